@@ -1,0 +1,97 @@
+"""Tables that people keep in spreadsheets: registers, manifests and lists of swabs."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from app.core.errors import FieldError, RowProblem, RowsError, TooLargeError
+from ml.errors import InputError
+from ml.text import decode
+
+T = TypeVar("T")
+
+MAX_ROWS = 1_000_000
+MAX_PROBLEMS = 100
+HEADER_SEARCH_ROWS = 30
+SEPARATORS = ",;\t|"
+BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """The filled cells by column name; `number` is the row that a spreadsheet would show."""
+
+    number: int
+    cells: Mapping[str, str]
+
+
+def column_name(heading: str) -> str:
+    """“Voltage (kV)” is `voltage_kv`, and “Humidity %” is `humidity_pct`."""
+    spelt = heading.casefold().replace("%", " pct").replace("²", "2")
+    return "_".join(re.findall(r"[^\W_]+", spelt))
+
+
+def read_table(
+    data: bytes, required: Collection[str], aliases: Mapping[str, str] | None = None
+) -> list[Row]:
+    """The rows under the first line that names every required column."""
+    text = decode(data)
+    head = text[:100_000]
+    nearest: set[str] = set()
+    try:
+        for separator in SEPARATORS:
+            for at, cells in enumerate(islice(_split(head, separator), HEADER_SEARCH_ROWS)):
+                names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
+                if (found := set(required) & set(names)) == set(required):
+                    return _rows(names, islice(_split(text, separator), at + 1, None), at + 2)
+                nearest = max(nearest, found, key=len)
+    except csv.Error as error:
+        raise InputError(f"This cannot be read as a table ({error}). Check its quotes.") from None
+    missing = ", ".join(name for name in required if name not in nearest)
+    raise InputError(
+        f"No column is headed {missing}. The table needs a header row with {', '.join(required)}."
+    )
+
+
+def _split(text: str, separator: str) -> Iterable[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: int) -> list[Row]:
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"Two columns are headed {twice}. Remove or rename one.")
+    rows = []
+    for number, line in enumerate(lines, first_number):
+        if number > MAX_ROWS:
+            raise TooLargeError(f"The table has over {MAX_ROWS:,} rows. Split it.")
+        cells = [cell.strip() for cell in line]
+        if any(cells[len(names) :]):
+            raise InputError(
+                f"Row {number} has more cells than the header. Put quotes around any value that "
+                "holds the separator."
+            )
+        pairs = zip(names, cells, strict=False)
+        if filled := {name: cell for name, cell in pairs if name and cell.casefold() not in BLANKS}:
+            rows.append(Row(number, filled))
+    if not rows:
+        raise InputError("The table has a header but no rows.")
+    return rows
+
+
+def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T]) -> list[T]:
+    """Every row parsed, or one error that lists each `FieldError` by row."""
+    parsed, problems = [], []
+    for row in rows:
+        try:
+            parsed.append(parse(row))
+        except FieldError as error:
+            problems.append(RowProblem(row.number, error.field, error.message))
+            if len(problems) == MAX_PROBLEMS:
+                break
+    if problems:
+        raise RowsError(problems)
+    return parsed

@@ -1,0 +1,1 @@
+"""The `creepage` command, and the one place that wires the rest together."""

@@ -1,0 +1,28 @@
+"""The `creepage` command.
+
+Commands import what they need when they run, so that each starts quickly.
+"""
+
+import sys
+
+import typer
+
+from cli import models, signals, site
+from ml.errors import InputError
+
+app = typer.Typer(
+    help="Which insulator strings to wash, when, and on what evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (site, signals, models):
+    app.add_typer(group.commands)
+
+
+def main() -> None:
+    try:
+        app(prog_name="creepage")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,5 @@
+"""Commands that grade, train and evaluate."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that read files."""
+
+import typer
+
+commands = typer.Typer()

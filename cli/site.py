@@ -1,0 +1,5 @@
+"""Commands that run and look after a site."""
+
+import typer
+
+commands = typer.Typer()

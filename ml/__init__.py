@@ -1,0 +1,1 @@
+"""Signals and models: arrays in, estimates out."""

@@ -1,0 +1,20 @@
+"""Refusals whose text is written for the user."""
+
+
+class InputError(Exception):
+    """Input that cannot be used. The message gives the cause and the remedy.
+
+    Messages about a file leave its name out: callers know what the user calls it, and add that.
+    """
+
+
+class MissingOptionsError(InputError):
+    """A readable file that leaves something open. `options` names the reading options needed."""
+
+    def __init__(self, message: str, options: tuple[str, ...]) -> None:
+        super().__init__(message, options)
+        self.message = message
+        self.options = options
+
+    def __str__(self) -> str:
+        return self.message

@@ -1,0 +1,1 @@
+"""Leakage current: from samples to the parameters of each waveform."""

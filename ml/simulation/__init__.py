@@ -1,0 +1,1 @@
+"""Simulated UV video and leakage current. Every constant here is an assumption."""

@@ -1,0 +1,1 @@
+"""UV video: from frames to the discharge area in each."""

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None)
+settings.load_profile("seeded")
+
+SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Public files that other people made. They are not part of the project."""
+    if not SAMPLES.is_dir():
+        pytest.skip("the public sample files are not beside this checkout")
+    return SAMPLES
