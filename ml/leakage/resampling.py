@@ -1,0 +1,85 @@
+"""Cutting a stream into waveforms, and bringing each to 100 samples a cycle."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ml.leakage.banded import BandedMatrix
+from ml.leakage.parameters import WAVEFORM_SAMPLES
+from ml.measurement import Floats
+
+_ROUNDING = 1e-6
+_LOBES = 10
+_KAISER_BETA = 5.0
+_TILE_COLUMNS = 32
+
+
+class Cutter:
+    """Cuts blocks into rows that start every `period` samples, which need not be whole."""
+
+    def __init__(self, period: float) -> None:
+        self._period = period
+        self._width = whole_samples(period)
+        self._rows = 0
+        self._pending: list[Floats] = []
+        self._pending_from = 0
+        self._seen = 0
+
+    def cut(self, block: Floats) -> Floats:
+        """The rows that this block completes. Later changes to the block do not reach the next."""
+        self._seen += len(block)
+        row_numbers = np.arange(self._rows, int(self._seen / self._period) + 2)
+        starts = (row_numbers * self._period + _ROUNDING).astype(np.int64)
+        count = int(np.searchsorted(starts + self._width, self._seen, side="right"))
+        if not count:
+            self._pending.append(block.copy())
+            return np.empty((0, self._width), np.float32)
+        samples = np.concatenate([*self._pending, block]) if self._pending else block
+        if self._period == self._width:
+            rows = samples[: count * self._width].reshape(count, self._width)
+        else:
+            rows = sliding_window_view(samples, self._width)[starts[:count] - self._pending_from]
+        used = min(int(starts[count]), self._seen) - self._pending_from
+        self._pending = [samples[used:].copy()] if used < len(samples) else []
+        self._pending_from += used
+        self._rows += count
+        return rows
+
+
+def whole_samples(period: float) -> int:
+    return math.floor(period + _ROUNDING)
+
+
+def resample(rows: Floats, period: float) -> Floats:
+    """Rows of ten cycles, which last `period` samples, as rows of 1,000 samples."""
+    return rows if abs(period - WAVEFORM_SAMPLES) < 0.01 else _filter(period).apply(rows)
+
+
+@lru_cache(maxsize=8)
+def _filter(period: float) -> BandedMatrix:
+    """A Kaiser-windowed sinc, cut off at the lower of the two Nyquist frequencies.
+
+    A row is mirrored at its ends, so that no waveform depends on its neighbours.
+    """
+    step = period / WAVEFORM_SAMPLES
+    centres = np.arange(WAVEFORM_SAMPLES) * step
+    return BandedMatrix(
+        _tile(centres[left : left + _TILE_COLUMNS], max(step, 1), whole_samples(period) - 1)
+        for left in range(0, WAVEFORM_SAMPLES, _TILE_COLUMNS)
+    )
+
+
+def _tile(centres: NDArray[np.float64], lobe: float, last: int) -> tuple[int, NDArray[np.float64]]:
+    reach = _LOBES * lobe
+    taps = np.arange(math.ceil(centres[0] - reach), math.floor(centres[-1] + reach) + 1)
+    lobes = (taps[:, None] - centres) / lobe
+    window = np.i0(_KAISER_BETA * np.sqrt(np.maximum(1 - (lobes / _LOBES) ** 2, 0)))
+    weights = np.where(np.abs(lobes) < _LOBES, np.sinc(lobes) * window, 0)
+    mirrored = last - np.abs(last - np.abs(taps))
+    top = int(mirrored.min())
+    tile = np.zeros((mirrored.max() - top + 1, len(centres)))
+    np.add.at(tile, mirrored - top, weights / weights.sum(axis=0))
+    return top, tile

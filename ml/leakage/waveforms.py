@@ -1,0 +1,126 @@
+"""A stream of current samples, reduced to a row of parameters per ten mains cycles.
+
+A row depends on its own samples only, so it is the same however the stream was cut into blocks.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ml.errors import InputError
+from ml.leakage.parameters import (
+    BATCH_ROWS,
+    CYCLES,
+    WaveformParameters,
+    row_means,
+    waveform_parameters,
+)
+from ml.leakage.quality import find_clipping, find_current
+from ml.leakage.resampling import Cutter, resample
+from ml.measurement import Flags, Floats, Quality, WaveformMeasurement
+
+MIN_RATE_HZ = 1000
+MAINS_HZ = (50, 60)
+MAX_CURRENT_MA = 1e9
+"""Anything larger is an instrument's code for no reading, such as 9.9e37."""
+
+_MAX_FILTERED_RATE_HZ = 200_000
+_DECISIVE_ROWS = 20
+_PIECE_SAMPLES = 1_000_000
+
+
+def measure_waveforms(
+    blocks_ma: Iterable[ArrayLike], rate_hz: float, mains_hz: int | None = None
+) -> WaveformMeasurement:
+    """Blocks are consecutive samples, NaN where missing. A last part-waveform is left out."""
+    return measure_with_mains(blocks_ma, rate_hz, mains_hz)[0]
+
+
+def measure_with_mains(
+    blocks_ma: Iterable[ArrayLike], rate_hz: float, mains_hz: int | None = None
+) -> tuple[WaveformMeasurement, int | None]:
+    """Also gives the mains frequency: None if it was not given and the signal does not show it."""
+    check_rate(rate_hz)
+    pieces = _pieces(blocks_ma)
+    if rate_hz > _MAX_FILTERED_RATE_HZ:
+        # Averaging first keeps the filter small, and touches nothing near the wavelet bands.
+        factor = int(2 * rate_hz // _MAX_FILTERED_RATE_HZ)
+        cutter = Cutter(factor)
+        pieces = (cutter.cut(piece).mean(axis=1) for piece in pieces)
+        rate_hz /= factor
+    # A recording may open with hours of silence, so both frequencies run until one shows.
+    rivals = [_Reducer(rate_hz, hz) for hz in ((mains_hz,) if mains_hz else MAINS_HZ)]
+    with np.errstate(invalid="ignore", over="ignore"):
+        for piece in pieces:
+            for reducer in rivals:
+                reducer.add(piece)
+            rivals.sort(key=lambda reducer: (-reducer.rows_with_mains, reducer.mains_hz))
+            if rivals[0].rows_with_mains >= _DECISIVE_ROWS + 3 * rivals[-1].rows_with_mains:
+                del rivals[1:]
+    best = rivals[0]
+    if len(rivals) == 1 or 2 * best.rows_with_mains > best.rows_with_data:
+        return best.measurement(), best.mains_hz
+    return min(rivals, key=lambda reducer: reducer.mains_hz).measurement(), None
+
+
+def check_rate(rate_hz: float) -> None:
+    if not rate_hz >= 0.999 * MIN_RATE_HZ:
+        raise InputError(
+            f"At {rate_hz:g} samples a second this is too slow for a waveform: the harmonics that "
+            f"show arcing are lost. Record at {MIN_RATE_HZ} a second or more, ideally 5000. "
+            "If these are peak or RMS values, give that as their kind."
+        )
+
+
+def _pieces(blocks_ma: Iterable[ArrayLike]) -> Iterator[Floats]:
+    for block in blocks_ma:
+        samples = np.ravel(block)
+        for first in range(0, len(samples), _PIECE_SAMPLES):
+            yield samples[first : first + _PIECE_SAMPLES].astype(np.float32, copy=False)
+
+
+class _Reducer:
+    """Measures a stream on the assumption of one mains frequency."""
+
+    def __init__(self, rate_hz: float, mains_hz: int) -> None:
+        self.mains_hz = mains_hz
+        self.rows_with_mains = 0
+        self.rows_with_data = 0
+        self._period = rate_hz * CYCLES / mains_hz
+        self._cutter = Cutter(self._period)
+        self._columns = [np.empty((len(WaveformParameters._fields), 0), np.float32)]
+        self._quality = [np.empty(0, np.uint8)]
+
+    def add(self, samples_ma: Floats) -> None:
+        rows = self._cutter.cut(samples_ma)
+        for first in range(0, len(rows), BATCH_ROWS):
+            columns, quality = self._reduce(rows[first : first + BATCH_ROWS])
+            self._columns.append(columns)
+            self._quality.append(quality)
+
+    def measurement(self) -> WaveformMeasurement:
+        quality = np.concatenate(self._quality)
+        time_s = np.arange(len(quality)) * CYCLES / self.mains_hz
+        return WaveformMeasurement(time_s, quality, *np.concatenate(self._columns, axis=1))
+
+    def _reduce(self, rows: Floats) -> tuple[Floats, Flags]:
+        columns = np.full((len(WaveformParameters._fields), len(rows)), np.nan, np.float32)
+        quality = np.full(len(rows), Quality.GAP, np.uint8)
+        lowest, highest = rows.min(axis=1), rows.max(axis=1)
+        whole = (lowest > -MAX_CURRENT_MA) & (highest < MAX_CURRENT_MA)
+        if not whole.any():
+            return columns, quality
+        if not whole.all():
+            rows, lowest, highest = rows[whole], lowest[whole], highest[whole]
+        waveforms = resample(rows, self._period)
+        waveforms = waveforms - row_means(waveforms)[:, None]
+        waveforms[lowest == highest] = 0  # Or rounding would leave a ripple on a flat channel.
+        mains, arcs = find_current(waveforms)
+        clipped = find_clipping(rows, lowest, highest)
+        columns[:, whole] = waveform_parameters(waveforms)
+        live = np.where(mains | arcs, Quality.OK, Quality.NO_SIGNAL)
+        quality[whole] = np.where(clipped, Quality.SATURATED, live)
+        self.rows_with_mains += int(mains.sum())
+        self.rows_with_data += len(rows)
+        return columns, quality
