@@ -44,6 +44,8 @@ class Capture:
     """The camera's distance over its setup's standard distance."""
     discharge_seen_on_flight: bool = False
     """Shows that the camera worked, so that a quiet clip means something."""
+    humidity_sd_pct: float = 0.0
+    """How far off the humidity may be, as when it is a weather station's. Widens the interval."""
 
 
 @dataclass(frozen=True)

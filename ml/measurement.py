@@ -20,6 +20,15 @@ class MeasurementKind(StrEnum):
     PEAK_LOG = "peak_log"
     RMS_LOG = "rms_log"
 
+    @property
+    def label(self) -> str:
+        return {
+            "uv": "UV video",
+            "waveform": "current waveforms",
+            "peak_log": "peak logs",
+            "rms_log": "RMS logs",
+        }[self]
+
 
 class Quality(IntEnum):
     """One row's flag. The numbers are stored; files carry the lower-case names."""

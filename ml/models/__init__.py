@@ -1,0 +1,1 @@
+"""Models that turn a measurement into an ESDD: their training, scores and files."""
