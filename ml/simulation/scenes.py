@@ -64,7 +64,7 @@ def _landscape(rng: np.random.Generator) -> Image:
         ridge = level + 0.022 * _billows(rng, (width, 1), 3)[..., None]
         ground = np.add(colour, 5 * _billows(rng, size, 14)[..., None])
         picture += np.clip((depth - ridge) * height, 0, 1) * (ground - picture)
-    return cv2.resize(picture.clip(0, 255).astype(np.uint8), _DRAWN_SIZE)
+    return resized(picture.clip(0, 255).astype(np.uint8), _DRAWN_SIZE)
 
 
 def _draw_steelwork(picture: Image, x: int, top: int, bottom: int) -> None:

@@ -1,5 +1,7 @@
 """From a video file to the discharge area in each frame."""
 
+from array import array
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -7,25 +9,44 @@ import numpy as np
 from ml.contents import Measured, Progress, no_progress
 from ml.errors import InputError
 from ml.measurement import Quality, UvMeasurement
-from ml.options import Overlay, ReadingOptions
+from ml.options import Overlay, ReadingOptions, Region
+from ml.uv.counting import SpotCounter
+from ml.uv.flags import FrameLog
 from ml.uv.video import open_video
+
+EMPTY_SPAN = "The video has no frame between that start and end. Choose a span inside it."
 
 
 def measure_video(
     path: Path, options: ReadingOptions, progress: Progress = no_progress
 ) -> Measured:
-    """The paper's count of white pixels."""
-    with open_video(path) as video:
-        rows = [
-            (f.time_s, np.count_nonzero(p.y > p.white - 12) if (p := f.picture) else np.nan)
-            for f in video.frames(options.start_s, options.end_s)
-        ]
-    if not rows:
-        raise InputError("The video has no frame in that span. Choose an earlier start.")
-    time_s, area_px = np.array(rows).T
-    quality = np.where(np.isnan(area_px), Quality.GAP, Quality.OK).astype(np.uint8)
+    """Spot areas in the video's own pixels, at times that count from the file's first frame."""
+    left, top, right, bottom = options.region or Region(0, 0, 1, 1)
+    counter, log = SpotCounter(options), FrameLog((right - left) * (bottom - top))
+    times_s, areas_px = array("d"), array("f")
+    with (
+        open_video(path) as video,
+        closing(counter.count(video.frames(options.start_s, options.end_s))) as frames,
+    ):
+        start_s = options.start_s or 0
+        span_s = min(options.end_s or np.inf, video.stated_duration_s) - start_s
+        for counted in frames:
+            times_s.append(counted.frame.time_s)
+            if picture := counted.frame.picture:
+                areas_px.append(counted.area_px * video.width_px * video.height_px / picture.y.size)
+            else:
+                areas_px.append(np.nan)
+            log.add(counted)
+            if span_s > 0:
+                progress(min(max(counted.frame.time_s - start_s, 0) / span_s, 1))
+    if not times_s:
+        raise InputError(EMPTY_SPAN)
+    time_s = np.array(times_s)
+    quality = log.flags(time_s, counter.overlay is Overlay.WHITE)
+    if video.cut_short:
+        quality[-1] = Quality.TRUNCATED
     progress(1.0)
     measurement = UvMeasurement(
-        time_s, quality, area_px.astype(np.float32), video.width_px, video.height_px
+        time_s, quality, np.array(areas_px), video.width_px, video.height_px
     )
-    return Measured(measurement, video.format, overlay=Overlay.WHITE)
+    return Measured(measurement, video.format, overlay=counter.overlay)

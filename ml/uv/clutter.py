@@ -1,0 +1,105 @@
+"""Telling discharge from the other things that flicker: noise specks, digits and symbols.
+
+One spot says little, so each is judged with all those of its window.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ml.uv.picture import Image
+from ml.uv.shapes import Box, detail_scale, stroke_px
+from ml.uv.spots import MIN_SPOT_PX, Spot
+
+_MAX_SPECK_PX = 32
+_ALWAYS_SPECK_PX = 8
+_CELL_PX = 14
+_MAX_LETTER_HEIGHT = 1 / 12
+_GRID_PX = 4
+
+
+def without_clutter(spots_by_frame: Sequence[list[Spot]], graphics: Image) -> list[list[Spot]]:
+    """`graphics` is set where the camera's fixed text and lines are."""
+    frames = len(spots_by_frame)
+    spots = [spot for spots in spots_by_frame for spot in spots]
+    clutter = _specks(spots, frames, graphics.shape)
+    for site in _sites([spot for spot in spots if spot not in clutter], graphics.shape):
+        if _is_text(site, graphics) or _is_symbol(site, graphics.shape):
+            clutter.update(site)
+    return [[spot for spot in spots if spot not in clutter] for spots in spots_by_frame]
+
+
+def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]:
+    """Discharge recurs at one place; specks fall anywhere. Each size is judged by itself."""
+    if not spots:
+        return set()
+    scale = detail_scale(shape)
+    areas_px = np.array([spot.area_px for spot in spots])
+    centres = np.array([spot.box.centre for spot in spots])
+    columns, rows = (centres // (_CELL_PX * scale)).astype(int).T
+    grid = (int(shape[0] // (_CELL_PX * scale)) + 1, int(shape[1] // (_CELL_PX * scale)) + 1)
+    specks = np.zeros(len(spots), bool)
+    size_px = MIN_SPOT_PX
+    while size_px < _MAX_SPECK_PX * scale**2:
+        peers = areas_px >= 0.75 * size_px
+        counts = np.zeros(grid, np.float32)
+        np.add.at(counts, (rows[peers], columns[peers]), 1)
+        nearby = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+        by_chance = 9 * counts.mean()
+        lone = nearby[rows, columns] < 3 + 2 * by_chance + 4 * np.sqrt(by_chance)
+        strays = lone & peers & (areas_px < 4 * size_px)
+        if size_px < _ALWAYS_SPECK_PX or _is_a_shower(centres[strays], frames, shape):
+            specks |= lone & (areas_px >= size_px) & (areas_px < 2 * size_px)
+        size_px *= 2
+    return {spot for spot, speck in zip(spots, specks, strict=True) if speck}
+
+
+def _is_a_shower(centres: Image, frames: int, shape: tuple[int, ...]) -> bool:
+    return len(centres) >= max(4, frames / 25) and bool(all(centres.std(0) / shape[::-1] > 0.13))
+
+
+def _sites(spots: list[Spot], shape: tuple[int, ...]) -> list[list[Spot]]:
+    """Spots grouped by the place on the screen at which they appear."""
+    grid = np.zeros((shape[0] // _GRID_PX + 1, shape[1] // _GRID_PX + 1), np.uint8)
+    cells = [Box(*(edge // _GRID_PX for edge in spot.box)) for spot in spots]
+    for cell in cells:
+        cell.padded(1, grid).of(grid)[:] = 255
+    labels = cv2.connectedComponents(grid)[1]
+    sites = defaultdict(list)
+    for spot, cell in zip(spots, cells, strict=True):
+        sites[labels[cell.y, cell.x]].append(spot)
+    return list(sites.values())
+
+
+def _extent(site: list[Spot]) -> Box:
+    return Box(*cv2.boundingRect(np.concatenate([spot.outline for spot in site])))
+
+
+def _is_text(site: list[Spot], graphics: Image) -> bool:
+    """A counter or clock: thin strokes, no taller than a letter, that keep to one line."""
+    areas_px = np.array([spot.area_px for spot in site])
+    thickness = np.array([spot.thickness_px for spot in site])
+    boxes = np.array([cv2.boundingRect(spot.outline) for spot in site])
+    shape, stroke = graphics.shape, stroke_px(graphics.shape)
+    if thickness.max() > 1.3 * stroke or boxes[:, 3].max() > _MAX_LETTER_HEIGHT * shape[0] + stroke:
+        return False
+    stroked = np.average(areas_px > 2.2 * thickness**2, weights=areas_px)
+    if (extent := _extent(site)).near_border(shape):
+        line = Box(extent.x, extent.y, extent.width, extent.height).padded(4 * stroke, graphics)
+        beside_text = line.of(graphics).any()
+        return bool(stroked > 0.4 or beside_text)
+    bottoms = boxes[:, 1] + boxes[:, 3]
+    on_a_line = np.average(abs(bottoms - np.median(bottoms)) <= 1, weights=areas_px)
+    return bool(stroked > 0.6 and on_a_line > 0.5)
+
+
+def _is_symbol(site: list[Spot], shape: tuple[int, ...]) -> bool:
+    """A blinking lamp such as the recording dot: small, at the border, and always the same."""
+    extent = _extent(site)
+    if len(site) < 5 or not extent.near_border(shape) or extent.height > shape[0] / 12:
+        return False
+    boxes = np.array([spot.box for spot in site])
+    same = (abs(boxes - np.median(boxes, axis=0)) <= 1).all(axis=1)
+    return bool(np.average(same, weights=[spot.area_px for spot in site]) > 0.9)

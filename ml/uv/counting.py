@@ -1,0 +1,175 @@
+"""Counting the discharge in a stream of frames, a window at a time."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.options import Overlay, ReadingOptions, Region
+from ml.uv.background import Background, learn_background
+from ml.uv.clutter import without_clutter
+from ml.uv.ink import Ink, find_colour
+from ml.uv.picture import Image
+from ml.uv.shapes import above, grown, share
+from ml.uv.spots import Spot, find_spots
+from ml.uv.video import Frame
+from ml.uv.windows import Window, batches, is_flat, study, thumb_of
+
+_MIDDLE = Region(0.15, 0.15, 0.85, 0.85)
+_SETTLED_AFTER_WINDOWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """One frame's discharge, and what else decides how far to trust it."""
+
+    frame: Frame
+    spots: Sequence[Spot] = ()
+    flat: bool = False
+    """It shows no scenery."""
+    dropout: bool = False
+    """It is flat, though the frames around it show scenery."""
+    white_share: float = 0.0
+    hiding_share: float = 0.0
+    """Burnt-out scenery, as a share of where discharge is seen, or else is to be expected."""
+
+    @property
+    def area_px(self) -> int:
+        return sum(spot.area_px for spot in self.spots)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    background: Background
+    spots: list[list[Spot]]
+    evidence: float
+
+
+class SpotCounter:
+    """Counts one video's frames. `overlay` is the colour that has shown most discharge so far."""
+
+    def __init__(self, options: ReadingOptions) -> None:
+        self._options = options
+        self._leader = Ink.named(options.overlay or Overlay.WHITE)
+        self._evidence: dict[Overlay, float] = dict.fromkeys(Overlay, 0.0)
+        self._wins: Counter[Overlay] = Counter()
+
+    @property
+    def overlay(self) -> Overlay:
+        return self._options.overlay or self._leader.overlay
+
+    def count(self, frames: Iterator[Frame]) -> Generator[Counted, None, None]:
+        """Close this before the video: a thread may be decoding ahead."""
+        with closing(batches(frames)) as source:
+            for batch in source:
+                yield from self._count_batch(batch)
+
+    def _count_batch(self, batch: list[Frame]) -> Iterator[Counted]:
+        pictures = {frame: frame.picture for frame in batch if frame.picture}
+        thumbs = {frame: thumb_of(picture) for frame, picture in pictures.items()}
+        flat = {frame for frame, thumb in thumbs.items() if is_flat(thumb)}
+        dropouts = _dropouts(thumbs, flat)
+        live = [frame for frame in pictures if frame not in dropouts]
+        spots, hiding_share = {}, 0.0
+        if live:
+            window = study([pictures[frame] for frame in live], [thumbs[frame] for frame in live])
+            trial = self._best_trial(window)
+            spots = dict(zip(live, trial.spots, strict=True))
+            hiding_share = _hiding_share(trial, self._options.region)
+        for frame in batch:
+            if frame not in pictures:
+                yield Counted(frame)
+                continue
+            thumb = _cropped(thumbs[frame], self._options.region)
+            white_share = cv2.countNonZero(above(thumb, pictures[frame].white - 10)) / thumb.size
+            yield Counted(
+                frame,
+                spots.get(frame, ()),
+                frame in flat,
+                frame in dropouts,
+                white_share,
+                hiding_share,
+            )
+
+    def _best_trial(self, window: Window) -> _Trial:
+        region = self._options.region and _mask(self._options.region, window.shots[0].picture.y)
+        trials = {ink.overlay: _try(ink, window, region) for ink in self._inks(window, region)}
+        for overlay, trial in trials.items():
+            # Light colours raise the luma too, and scenery seldom flickers in a strong colour.
+            opacity = trial.background.ink.opacity
+            weight = 1 if overlay is Overlay.WHITE else 3 if opacity < 0.45 else 12
+            self._evidence[overlay] += weight * trial.evidence
+        best = trials[max(trials, key=self._evidence.__getitem__)]
+        self._leader = best.background.ink
+        self._wins[self._leader.overlay] += any(best.spots)
+        return best
+
+    def _inks(self, window: Window, region: Image | None) -> list[Ink]:
+        """The inks worth trying; on equal evidence the first wins."""
+        leader, told = self._leader, self._options.overlay
+        if told is Overlay.WHITE or (
+            not leader.is_white and self._wins[leader.overlay] >= _SETTLED_AFTER_WINDOWS
+        ):
+            return [leader]
+        found = find_colour(window, region)
+        if told:
+            return [found if found and found.overlay is told else leader]
+        inks = [leader] if leader.is_white else [leader, Ink()]
+        return [*inks, found] if found and found.overlay is not leader.overlay else inks
+
+
+def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:
+    background = learn_background(window, ink)
+    found = [find_spots(shot, background, region) for shot in window.shots]
+    spots = without_clutter(found, background.graphics)
+    areas_px = np.array([sum(spot.area_px for spot in frame) for frame in spots])
+    # Flicker is the mark of discharge: a red marker ball or a passing car keeps its size.
+    evidence = np.abs(np.diff(areas_px)).sum() + 0.002 * areas_px.sum()
+    return _Trial(background, spots, float(evidence))
+
+
+def _dropouts(thumbs: dict[Frame, Image], flat: set[Frame]) -> set[Frame]:
+    """Blank frames among frames with scenery, which they would wipe out of the background."""
+    shades = {frame: float(thumbs[frame].mean()) for frame in flat}
+    scenic = [thumb for frame, thumb in thumbs.items() if frame not in flat]
+    if not flat or not scenic:
+        return set()
+    # A white frame is a flood, and a dark one is only quiet if the others are as dark behind.
+    behind = float(np.median([np.quantile(thumb[::4, ::4], 0.4) for thumb in scenic]))
+    return {frame for frame, shade in shades.items() if shade < 200 and abs(shade - behind) > 12}
+
+
+def _hiding_share(trial: _Trial, region: Region | None) -> float:
+    burnt_out = trial.background.burnt_out[::8, ::8].copy()
+    if not burnt_out.any():
+        return 0.0
+    expected = _mask(region or _MIDDLE, burnt_out)
+    seen = np.zeros_like(burnt_out)
+    for spot in (spot for frame in trial.spots for spot in frame):
+        seen[int(spot.box.centre[1]) // 8, int(spot.box.centre[0]) // 8] = 255
+    if not seen.any():
+        return share(burnt_out, expected)
+    near = grown(seen, max(seen.shape) // 12) & (expected if region else 255)
+    return max(share(burnt_out, near), share(burnt_out, expected) / 3)
+
+
+def _cropped(image: Image, region: Region | None) -> Image:
+    """At least one pixel, however small the region."""
+    if region is None:
+        return image
+    height, width = image.shape
+    top, left = (
+        min(round(region.top * height), height - 1),
+        min(round(region.left * width), width - 1),
+    )
+    bottom, right = round(region.bottom * height), round(region.right * width)
+    return image[top : max(bottom, top + 1), left : max(right, left + 1)]
+
+
+def _mask(region: Region, like: Image) -> Image:
+    mask = np.zeros(like.shape, np.uint8)
+    _cropped(mask, region)[:] = 255
+    return mask

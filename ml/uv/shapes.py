@@ -1,0 +1,140 @@
+"""Small operations on masks, in which a set pixel is 255."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ml.uv.picture import Image
+
+_REFERENCE_SIDE_PX = 576
+_BORDER_BAND = 0.16
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def of(self, image: Image) -> Image:
+        return image[self.y : self.y + self.height, self.x : self.x + self.width]
+
+    def padded(self, margin_px: int, within: Image) -> "Box":
+        x, y = max(self.x - margin_px, 0), max(self.y - margin_px, 0)
+        right = min(self.x + self.width + margin_px, within.shape[1])
+        bottom = min(self.y + self.height + margin_px, within.shape[0])
+        return Box(x, y, right - x, bottom - y)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    def near_border(self, within: tuple[int, ...]) -> bool:
+        """Whether it is in the band where cameras write their text and symbols."""
+        x, y = self.centre
+        return max(abs(x / within[1] - 0.5), abs(y / within[0] - 0.5)) > 0.5 - _BORDER_BAND
+
+
+def detail_scale(shape: tuple[int, ...]) -> float:
+    """How much larger than in a standard-definition picture the camera draws things."""
+    return max(1.0, min(shape[:2]) / _REFERENCE_SIDE_PX)
+
+
+def stroke_px(shape: tuple[int, ...]) -> int:
+    """A width that the camera's letters and lines stay under."""
+    return round(6 * detail_scale(shape)) | 1
+
+
+@cache
+def square(side_px: int) -> Image:
+    return np.ones((side_px, side_px), np.uint8)
+
+
+@cache
+def disc(radius_px: int) -> Image:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1, 2 * radius_px + 1))
+
+
+def above(image: Image, level: Image | float) -> Image:
+    if isinstance(level, np.ndarray):
+        return cv2.compare(image, level, cv2.CMP_GT)
+    return cv2.threshold(image, level, 255, cv2.THRESH_BINARY)[1]
+
+
+def area_of(mask: Image) -> int:
+    return cv2.countNonZero(mask)
+
+
+def grown(image: Image, by_px: int) -> Image:
+    return cv2.dilate(image, square(2 * by_px + 1))
+
+
+def opened(image: Image, kernel: Image) -> Image:
+    return cv2.morphologyEx(image, cv2.MORPH_OPEN, kernel)
+
+
+def closed(mask: Image, kernel: Image) -> Image:
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel)
+
+
+def outlines(mask: Image) -> list[Image]:
+    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+
+
+def filled(outline: Image, box: Box) -> Image:
+    """The inside of an outline, as a mask of the box."""
+    mask = np.zeros((box.height, box.width), np.uint8)
+    return cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-box.x, -box.y))
+
+
+def largest(mask: Image, count: int) -> Iterator[tuple[Image, Box]]:
+    """The outlines and boxes of a mask's largest pieces, largest first."""
+    for outline in sorted(outlines(mask), key=cv2.contourArea, reverse=True)[:count]:
+        yield outline, Box(*cv2.boundingRect(outline))
+
+
+def joined_to(mask: Image, seeds: Image) -> Image:
+    """The pieces of a mask that hold a seed."""
+    labels: Image
+    count, labels = cv2.connectedComponents(mask)
+    keep = np.zeros(count, np.uint8)
+    keep[labels[seeds > 0]] = 255
+    keep[0] = 0
+    return keep.take(labels)
+
+
+def ring(mask: Image, gap_px: int, width_px: int) -> Image:
+    return cv2.subtract(grown(mask, gap_px + width_px), grown(mask, gap_px))
+
+
+def share(mask: Image, of: Image) -> float:
+    return area_of(mask & of) / max(area_of(of), 1)
+
+
+def thickness_px(mask: Image) -> float:
+    """The diameter of the largest circle that fits inside."""
+    framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    return 2 * cv2.minMaxLoc(cv2.distanceTransform(framed, cv2.DIST_L2, 3))[1] - 0.5
+
+
+def is_oval(mask: Image) -> bool:
+    """Whether it fills the ellipse that has its moments, which no rectangle or streak does."""
+    moments = cv2.moments(mask, binaryImage=True)
+    if (area_px := moments["m00"]) < 5:
+        return False
+    cross = moments["mu11"]
+    spread = np.array([[moments["mu20"], cross], [cross, moments["mu02"]]]) / area_px
+    spread += np.eye(2) / 12
+    narrow, wide = np.linalg.eigvalsh(spread)
+    offsets = (
+        cv2.findNonZero(mask).reshape(-1, 2) - np.array([moments["m10"], moments["m01"]]) / area_px
+    )
+    inside = np.count_nonzero((offsets @ np.linalg.inv(spread) * offsets).sum(axis=1) <= 4.2)
+    return bool(
+        wide < 10 * narrow
+        and inside > 0.94 * area_px
+        and area_px > 0.96 * 4 * np.pi * np.sqrt(narrow * wide)
+    )

@@ -1,0 +1,119 @@
+"""The patches of one frame that rise above its background."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.uv.background import Background
+from ml.uv.motion import to_frame
+from ml.uv.picture import Image
+from ml.uv.shapes import (
+    Box,
+    above,
+    area_of,
+    closed,
+    filled,
+    grown,
+    joined_to,
+    opened,
+    outlines,
+    share,
+    square,
+    stroke_px,
+    thickness_px,
+)
+from ml.uv.windows import Shot
+
+MIN_SPOT_PX = 4
+_MAX_BOXES = 40
+_SEED_PART = {True: 0.7, False: 0.58}
+"""How much of the lift a spot must reach somewhere, for white or not: chroma is blurred more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    outline: Image
+    box: Box
+    area_px: int
+    thickness_px: float
+    runs_into_white: bool
+    """Much of its edge is on burnt-out scenery, so it may be far larger."""
+
+
+def find_spots(shot: Shot, background: Background, region: Image | None) -> list[Spot]:
+    score = background.ink.score(shot.picture)
+    firm = above(score, background.firm_level_for(shot))
+    if region is not None:
+        firm &= region
+    boxes = [box for o in outlines(firm) if max((box := Box(*cv2.boundingRect(o)))[2:]) > 2]
+    if not boxes:
+        return []
+    stroke = stroke_px(score.shape)
+    mask, hidden = np.zeros_like(score), np.zeros_like(score)
+    for box in _merged([box.padded(stroke + 2, score) for box in boxes], score):
+        found, box.of(hidden)[:] = _refine(box.of(score), box.of(firm), box, shot, background)
+        box.of(mask)[:] = found if region is None else found & box.of(region)
+
+    spots = []
+    for outline in outlines(mask):
+        box = Box(*cv2.boundingRect(outline)).padded(3, mask)
+        # What a spot encloses is part of it if it is white: scenery, text or a white-hot centre.
+        white = box.of(hidden) | above(box.of(shot.picture.y), shot.picture.white - 14)
+        body = filled(outline, box) & (box.of(mask) | white)
+        if (area_px := area_of(body)) >= MIN_SPOT_PX:
+            burnt_out = to_frame(background.burnt_out, shot.pose, 0, box)
+            runs_into_white = burnt_out.any() and share(burnt_out, grown(body, 3) & ~body) > 0.12
+            spots.append(Spot(outline, box, area_px, thickness_px(body), bool(runs_into_white)))
+    return spots
+
+
+def _merged(boxes: list[Box], frame: Image) -> list[Box]:
+    """Boxes that cover the given ones and do not overlap."""
+    if len(boxes) > _MAX_BOXES:
+        return [Box(0, 0, frame.shape[1], frame.shape[0])]
+    apart: list[Box] = []
+    while boxes:
+        a = boxes.pop()
+        for b in apart:
+            left, top = min(a.x, b.x), min(a.y, b.y)
+            width = max(a.x + a.width, b.x + b.width) - left
+            height = max(a.y + a.height, b.y + b.height) - top
+            if width < a.width + b.width and height < a.height + b.height:
+                apart.remove(b)
+                boxes.append(Box(left, top, width, height))
+                break
+        else:
+            apart.append(a)
+    return apart
+
+
+def _refine(
+    score: Image, firm: Image, box: Box, shot: Shot, background: Background
+) -> tuple[Image, Image]:
+    """A box's discharge out to its true edge, and the pixels that could be hiding more."""
+    contrast, gain = background.contrast, background.gain(shot)
+    graphics = box.of(background.graphics)
+    ceiling = cv2.max(to_frame(background.ceiling, shot.pose, 255, box), graphics)
+    seeds = firm & above(score, contrast.level(ceiling, _SEED_PART[background.ink.is_white], gain))
+    if not area_of(seeds):
+        return seeds, seeds
+    stroke = stroke_px(background.floor.shape)
+    if max(box.width, box.height) > 10 * stroke:
+        firm = _without_lines(firm, stroke)
+    floor = cv2.max(to_frame(background.floor, shot.pose, 255, box), graphics)
+    lifted = above(score, contrast.level(floor, gain=gain))
+    hidden = above(ceiling, contrast.blinding / gain) & above(score, contrast.blinding)
+    hidden |= above(graphics, 0) & above(score, contrast.pure - 70)
+    # Beside bright scenery a pixel cannot be firm, so go by its neighbours.
+    found = (lifted & ~hidden & grown(firm, 1)) | firm
+    found |= (lifted | hidden) & closed(found, square(2 * stroke + 1))
+    return joined_to(found, seeds), hidden
+
+
+def _without_lines(mask: Image, stroke: int) -> Image:
+    """Less the long thin rules of a counting frame that is being moved."""
+    thin = mask & ~opened(mask, square(stroke))
+    for kernel in (np.ones((1, 6 * stroke + 1), np.uint8), np.ones((6 * stroke + 1, 1), np.uint8)):
+        mask = mask & ~(opened(mask, kernel) & thin)
+    return mask

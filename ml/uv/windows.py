@@ -1,0 +1,121 @@
+"""A few seconds of video at a time: the stretch over which one background is learnt."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+
+import cv2
+import numpy as np
+
+from ml.uv.motion import rescaled, to_reference, track
+from ml.uv.picture import NEUTRAL, Image, Picture, resized
+from ml.uv.shapes import grown
+from ml.uv.video import Frame
+
+_WINDOW_FRAMES = 100
+_WINDOW_PX = 80_000_000
+"""Caps the frames held at once, which is what keeps memory flat."""
+_THUMB_SIDE_PX = 144
+_EVEN_SAMPLES = 7
+_FLAT_LEVELS = 12
+_MAX_GAIN = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A picture with what is known of the camera when it was taken."""
+
+    picture: Picture
+    pose: Image
+    gain: float
+    """Its exposure against the darkest sample's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    shots: Sequence[Shot]
+    samples: Sequence[Shot]
+    """Shots spread over the window, and those in which most is new."""
+    white: int
+
+
+def batches(frames: Iterator[Frame]) -> Generator[list[Frame], None, None]:
+    """The frames in windows' worth, the next being decoded while the caller works on one."""
+    source = _batches(frames)
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(next, source, None)
+        while batch := coming.result():
+            coming = decoder.submit(next, source, None)
+            yield batch
+
+
+def _batches(frames: Iterator[Frame]) -> Iterator[list[Frame] | None]:
+    held: list[Frame] = []
+    length = _WINDOW_FRAMES
+    for frame in frames:
+        held.append(frame)
+        if frame.picture:
+            length = min(_WINDOW_FRAMES, _WINDOW_PX // frame.picture.y.size)
+        # Hold some back, so that the last window is never too short to learn from.
+        if len(held) > length * 4 // 3:
+            yield held[:length]
+            held = held[length:]
+    yield held
+
+
+def thumb_of(picture: Picture) -> Image:
+    height, width = picture.y.shape
+    shrink = max(min(height, width) / _THUMB_SIDE_PX, 1)
+    return resized(picture.y, (round(width / shrink), round(height / shrink)))
+
+
+def is_flat(thumb: Image) -> bool:
+    """No scenery: nothing but noise, text and thin lines on one shade."""
+    height, width = thumb.shape
+    inner = thumb[height // 8 : -height // 8, width // 8 : -width // 8]
+    darkest, lightest, _, _ = cv2.minMaxLoc(cv2.medianBlur(inner, 3))
+    return lightest - darkest < _FLAT_LEVELS
+
+
+def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
+    # Some cameras fill the whole range without saying so. Ringing does not survive in a thumb.
+    white = 255 if max(thumb.max() for thumb in thumbs) > 248 else pictures[0].white
+    poses = track(thumbs, pictures[0].y.shape, white)
+    small_poses = [rescaled(pose, pictures[0].y.shape, thumbs[0].shape) for pose in poses]
+    even = np.unique(np.linspace(0, len(pictures) - 1, _EVEN_SAMPLES).round().astype(int)).tolist()
+    luma = [to_reference(thumb, pose, 0) for thumb, pose in zip(thumbs, small_poses, strict=True)]
+    chosen = {*even, *_most_novel(luma, even), *_most_colourful(pictures, even)}
+    exposure = _exposures(luma, white)
+    gains = np.clip(exposure / exposure[sorted(chosen)].min(), 1, _MAX_GAIN)
+    shots = [Shot(*shot) for shot in zip(pictures, poses, gains.tolist(), strict=True)]
+    return Window(shots, [shots[index] for index in sorted(chosen)], white)
+
+
+def _most_novel(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:
+    """Rare flashes would slip between evenly spaced samples."""
+    known = grown(reduce(cv2.max, (luma[index] for index in seen)), 1)
+    novelty = [cv2.norm(cv2.subtract(thumb, known)) for thumb in luma]
+    return np.argsort(novelty)[-2:].tolist()  # type: ignore[no-any-return]
+
+
+def _most_colourful(pictures: Sequence[Picture], seen: Sequence[int]) -> list[int]:
+    novelty = np.zeros(len(pictures))
+    for planes in ([p.u for p in pictures], [p.v for p in pictures]):
+        neutral = np.full_like(planes[0], NEUTRAL)
+        highest = grown(reduce(cv2.max, (planes[index] for index in seen), neutral), 1)
+        lowest = ~grown(~reduce(cv2.min, (planes[index] for index in seen), neutral), 1)
+        bounds = np.maximum(lowest, 15) - 15, np.minimum(highest, 240) + 15
+        novelty += [plane.size - cv2.countNonZero(cv2.inRange(plane, *bounds)) for plane in planes]
+    return [index for index in np.argsort(novelty)[-2:].tolist() if novelty[index]]
+
+
+def _exposures(luma: Sequence[Image], white: int) -> Image:
+    """Each frame's brightness against the usual, from mid-tones that discharge leaves alone."""
+    levels = np.array([thumb[4::8, 4::8].ravel() for thumb in luma], np.float32)
+    usual = np.median(levels, axis=0)
+    mid_tones = (usual > 60) & (usual < white - 30)
+    if mid_tones.mean() < 0.25:
+        return np.ones(len(luma))
+    ratios = np.median(levels[:, mid_tones] / usual[mid_tones], axis=1)
+    return np.where(ratios < _MAX_GAIN, np.maximum(ratios, 1 / _MAX_GAIN), 1)
