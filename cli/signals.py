@@ -1,5 +1,113 @@
 """Commands that read files."""
 
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from cli import options
+from ml.errors import InputError
+
+if TYPE_CHECKING:
+    from ml.contents import FileContents
+
 commands = typer.Typer()
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A UV video or a leakage-current file.")]
+
+
+@commands.command()
+def inspect(
+    context: typer.Context,
+    file: File,
+    as_json: options.Json = False,
+    channel: options.Channel = None,
+    rate_hz: options.Rate = None,
+    unit: options.Unit = None,
+    shunt_ohms: options.Shunt = None,
+    full_scale_ma: options.FullScale = None,
+    mains_hz: options.Mains = None,
+    kind: options.Kind = None,
+    date_order: options.DateOrder = None,
+) -> None:
+    """Show what a file holds."""
+    from ml import files
+    from ml.options import ReadingOptions
+
+    with options.naming(file):
+        contents = files.inspect(file, ReadingOptions.parse(context.params))
+    if not as_json:
+        _print_contents(contents)
+        return
+    channels = [asdict(each) for each in contents.channels]
+    for each in channels:
+        del each["envelope"]
+    video = {"video": asdict(contents.video)} if contents.video else {}
+    options.print_json({"format": contents.format, "channels": channels, **video})
+
+
+def _print_contents(contents: "FileContents") -> None:
+    print(f"Format: {contents.format}")
+    if video := contents.video:
+        print(
+            f"{video.codec}, {video.width_px} × {video.height_px} pixels, "
+            f"{video.frames:,} frames in {video.duration_s:.1f} s"
+        )
+    for number, each in enumerate(contents.channels, 1):
+        rate = f"{each.sample_rate_hz:,.6g} a second" if each.sample_rate_hz else "no steady rate"
+        print(
+            f"{number:3}  {each.name}: {each.samples:,} samples, {rate}, "
+            f"{each.min:.6g} to {each.max:.6g} {each.unit or '(no unit)'}"
+        )
+
+
+@commands.command()
+def measure(
+    context: typer.Context,
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="CSV", help="Where to write the measurement.")],
+    as_json: options.Json = False,
+    channel: options.Channel = None,
+    rate_hz: options.Rate = None,
+    unit: options.Unit = None,
+    shunt_ohms: options.Shunt = None,
+    full_scale_ma: options.FullScale = None,
+    mains_hz: options.Mains = None,
+    kind: options.Kind = None,
+    date_order: options.DateOrder = None,
+    start_s: options.Start = None,
+    end_s: options.End = None,
+    region: options.Region = None,
+    overlay: options.Overlay = None,
+) -> None:
+    """Reduce a recording to its measurement: a CSV that grades as the recording does."""
+    from ml import files
+    from ml.measurement import Quality, duration_s
+    from ml.measurement_csv import write_csv
+    from ml.options import ReadingOptions
+
+    with options.naming(file):
+        if out.exists() and out.samefile(file):
+            raise InputError("The measurement would overwrite it. Give --out another name.")
+        measured = files.measure(file, ReadingOptions.parse(context.params))
+    measurement = measured.measurement
+    with options.naming(out), out.open("wb") as csv_file:
+        write_csv(measurement, csv_file)
+    counts = {flag.name.lower(): int((measurement.quality == flag).sum()) for flag in Quality}
+    quality = {name: count for name, count in counts.items() if count}
+    settled = {name: value for name, value in vars(measured).items() if name != "measurement"}
+    rows, seconds = len(measurement.time_s), duration_s(measurement)
+    if as_json:
+        summary = {
+            "kind": measurement.kind,
+            "rows": rows,
+            "duration_s": seconds,
+            "quality": quality,
+        }
+        options.print_json({"file": str(file), "out": str(out), **settled, **summary})
+        return
+    print(f"Wrote {rows:,} {measurement.kind} rows, covering {seconds:,.1f} s, to {out}.")
+    for title, facts in (("Read as", settled), ("Quality", quality)):
+        if known := [f"{name} {value}" for name, value in facts.items() if value is not None]:
+            print(f"{title}: {', '.join(known)}")

@@ -32,7 +32,7 @@ def find_current(waveforms_ma: Floats) -> tuple[Mask, Mask]:
 
     They have 1,000 samples and no DC offset.
     """
-    mains_squared = sum((waveforms_ma @ basis) ** 2 for basis in _MAINS_BASIS)
+    mains_squared = (waveforms_ma @ _MAINS_BASIS[0]) ** 2 + (waveforms_ma @ _MAINS_BASIS[1]) ** 2
     power = np.vecdot(waveforms_ma, waveforms_ma) / WAVEFORM_SAMPLES
     strong = mains_squared >= MIN_MAINS_MA**2
     mains = strong & (mains_squared / 2 > _PLAIN_MAINS_SHARE * power)

@@ -65,7 +65,7 @@ def _filter(period: float) -> BandedMatrix:
     A row is mirrored at its ends, so that no waveform depends on its neighbours.
     """
     step = period / WAVEFORM_SAMPLES
-    centres = np.arange(WAVEFORM_SAMPLES) * step
+    centres = np.linspace(0, period, WAVEFORM_SAMPLES, endpoint=False)
     return BandedMatrix(
         _tile(centres[left : left + _TILE_COLUMNS], max(step, 1), whole_samples(period) - 1)
         for left in range(0, WAVEFORM_SAMPLES, _TILE_COLUMNS)

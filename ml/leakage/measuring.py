@@ -1,0 +1,96 @@
+"""One channel of a source, measured."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ml.contents import MAX_RECORDING_S, Measured, Progress
+from ml.errors import InputError
+from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
+from ml.leakage.readers.source import Block, Source, Values
+from ml.leakage.settling import Reading, settle
+from ml.leakage.spans import nothing_in_span, rows_in_span
+from ml.leakage.timeline import evenly_spaced
+from ml.leakage.waveforms import measure_with_mains
+from ml.measurement import LogMeasurement, Quality, WaveformMeasurement
+from ml.options import ReadingOptions, SignalKind
+
+
+def measure_source(source: Source, options: ReadingOptions, progress: Progress) -> Measured:
+    reading = settle(source, options)
+    blocks = _Blocks(source, reading, progress)
+    measurement: LogMeasurement | WaveformMeasurement
+    if reading.kind is SignalKind.WAVEFORM and reading.rate_hz:
+        measurement, mains_hz = _waveforms(blocks, reading, reading.rate_hz, options)
+        reaches_end = blocks.is_exhausted
+    else:
+        whole = _log(blocks, reading, options)
+        measurement, mains_hz = rows_in_span(whole, options), None
+        reaches_end = np.array_equal(measurement.time_s[-1:], whole.time_s[-1:])
+    if source.is_truncated and reaches_end:
+        measurement.quality[-1:] = Quality.TRUNCATED
+    name = reading.channel.name
+    return Measured(measurement, source.format, name, reading.unit, reading.rate_hz, mains_hz)
+
+
+class _Blocks:
+    """The chosen channel, telling its progress and whether it was read to the end."""
+
+    def __init__(self, source: Source, reading: Reading, progress: Progress) -> None:
+        self._source, self._reading, self._progress = source, reading, progress
+        self.is_exhausted = False
+
+    def __iter__(self) -> Iterator[Block]:
+        for block in self._source.read([self._reading.position]):
+            yield block if self._reading.uses_stamps else replace(block, stamps=None)
+            self._progress(block.share_read)
+        self.is_exhausted = True
+
+
+def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> LogMeasurement:
+    check_log_rows(reading.channel.length or 0)
+    time_s, values = collect_log(blocks, reading.rate_hz)
+    if options.kind is None and swings_like_a_waveform(values):
+        raise InputError(
+            "The values swing about zero like a waveform, but are timed like a slow log. Check the "
+            "sample rate, or put the time's unit in its heading, as in “time (ms)”. "
+            "If these are peak or RMS values, give that as their kind."
+        )
+    with np.errstate(over="ignore"):
+        return measure_log(time_s, values * reading.ma_per_value, reading.kind is SignalKind.RMS)
+
+
+def _waveforms(
+    blocks: Iterable[Block], reading: Reading, rate_hz: float, options: ReadingOptions
+) -> tuple[WaveformMeasurement, int | None]:
+    first = round(min((options.start_s or 0) * rate_hz, 1e18))
+    stop = math.inf if options.end_s is None else round(min(options.end_s * rate_hz, 1e18))
+    _check_duration(min(stop, reading.channel.length or 0) - first, rate_hz)
+    samples = _span(evenly_spaced(blocks, rate_hz), first, stop, rate_hz)
+    if reading.ma_per_value != 1:
+        samples = (values * reading.ma_per_value for values in samples)
+    measurement, mains_hz = measure_with_mains(samples, rate_hz, options.mains_hz)
+    return replace(measurement, time_s=(measurement.time_s + first / rate_hz).round(9)), mains_hz
+
+
+def _span(stream: Iterable[Values], first: int, stop: float, rate_hz: float) -> Iterator[Values]:
+    seen = 0
+    for values in stream:
+        start, seen = seen, seen + len(values)
+        _check_duration(min(seen, stop) - first, rate_hz)
+        if seen > first:
+            yield values[max(first - start, 0) : int(min(stop, seen)) - start]
+        if seen > stop:
+            return
+    if first and seen <= first:
+        raise nothing_in_span(seen / rate_hz)
+
+
+def _check_duration(samples: float, rate_hz: float) -> None:
+    if samples / rate_hz > MAX_RECORDING_S + 1:
+        raise InputError(
+            f"This recording is over {MAX_RECORDING_S // 3600} hours long, which is the limit. "
+            "Give a start and an end, or split the file."
+        )

@@ -1,0 +1,140 @@
+"""How a table's lines split into cells, and what each cell is."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+from ml.errors import InputError
+
+SPACES = " "
+GROUPING = "['’\u00a0\u202f ]"
+CLOCK = (
+    r"(?i)(?:^|[\sT,_-])(\d{1,2}):(\d{2})(?::(\d{2}(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
+    r"\s*(?:z|utc|gmt)?(?:([+-]\d{2}):?(\d{2})?)?"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(?i)([a-z]{3,9},? )?("
+    r"\d{4}([-/.])\d\d?\3\d\d?|\d\d?([-/.])\d\d?\4(\d\d|\d{4})"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}"
+    rf"|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
+)
+_NUMBER = re.compile(
+    rf"[+−-]?(\d{{1,3}}(({GROUPING}|[.,])\d{{3}})+([.,]\d+)?|\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?",
+    re.ASCII,
+)
+_NO_VALUE = re.compile(
+    r"(?i)[+-]?(nan|n/?a|null|none|inf(inity)?|over\w*|ovl?d?|ol|err\w*|#.*[!?A]|[-*?]+)"
+)
+_TWO_INTEGERS = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
+_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+
+
+class Kind(Enum):
+    EMPTY = auto()
+    NO_VALUE = auto()
+    NUMBER = auto()
+    STAMP = auto()
+    TEXT = auto()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    """A space stands for any run of blanks."""
+    decimal_comma: bool = False
+    is_quoted: bool = False
+
+    def split(self, line: str) -> list[str]:
+        if self.separator == SPACES:
+            line = " ".join(line.split())
+        if '"' in line and len(line) < csv.field_size_limit():
+            tidy = line.replace("\r", "").replace("\0", "")
+            cells = next(csv.reader([tidy], delimiter=self.separator, skipinitialspace=True))
+        else:
+            cells = line.split(self.separator)
+        return [cell.strip() for cell in cells]
+
+
+@lru_cache(maxsize=4096)
+def kind_of(cell: str) -> Kind:
+    if not cell:
+        return Kind.EMPTY
+    if len(cell) > 60:
+        return Kind.TEXT
+    if _NUMBER.fullmatch(cell):
+        return Kind.NUMBER
+    if _NO_VALUE.fullmatch(cell):
+        return Kind.NO_VALUE
+    date = re.sub(CLOCK, "", cell, count=1).strip(" ,")
+    return Kind.STAMP if _DATE.fullmatch(date) or (not date and date != cell) else Kind.TEXT
+
+
+def to_number(cell: str, dialect: Dialect) -> float:
+    """NaN for anything else."""
+    if kind_of(cell) is not Kind.NUMBER:
+        return float("nan")
+    digits = re.sub(GROUPING, "", cell).replace("−", "-")
+    if dialect.decimal_comma and "," in digits:
+        digits = digits.replace(".", "").replace(",", ".")
+    try:
+        return float(digits.replace(",", ""))
+    except ValueError:
+        return float("nan")
+
+
+def find_dialect(lines: Sequence[str]) -> Dialect:
+    """From the lines that end a sample of the file, since a preamble follows its own rules."""
+    body = [line.strip("\r\n ") for line in lines if re.search(r"\d", line)]
+    body = body[len(body) // 2 :][-200:]
+    separator = _separator(body, lines)
+    cells = [cell for line in body for cell in Dialect(separator).split(line)]
+    numbers = [cell for cell in cells if kind_of(cell) is Kind.NUMBER]
+    with_comma = [cell for cell in numbers if "," in cell]
+    points = sum("." in cell for cell in numbers)
+    decimal_commas = sum(not _THOUSANDS.fullmatch(cell) for cell in with_comma)
+    only_points = sum("." in cell and "," not in cell for cell in numbers)
+    decimal_comma = decimal_commas > only_points / 2 if points else bool(with_comma)
+    return Dialect(separator, decimal_comma, any(line.count('"') > 1 for line in body))
+
+
+def _separator(body: Sequence[str], lines: Sequence[str]) -> str:
+    def most(matches: Sequence[object]) -> bool:
+        return 2 * sum(map(bool, matches)) > len(matches)
+
+    for separator in "\t;|":
+        if most([separator in line for line in body]):
+            return separator
+    if most([_splits_on_spaces(line) for line in body]):
+        return SPACES
+    if most([_TWO_INTEGERS.fullmatch(line) for line in body]) and "," in "".join(body):
+        return ";" if _is_one_column(body, lines) else ","
+    return ","
+
+
+def _splits_on_spaces(line: str) -> bool:
+    kinds = [kind_of(cell) for cell in Dialect(SPACES).split(line)]
+    values = kinds.count(Kind.NUMBER) + kinds.count(Kind.STAMP)
+    return Kind.NUMBER in kinds and values > 1 and not re.search(r",\s|\s,|\..*,|,.*\.\d+$", line)
+
+
+def _is_one_column(body: Sequence[str], lines: Sequence[str]) -> bool:
+    """Whether lines like `12,5` are one number with a decimal comma, or two whole numbers."""
+    pairs = [line.split(",") for line in body if _TWO_INTEGERS.fullmatch(line)]
+    if any(
+        len(pair) == 1 or pair[0] == "-0" or re.match(r"0\d|\d+[eE]", pair[1]) for pair in pairs
+    ):
+        return True
+    above = (line.strip() for line in lines[: len(lines) // 2 + 1])
+    if headings := [line for line in above if re.search(r"[^\W\deE]", line)]:
+        return len(Dialect(",").split(headings[-1])) == 1
+    firsts = [int(pair[0]) for pair in pairs]
+    if firsts == sorted(set(firsts)):
+        return False
+    raise InputError(
+        f"A line such as “{body[0][:40]}” could be one number with a decimal comma, or two "
+        "numbers. Add a heading above each column, or save it with decimal points."
+    )

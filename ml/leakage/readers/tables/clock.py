@@ -1,0 +1,151 @@
+"""A table's time axis as seconds: from numbers, or from dates and clock times as written."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+from functools import cache
+
+import numpy as np
+import polars as pl
+from dateutil import parser
+
+from ml.errors import InputError
+from ml.leakage.readers.source import Stamps, stamps_of
+from ml.leakage.readers.tables.cells import CLOCK, Kind, kind_of, to_number
+from ml.leakage.readers.tables.columns import TimeAxis
+from ml.leakage.readers.tables.layout import Layout
+from ml.leakage.readers.tables.text import Chunk, Table
+from ml.measurement import Seconds
+from ml.options import DateOrder
+
+_DAY_S = 86400
+_EITHER_ORDER = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d{2,4}")
+
+
+class Clock:
+    def __init__(self, axis: TimeAxis, layout: Layout, table: Table, order: DateOrder | None):
+        self._axis = axis
+        self._day_first = True
+        self.order_is_open = False
+        if axis.seconds_per_count is None:
+            first = _dates(self._joined(layout.rows))
+            self._settle_order(first, table, order)
+            self._first_day = min(filter(None, map(self._day, first)), default=0)
+            self._has_dates = bool(first)
+            self._latest_s = 0.0
+
+    def restart(self) -> None:
+        """Call before each pass over the file: with no dates, midnights are counted on the way."""
+        self._latest_s = np.nan
+
+    def stamps(self, chunk: Chunk) -> Stamps:
+        if (scale := self._axis.seconds_per_count) is not None:
+            column = self._axis.columns[0]
+            first, last = (
+                to_number("".join(row[column : column + 1]), chunk.dialect) * scale
+                for row in chunk.first_and_last()
+            )
+            return Stamps(first, last, cache(lambda: chunk.numbers([column])[0] * scale))
+
+        @cache
+        def every_s() -> Seconds:
+            return self._seconds(self._column(chunk))
+
+        if self._has_dates:
+            first, last = self._seconds(self._joined(chunk.first_and_last()))
+            return Stamps(first, last, every_s)
+        return stamps_of(self._past_midnights(every_s()))
+
+    def _joined(self, rows: Iterable[list[str]]) -> pl.Series:
+        columns = self._axis.columns
+        texts = [" ".join(row[n] for n in columns if n < len(row)) for row in rows]
+        return pl.Series(texts, dtype=pl.String)
+
+    def _column(self, chunk: Chunk) -> pl.Series:
+        names = [pl.col(str(column)).str.strip_chars() for column in self._axis.columns]
+        return (
+            chunk.texts(self._axis.columns).select(pl.concat_str(names, separator=" ")).to_series()
+        )
+
+    def _settle_order(self, first: list[str], table: Table, order: DateOrder | None) -> None:
+        dates = {*first, *_dates(self._joined(table.last_rows()))}
+        if len(dates) < 2 or not any(map(_EITHER_ORDER.fullmatch, dates)):
+            return  # Only the time elapsed is used, and within one day the order cannot alter it.
+        if not _orders_shown(dates):
+            for chunk in table.chunks():
+                dates.update(_dates(self._column(chunk)))
+                if _orders_shown(dates):
+                    break
+        if len(shown := _orders_shown(dates)) > 1:
+            raise InputError(
+                "Some of its dates have the day first and some the month. Save them as 2027-03-31."
+            )
+        if shown or order:
+            self._day_first = (shown.pop() if shown else order) is DateOrder.DAY_FIRST
+            return
+        # Until the user says, take the shorter reading: it serves for showing what the file holds.
+        self.order_is_open = True
+        spans = {
+            day_first: np.ptp([_ordinal(text, day_first) or 0 for text in dates])
+            for day_first in (True, False)
+        }
+        self._day_first = bool(spans[True] <= spans[False])
+
+    def _day(self, text: str) -> int | None:
+        return _ordinal(text, self._day_first)
+
+    def _seconds(self, texts: pl.Series) -> Seconds:
+        parts = texts.str.extract_groups(CLOCK).struct.unnest()
+        hour, minute, second, zone_hours, zone_minutes = (
+            pl.col(group).str.replace(",", ".").cast(pl.Float64, strict=False) for group in "12356"
+        )
+        half_day = pl.col("4").str.to_lowercase()
+        hour = pl.when(half_day.is_null()).then(hour).otherwise(hour % 12 + 12 * (half_day == "p"))
+        zone_sign = pl.when(pl.col("5").str.starts_with("-")).then(-1).otherwise(1)
+        zone = zone_hours.fill_null(0) * 60 + zone_sign * zone_minutes.fill_null(0)
+        clock = (hour * 60 + minute - zone) * 60 + second.fill_null(0)
+        clock_s = parts.select(clock).to_series().to_numpy()
+        if not self._has_dates:
+            return clock_s
+        dates = _without_clock(texts)
+        days = {text: self._day(text) for text in dates.drop_nulls().unique()}
+        day = dates.replace_strict(days, default=None, return_dtype=pl.Float64).to_numpy()
+        # Spreadsheets write midnight as the date alone.
+        return np.asarray((day - self._first_day) * _DAY_S + np.nan_to_num(clock_s), np.float64)
+
+    def _past_midnights(self, clock_s: Seconds) -> Seconds:
+        time_s, known = clock_s.copy(), np.isfinite(clock_s)
+        before = [self._latest_s] if np.isfinite(self._latest_s) else []
+        unwrapped = np.unwrap(np.concatenate([before, clock_s[known]]), period=_DAY_S)
+        time_s[known] = unwrapped[len(before) :]
+        self._latest_s = unwrapped[-1] if unwrapped.size else np.nan
+        return time_s
+
+
+def _without_clock(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(CLOCK, "").str.strip_chars(" ,")
+
+
+def _dates(texts: pl.Series) -> list[str]:
+    found = _without_clock(texts).drop_nulls().unique()
+    return [text for text in found if kind_of(text) is Kind.STAMP]
+
+
+def _orders_shown(dates: Iterable[str]) -> set[DateOrder]:
+    pairs = [(int(m[1]), int(m[2])) for m in map(_EITHER_ORDER.fullmatch, dates) if m]
+    return {
+        DateOrder.DAY_FIRST if first > 12 else DateOrder.MONTH_FIRST
+        for first, second in pairs
+        if (first > 12) != (second > 12)
+    }
+
+
+def _ordinal(text: str, day_first: bool) -> int | None:
+    """Dates with dots have the day first wherever they are written; a leading year, never."""
+    if kind_of(text) is not Kind.STAMP:
+        return None
+    day_first = not text[:4].isdigit() and (day_first or "." in text)
+    try:
+        return date.toordinal(parser.parse(text, dayfirst=day_first, ignoretz=True))
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,160 @@
+"""Finds the block of numbers in a table, and the headings and units above it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ml.errors import InputError
+from ml.leakage import units
+from ml.leakage.readers.formats import ADVICE
+from ml.leakage.readers.source import check_channel_count
+from ml.leakage.readers.tables.cells import SPACES, Dialect, Kind, find_dialect, kind_of
+
+Row = list[str]
+_VALUES = (Kind.NUMBER, Kind.STAMP)
+_LABELLED_WEIGHT = 0.1
+_PROCESSING = ("smp", "avg", "max", "min", "tot", "std")
+
+
+class NoNumbersError(InputError):
+    def __init__(self) -> None:
+        super().__init__(f"There is no table of numbers in this file. {ADVICE}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names`, `units` and each of `rows` have a cell for every column."""
+
+    dialect: Dialect
+    first_line: int
+    preamble: list[Row]
+    names: Row
+    units: Row
+    rows: list[Row]
+    """The first rows of data."""
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
+
+    def share(self, column: int, kind: Kind) -> float:
+        """Of the cells that hold anything."""
+        kinds = Counter(map(kind_of, self.cells(column)))
+        return kinds[kind] / max(kinds.total() - kinds[Kind.EMPTY] - kinds[Kind.NO_VALUE], 1)
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    dialect = find_dialect(lines)
+    numbered = [(n, row) for n, line in enumerate(lines) if any(row := dialect.split(line))]
+    check_channel_count(max((len(row) for _, row in numbered), default=0))
+    rows = [row for _, row in numbered]
+    kinds = [[kind_of(cell) for cell in row] for row in rows]
+    start = _first_data_row(kinds)
+    above, data = rows[:start], rows[start:]
+    common_width = Counter(map(len, data)).most_common(1)[0][0]
+    names, unit_row, preamble = _headings(above, dialect, common_width, kinds[start])
+    width = max(common_width, len(names), *map(_filled_width, data[:3]))
+    padded = [(row + [""] * width)[:width] for row in (names, unit_row, *data)]
+    return Layout(dialect, numbered[start][0], preamble, padded[0], padded[1], padded[2:])
+
+
+def _filled_width(row: Row) -> int:
+    return max(column for column, cell in enumerate(row) if cell) + 1
+
+
+def _shape(kinds: list[Kind]) -> tuple[int, bool] | None:
+    """Where a row's first value lies, and whether a label comes before it."""
+    first = next((column for column, kind in enumerate(kinds) if kind in _VALUES), None)
+    if first is None or not {Kind.NUMBER, Kind.NO_VALUE, Kind.EMPTY} & set(kinds[first:]):
+        return None
+    return first, Kind.TEXT in kinds[:first]
+
+
+def _first_data_row(kinds: list[list[Kind]]) -> int:
+    """Data is the commonest shape of row. A preamble has numbers too, but each behind a label."""
+    shapes = [_shape(row) for row in kinds]
+    counts = Counter(shape for shape in shapes if shape)
+    if not counts:
+        raise NoNumbersError
+    usual = max(counts, key=lambda shape: counts[shape] * (_LABELLED_WEIGHT if shape[1] else 1))
+    alike = [n for n, shape in enumerate(shapes) if shape == usual]
+    late = [kinds[n] for n in alike[len(alike) // 2 :]]
+    typical = Counter(map(tuple, late)).most_common(1)[0][0]
+    columns = [column for column, kind in enumerate(typical) if kind in _VALUES]
+
+    def fits(row: list[Kind]) -> bool:
+        """Its values are where the data has them, though some may be missing."""
+        found = [row[column] if column < len(row) else Kind.EMPTY for column in columns]
+        misplaced = any(
+            kind in _VALUES and kind is not typical[column]
+            for column, kind in zip(columns, found, strict=True)
+        )
+        has_value = bool({*_VALUES, Kind.NO_VALUE} & set(found))
+        return has_value and not misplaced and Kind.TEXT not in found
+
+    def opens_block(n: int) -> bool:
+        following = kinds[n : n + 4]
+        is_followed_by_heading = len(following) > 1 and set(following[1]) <= {Kind.TEXT, Kind.EMPTY}
+        fitting = sum(map(fits, following))
+        return fits(kinds[n]) and 2 * fitting > len(following) and not is_followed_by_heading
+
+    start = next(filter(opens_block, alike), None)
+    if start is None or 2 * sum(map(any, map(_has_value, kinds[start:]))) < len(kinds) - start:
+        raise NoNumbersError
+    # Some scopes put their settings beside the first rows of data, not above them.
+    while start and fits(kinds[start - 1]) and len(kinds[start - 1]) > columns[-1]:
+        if usual[1] and shapes[start - 1] != usual:
+            break
+        start -= 1
+    return start
+
+
+def _has_value(kinds: list[Kind]) -> list[bool]:
+    return [kind is not Kind.TEXT and kind is not Kind.EMPTY for kind in kinds]
+
+
+def _headings(
+    above: list[Row], dialect: Dialect, width: int, first_kinds: list[Kind]
+) -> tuple[Row, Row, list[Row]]:
+    """The names, the row of units if there is one, and the preamble."""
+    above = [row for row in above if not all(re.fullmatch(r"[-=_*# ]*", cell) for cell in row)]
+    if above and all(cell.casefold() in ("", *_PROCESSING) for cell in above[-1]) and above[1:]:
+        above.pop()  # Campbell loggers say here how each value was reduced.
+    unit_row = above.pop() if len(above) > 1 and _is_unit_row(above[-1], above[-2]) else []
+    if not above:
+        return [], [], []
+    names = [above[-1][0].lstrip("#% ") or above[-1][0], *above[-1][1:]]
+    if dialect.separator == SPACES:
+        names = re.findall(r"[^\s\0]+(?: [^\s\0]+)*", _rejoined(names))
+        if len(names) == width - 1 and first_kinds[:2] == [Kind.STAMP, Kind.STAMP]:
+            names.insert(0, "date")
+    values = [column for column, kind in enumerate(first_kinds) if kind is Kind.NUMBER]
+    is_title = len(names) <= max(values, default=0) and sum(map(bool, names)) < 2
+    is_setting = re.search(r"[:=]", names[0] if names else "") and not units.is_time_name(names[0])
+    has_numbers = any(kind_of(name) is Kind.NUMBER for name in names[1:2])
+    if is_title or (is_setting and (has_numbers or len(names) == 1)):
+        return [], unit_row, above
+    if dialect.separator == SPACES and len(names) != width:
+        return [], unit_row, above
+    return names, unit_row, above[:-1]
+
+
+def _rejoined(words: Row) -> str:
+    """Headings parted by NUL, with each unit in brackets kept beside its name."""
+    joined = "\0".join(word for word in words if word not in ("#", "%"))
+    return re.sub(r"\0(?=[(\[])", " ", joined)
+
+
+def _is_unit_row(row: Row, row_above: Row) -> bool:
+    filled = [cell for cell in row if cell and kind_of(cell) is not Kind.NUMBER]
+    stated = [units.standard_unit(cell) for cell in filled]
+    known = sum(units.is_electrical(unit) or units.is_other_quantity(unit) for unit in stated)
+    has_names = sum(map(bool, row_above)) >= min(len(filled), 2)
+    is_phases = [cell.upper() for cell in filled if len(cell) == 1][:2] == ["A", "B"]
+    is_named = any(units.is_time_name(cell) and units.standard_unit(cell) != "s" for cell in filled)
+    return (
+        2 * known >= len(filled) > 0
+        and has_names
+        and not is_phases
+        and (not is_named or "TS" in row)
+    )

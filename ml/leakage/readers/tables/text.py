@@ -1,0 +1,155 @@
+"""Delimited text, parsed a few megabytes at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from ml.errors import InputError
+from ml.leakage.readers.tables.cells import GROUPING, SPACES, Dialect
+from ml.measurement import Seconds
+
+CHUNK_BYTES = 4 << 20
+_TAIL_BYTES = 1 << 16
+_PADDING = b"\x00\x1a"
+_BLANKS = re.compile(rb"[ \t]+")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines. Every column read from it has a row for each line, so that time never shifts."""
+
+    data: bytes
+    dialect: Dialect
+    width: int
+    share_read: float
+
+    def numbers(self, columns: Sequence[int]) -> list[Seconds]:
+        """NaN for a cell that is not a number."""
+        if not (self.dialect.decimal_comma and self.dialect.separator == ","):
+            frame = self._parse(columns, pl.Float64())
+            if frame is not None and not any(series.has_nulls() for series in frame):
+                return [frame[str(column)].to_numpy() for column in columns]
+        # Padded, grouped and oddly signed numbers take this slower way.
+        digits = pl.all().str.strip_chars().str.replace_all(GROUPING, "").str.replace_all("−", "-")
+        if self.dialect.decimal_comma:
+            pointed = digits.str.replace_all(".", "", literal=True).str.replace(",", ".")
+            digits = pl.when(digits.str.contains(",")).then(pointed).otherwise(digits)
+        else:
+            digits = digits.str.replace_all(r",(\d{3})\b", "$1")
+        frame = self.texts(columns).select(digits.cast(pl.Float64, strict=False).name.keep())
+        return [frame[str(column)].to_numpy() for column in columns]
+
+    def texts(self, columns: Sequence[int]) -> pl.DataFrame:
+        """Each column is named by its position."""
+        frame = self._parse(columns, pl.String())
+        if frame is None and self.dialect.is_quoted:
+            # One stray quotation mark would swallow the lines after it.
+            bare = replace(self.dialect, is_quoted=False)
+            return replace(self, data=self.data.replace(b'"', b""), dialect=bare).texts(columns)
+        if frame is None:
+            raise InputError("Part of this table cannot be read as text. Export it again.")
+        return frame
+
+    def first_and_last(self) -> tuple[list[str], list[str]]:
+        first = self.data[: self.data.find(b"\n")]
+        last = self.data[self.data.rfind(b"\n", 0, -1) + 1 :]
+        return _cells(first, self.dialect), _cells(last, self.dialect)
+
+    def _parse(self, columns: Sequence[int], dtype: pl.DataType) -> pl.DataFrame | None:
+        is_text = dtype == pl.String
+        try:
+            return pl.read_csv(
+                self.data,
+                has_header=False,
+                columns=sorted(set(columns)),
+                schema={str(column): dtype for column in range(self.width)},
+                separator=self.dialect.separator,
+                quote_char='"' if self.dialect.is_quoted else None,
+                decimal_comma=self.dialect.decimal_comma and not is_text,
+                encoding="utf8-lossy" if is_text else "utf8",
+                truncate_ragged_lines=True,
+                extra_columns="ignore",
+                missing_columns="insert",
+                raise_if_empty=False,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file, from the byte at which its data starts."""
+
+    path: Path
+    origin: int
+    dialect: Dialect
+    width: int
+    end: int | None = None
+
+    def chunks(self) -> Iterator[Chunk]:
+        position, end = self.origin, self._end()
+        with self.path.open("rb") as file:
+            while position < end:
+                # Finding the last line's end first saves copying the chunk to trim it.
+                file.seek(min(position + CHUNK_BYTES, end))
+                if len(file.readline(CHUNK_BYTES)) == CHUNK_BYTES:
+                    raise InputError(
+                        "A line of this table is megabytes long. "
+                        "Save it with a row for each sample and a column for each channel."
+                    )
+                stop = min(file.tell(), end)
+                file.seek(position)
+                data, position = self._tidy(file.read(stop - position)), stop
+                yield Chunk(data, self.dialect, self.width, position / end)
+
+    def last_rows(self) -> list[list[str]]:
+        lines = self._tail().splitlines()
+        whole = lines if self._end() - self.origin <= _TAIL_BYTES else lines[1:]
+        return [_cells(line, self.dialect) for line in whole[-50:] if line.strip()]
+
+    def fewest_rows(self) -> int:
+        """From lines sampled along the file, so that one past a limit is refused unread."""
+        size, densities = self._end() - self.origin, []
+        with self.path.open("rb") as file:
+            for sixteenth in range(16):
+                file.seek(self.origin + max(size, 0) * sixteenth // 16)
+                sample = file.read(1 << 14)
+                densities.append(sample.count(b"\n") / max(len(sample), 1))
+        return int(0.95 * size * min(densities))
+
+    def ends_mid_line(self) -> bool:
+        return not self._tail().rstrip(_PADDING).endswith((b"\n", b"\r"))
+
+    def ends_in_zero_bytes(self) -> bool:
+        """As a file does when the power fails while a logger writes it."""
+        return self._tail().endswith(b"\0\0")
+
+    def without_last_line(self) -> "Table":
+        """Unless it was finished."""
+        tail = self._tail()
+        return replace(self, end=self._end() - len(tail) + tail.rfind(b"\n") + 1)
+
+    def _end(self) -> int:
+        return self.path.stat().st_size if self.end is None else self.end
+
+    def _tail(self) -> bytes:
+        start = max(self.origin, self._end() - _TAIL_BYTES)
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.read(max(self._end() - start, 0))
+
+    def _tidy(self, data: bytes) -> bytes:
+        if not data.endswith(b"\n"):
+            data = data.rstrip(_PADDING) + b"\n"
+        if self.dialect.separator == SPACES:
+            if b"  " in data or b"\t" in data:
+                data = _BLANKS.sub(b" ", data)
+            data = data.replace(b"\n ", b"\n").removeprefix(b" ")
+        return data
+
+
+def _cells(line: bytes, dialect: Dialect) -> list[str]:
+    return dialect.split(line.rstrip(_PADDING).decode(errors="replace"))

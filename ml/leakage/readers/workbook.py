@@ -1,0 +1,64 @@
+"""Excel workbooks. Each sheet is written out as text for the table reader."""
+
+import csv
+import re
+import zipfile
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+
+from python_calamine import CalamineSheet, CalamineWorkbook
+
+from ml.errors import InputError
+from ml.leakage.readers.archives import scratch_path
+from ml.leakage.readers.source import Source, combine
+from ml.leakage.readers.tables.layout import NoNumbersError
+from ml.leakage.readers.tables.reader import open_table
+from ml.options import ReadingOptions
+
+MAX_XML_BYTES = 512 << 20
+MAX_CELLS = 30_000_000
+_FAR_COLUMN = re.compile(rb"""r=["']([A-Z]{2,3})\d""")
+_ROW = re.compile(rb"""r=["'][A-Z]*(\d{4,})""")
+
+
+def check_xlsx(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as one rectangle, so two far-apart cells could fill the memory."""
+    too_large = InputError("This workbook is too large to read. Save the sheet as CSV.")
+    if sum(member.file_size for member in archive.infolist()) > MAX_XML_BYTES:
+        raise too_large
+    for member in archive.infolist():
+        xml = archive.read(member)
+        if far_columns := set(_FAR_COLUMN.findall(xml)):
+            columns = max((letters[0] - 63) * 26 ** (len(letters) - 1) for letters in far_columns)
+            if columns * max(map(int, _ROW.findall(xml)), default=1000) > MAX_CELLS:
+                raise too_large
+
+
+def open_workbook(
+    path: Path, format_name: str, options: ReadingOptions, stack: ExitStack
+) -> Source:
+    sheets = {}
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        for name in workbook.sheet_names:
+            text_path = scratch_path(stack)
+            _write(workbook.get_sheet_by_name(name), text_path)
+            try:
+                sheets[name] = open_table(text_path, options, stack)
+            except NoNumbersError:
+                continue  # A sheet of notes.
+    return combine(format_name, sheets)
+
+
+def _write(sheet: CalamineSheet, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if sheet.height:
+            rows = (map(_cell, row) for row in sheet.iter_rows())
+            # The last, empty cell shows the separator even when there is one column.
+            csv.writer(file, delimiter="\t").writerows([*row, ""] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return " ".join(value.split())
+    return value.total_seconds() if isinstance(value, timedelta) else value

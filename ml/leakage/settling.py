@@ -1,0 +1,171 @@
+"""Settles how to read a channel, from what the file states and what the user said."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.errors import InputError, MissingOptionsError
+from ml.leakage import units
+from ml.leakage.readers.source import Channel, Source
+from ml.leakage.timeline import regular_rate_hz, usual_step_s
+from ml.leakage.waveforms import MIN_RATE_HZ, check_rate
+from ml.options import ReadingOptions, SignalKind
+
+MAX_LOG_RATE_HZ = 50
+_LISTED_CHANNELS = 12
+_RMS = re.compile(r"rms|(?<![a-z])i?eff(?![a-z])", re.IGNORECASE)
+_PEAK = re.compile(r"peak|(?<![a-z])i?(pk|max)(?![a-z])", re.IGNORECASE)
+_QUESTIONS = {
+    "rate_hz": "It does not say how often it was sampled: give the sample rate.",
+    "unit": "It does not say what unit the values are in: give the unit.",
+    "shunt_ohms": "The values are in volts: give the shunt resistance, to get the current.",
+    "full_scale_ma": "A WAV file has no unit: give the current at full scale.",
+    "date_order": "Its dates read both day first and month first: give the date order.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    position: int
+    channel: Channel
+    kind: SignalKind
+    unit: str | None
+    ma_per_value: float
+    rate_hz: float | None
+    """None only for a log with irregular times."""
+    uses_stamps: bool
+
+
+@dataclass(frozen=True)
+class _Timing:
+    rate_hz: float | None
+    mean_rate_hz: float | None
+    uses_stamps: bool
+
+
+def settle(source: Source, options: ReadingOptions) -> Reading:
+    """Raises one error that names every option still needed."""
+    position, channel_question = _choose_channel(source, options.channel)
+    if position is None:
+        raise _missing(channel_question, _needed_by_all(source, options))
+    channel = source.channels[position]
+    if units.is_other_quantity(channel.unit):
+        message = f"“{channel.name}” is in {channel.unit}, so it is not a leakage current."
+        if _candidates(source):
+            raise MissingOptionsError(f"{message} Choose another channel.", ("channel",))
+        raise InputError(f"{message} Check that this is the right file.")
+    timing = _timing(source, position, options)
+    kind = _kind(channel, timing.mean_rate_hz, options)
+    if kind is SignalKind.WAVEFORM and timing.mean_rate_hz:
+        check_rate(timing.mean_rate_hz)
+    if needed := _needed(source, channel, timing, options):
+        raise _missing("", needed)
+    unit = _unit(channel, options)
+    scale = _ma_per_value(channel, unit, options) * channel.to_primary
+    return Reading(position, channel, kind, unit, scale, timing.rate_hz, timing.uses_stamps)
+
+
+def _missing(channel_question: str, needed: list[str]) -> MissingOptionsError:
+    message = " ".join([channel_question, *(_QUESTIONS[name] for name in needed)]).strip()
+    return MissingOptionsError(message, (*(["channel"] if channel_question else []), *needed))
+
+
+def _candidates(source: Source) -> list[int]:
+    return [n for n, each in enumerate(source.channels) if not units.is_other_quantity(each.unit)]
+
+
+def _choose_channel(source: Source, typed: str | None) -> tuple[int | None, str]:
+    """Its position, or else the question to ask. A name outranks a number."""
+    names = [channel.name for channel in source.channels]
+    if typed is None and (len(names) == 1 or not _candidates(source)):
+        return 0, ""
+    if typed is not None:
+        wanted = " ".join(typed.split()).casefold()
+        folded = [name.casefold() for name in names]
+        if wanted in folded:
+            return folded.index(wanted), ""
+        with suppress(ValueError):
+            if 1 <= int(wanted) <= len(names):
+                return int(wanted) - 1, ""
+        short = re.compile(rf"(.*/)?{re.escape(wanted)}( ?[(\[].*[)\]])?")
+        if len(matches := [n for n, name in enumerate(folded) if short.fullmatch(name)]) == 1:
+            return matches[0], ""
+    listed = ", ".join(f"{n} “{name}”" for n, name in enumerate(names[:_LISTED_CHANNELS], 1))
+    if len(names) > _LISTED_CHANNELS:
+        listed += f" and {len(names) - _LISTED_CHANNELS} more"
+    opening = f"{len(names)} channels" if typed is None else f"no channel “{typed[:40]}”"
+    return None, f"It has {opening}: choose one of {listed}."
+
+
+def _needed_by_all(source: Source, options: ReadingOptions) -> list[str]:
+    """What will be needed whichever current is chosen."""
+    candidates = _candidates(source)[:_LISTED_CHANNELS] or [0]
+    needs = [
+        _needed(source, source.channels[n], _timing(source, n, options), options)
+        for n in candidates
+    ]
+    return [name for name in _QUESTIONS if all(name in needed for needed in needs)]
+
+
+def _needed(
+    source: Source, channel: Channel, timing: _Timing, options: ReadingOptions
+) -> list[str]:
+    unit = _unit(channel, options)
+    is_waveform = _kind(channel, timing.mean_rate_hz, options) is SignalKind.WAVEFORM
+    lacking = {
+        "rate_hz": timing.rate_hz is None and (is_waveform or not timing.uses_stamps),
+        "unit": unit is None and not channel.is_full_scale,
+        "shunt_ohms": unit in units.VOLTS_PER_UNIT and options.shunt_ohms is None,
+        "full_scale_ma": channel.is_full_scale and options.full_scale_ma is None,
+        "date_order": source.date_order_is_open,
+    }
+    return [name for name, is_lacking in lacking.items() if is_lacking]
+
+
+def _timing(source: Source, position: int, options: ReadingOptions) -> _Timing:
+    channel = source.channels[position]
+    stated_hz = None if channel.rate_is_default and options.rate_hz else channel.rate_hz
+    rate_hz = stated_hz or options.rate_hz
+    first = next(source.read([position]), None) if channel.is_timed else None
+    if first is None or first.stamps is None:
+        return _Timing(rate_hz, rate_hz, uses_stamps=False)
+    time_s = first.stamps.every_s()
+    if regular_hz := regular_rate_hz(time_s):
+        return _Timing(regular_hz, regular_hz, uses_stamps=True)
+    if (step_s := usual_step_s(time_s)) is None:
+        return _Timing(rate_hz, rate_hz, uses_stamps=np.isfinite(time_s).sum() == 1)
+    if _kind(channel, 1 / step_s, options) is SignalKind.WAVEFORM and step_s < 2 / MIN_RATE_HZ:
+        # A converter's clock is steady, so uneven times are the computer's: it needs a rate.
+        return _Timing(rate_hz, rate_hz, uses_stamps=False)
+    return _Timing(None, 1 / step_s, uses_stamps=True)
+
+
+def _kind(channel: Channel, rate_hz: float | None, options: ReadingOptions) -> SignalKind:
+    if options.kind:
+        return options.kind
+    if rate_hz is None or rate_hz < 0.999 * MIN_RATE_HZ:
+        if _RMS.search(channel.name):
+            return SignalKind.RMS
+        if _PEAK.search(channel.name) or rate_hz is None or rate_hz < MAX_LOG_RATE_HZ:
+            return SignalKind.PEAK
+    return SignalKind.WAVEFORM
+
+
+def _unit(channel: Channel, options: ReadingOptions) -> str | None:
+    if channel.is_full_scale:
+        return None
+    if units.is_electrical(channel.unit):
+        return channel.unit
+    if options.unit:
+        return options.unit.value
+    return None
+
+
+def _ma_per_value(channel: Channel, unit: str | None, options: ReadingOptions) -> float:
+    if channel.is_full_scale and options.full_scale_ma:
+        return options.full_scale_ma
+    if unit in units.VOLTS_PER_UNIT and options.shunt_ohms:
+        return 1e3 * units.VOLTS_PER_UNIT[unit] / options.shunt_ohms
+    return units.MA_PER_UNIT[str(unit)]

@@ -1,0 +1,111 @@
+"""Units, and what a channel's name says about it."""
+
+import re
+
+MA_PER_UNIT = {"kA": 1e6, "A": 1e3, "mA": 1.0, "uA": 1e-3, "nA": 1e-6}
+VOLTS_PER_UNIT = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
+SECONDS_PER_UNIT = {"d": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
+SECONDS_PER_UNIT["ns"] = 1e-9
+
+_PREFIXES = {"": "", "kilo": "k", "milli": "m", "micro": "u", "mikro": "u", "nano": "n"}
+_PREFIXES |= {letter: letter for letter in "kmun"}
+_BASES = {
+    "A": "a amp amps ampere amperes ampère ampères",
+    "V": "v volt volts",
+    "s": "s sec secs second seconds sekunden",
+    "min": "min mins minute minutes",
+    "h": "h hr hrs hour hours",
+    "d": "day days",
+}
+_SPELLINGS = {
+    prefix + spelling: symbol + base
+    for prefix, symbol in _PREFIXES.items()
+    for base, spellings in _BASES.items()
+    for spelling in spellings.split()
+    if symbol + base in {*MA_PER_UNIT, *VOLTS_PER_UNIT, *SECONDS_PER_UNIT, "kV"}
+}
+_QUALIFIER = re.compile(r"[ _,-]*(rms|peak|pk|ac|dc|eff)$")
+_BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+_LAST_WORD = re.compile(r"(.*?)(\s+in\s+|\s*/\s*|[\s_,.-]+)([^\s_,./-]+)")
+_CURRENT_WORD = re.compile(r"(^|[\s_])(current|leakage|lc|i|peak|rms|strom)$", re.IGNORECASE)
+_VOLTAGE_WORD = re.compile(r"(^|[\s_])(voltage|shunt|u|v)$", re.IGNORECASE)
+_OTHER_QUANTITY = re.compile(
+    r"kv|%.*|pct|°.*|deg.*|celsius|hz|khz|[kmh]?pa|m?bar|g|m/s.*|mm|ml|newtons?|[km]?ohms?|[km]?w|db.*",
+    re.IGNORECASE,
+)
+_TIME_NAME = re.compile(
+    r"(elapsed|relative|rel|abs|absolute|local|utc|unix|epoch|sample|date)?"
+    r"(t|ts|time|times|timestamps?|date|datum|zeit|zeitstempel|uhrzeit|temps|tempo|tiempo|hora|"
+    r"heure|fecha|epoch|elapsed|seconds|secs?|millis|micros|xvalue)(utc|local|gmt)?"
+)
+_INDEX_NAME = re.compile(
+    r"(sample|row|record|scan)?(index|idx|number|num|no|nr|n|id|#)|sample|row|record|scan|"
+    r"sequence|seq|unnamed\d*"
+)
+_STATUS_NAME = re.compile(r"status|state|flags?|quality|alarm|valid|comments?|notes?")
+
+
+def standard_unit(text: object) -> str | None:
+    """`Volt` is V and `µA rms` is uA. Other units stay as written."""
+    written = text.strip().strip("()[]").strip() if isinstance(text, str) else ""
+    folded = written.casefold().replace("μ", "u")
+    if folded in ("", "none", "-", "n/a"):
+        return None
+    return _SPELLINGS.get(folded) or _SPELLINGS.get(_QUALIFIER.sub("", folded), written)
+
+
+def is_electrical(unit: str | None) -> bool:
+    return unit in MA_PER_UNIT or unit in VOLTS_PER_UNIT
+
+
+def is_other_quantity(unit: str | None) -> bool:
+    """Surely not a current, nor the voltage across a shunt."""
+    return unit is not None and (unit in SECONDS_PER_UNIT or bool(_OTHER_QUANTITY.fullmatch(unit)))
+
+
+def unit_in_name(name: str) -> str | None:
+    """From `I (mA)`, `current_ma`, `I/mA` or `I in mA`; never from `Channel A` or `Phase (A)`."""
+    return _split_unit(name)[1]
+
+
+def is_time_name(name: str) -> bool:
+    stem, unit = _split_unit(name)
+    return not is_electrical(unit) and bool(_TIME_NAME.fullmatch(_letters(stem)))
+
+
+def is_index_name(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(_letters(name)))
+
+
+def is_status_name(name: str) -> bool:
+    return bool(_STATUS_NAME.fullmatch(_letters(name)))
+
+
+def is_analogue_name(name: str) -> bool:
+    return not (is_time_name(name) or is_index_name(name) or is_status_name(name))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.:/-]+|^#(?=.)", "", name.casefold())
+
+
+def _split_unit(name: str) -> tuple[str, str | None]:
+    name = name.strip()
+    for bracket in reversed(list(_BRACKETED.finditer(name))):
+        unit, stem = standard_unit(bracket[1]), name[: bracket.start()].strip()
+        if unit == "A" and stem.casefold().endswith("phase"):
+            continue
+        if is_electrical(unit) or is_other_quantity(unit):
+            return stem, unit
+    if _BRACKETED.search(name):
+        return _BRACKETED.sub("", name), None
+    stem, joint, word = parts.groups() if (parts := _LAST_WORD.fullmatch(name)) else ("", "", name)
+    unit = standard_unit(word)
+    if unit in SECONDS_PER_UNIT:
+        return (stem, unit) if _TIME_NAME.fullmatch(_letters(stem)) else (stem or name, None)
+    if len(word) == 1 and joint.strip() not in ("/", "in"):
+        # One letter is more often a phase or an input than a unit: `I_A`, `Current A`.
+        quantity = _CURRENT_WORD if unit == "A" else _VOLTAGE_WORD
+        if joint != "_" or len(stem) < 3 or not quantity.search(stem):
+            return name, None
+    return (stem, unit) if is_electrical(unit) or unit in ("kV", "pct") else (name, None)
