@@ -1,5 +1,145 @@
 """Commands that grade, train and evaluate."""
 
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from cli import options, simulation
+from cli.options import naming, print_json
+from cli.reports import print_card, print_scores
+from ml.errors import InputError
+from ml.models.methods import Method
+
+if TYPE_CHECKING:
+    from ml.models.model import Model
+
 commands = typer.Typer()
+commands.add_typer(simulation.commands)
+
+Manifest = Annotated[
+    Path, typer.Argument(help="CSV with file, string, humidity_pct, and esdd_mg_cm2 or grade.")
+]
+
+
+@commands.command()
+def grade(
+    context: typer.Context,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE...")] = None,
+    humidity_pct: Annotated[
+        str | None, typer.Option("--humidity", metavar="PCT", help="Relative humidity.")
+    ] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Grade the files that this lists.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="From `train`; else a starter model.")
+    ] = None,
+    distance_ratio: Annotated[
+        str | None, typer.Option(metavar="X", help="Camera distance over the model's standard.")
+    ] = None,
+    discharge_seen_on_flight: Annotated[
+        bool,
+        typer.Option("--discharge-seen", help="The camera saw discharge elsewhere on this flight."),
+    ] = False,
+    channel: options.Channel = None,
+    rate_hz: options.Rate = None,
+    unit: options.Unit = None,
+    shunt_ohms: options.Shunt = None,
+    full_scale_ma: options.FullScale = None,
+    mains_hz: options.Mains = None,
+    kind: options.Kind = None,
+    date_order: options.DateOrder = None,
+    start_s: options.Start = None,
+    end_s: options.End = None,
+    region: options.Region = None,
+    overlay: options.Overlay = None,
+    as_json: options.Json = False,
+) -> None:
+    """Grade recordings or measurements, with no database."""
+    from app.core.errors import FieldError
+    from cli.manifest import Entry, capture, measured, read_manifest
+    from ml.grading import assess
+    from ml.options import ReadingOptions
+
+    if bool(files) == bool(manifest):
+        raise InputError("Give either the files to grade or --manifest, but not both.")
+    typed = {name: str(value) for name, value in context.params.items() if value is not None}
+    reading = ReadingOptions.parse(typed)
+    try:
+        conditions = capture(typed)
+    except FieldError as error:
+        [(name, message)] = error.messages.items()
+        raise InputError(f"--{name.removesuffix('_pct').replace('_', '-')}: {message}") from None
+    if manifest:
+        entries = read_manifest(manifest, labelled=False, defaults=typed)
+    else:
+        entries = [Entry(file, Path(file), reading, conditions) for file in files or ()]
+    chosen = _load(model) if model else None
+
+    documents = []
+    for entry, measurement in zip(entries, measured(entries), strict=True):
+        with naming(entry.file):
+            result = assess(measurement, entry.capture, chosen)
+        documents.append({"file": entry.file, "string": entry.string, **asdict(result)})
+        if not as_json:
+            verdict = f"{result.status} ({result.reason})" if result.reason else result.status
+            print(f"{entry.file}: {verdict}\n  {result.message}")
+    if as_json:
+        print_json(documents)
+
+
+@commands.command()
+def train(
+    manifest: Manifest,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the model to.")],
+    method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.DEFAULT,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on swabbed strings, and say whether it is calibrated."""
+    from cli.manifest import examples, read_manifest
+    from ml.models import store, training
+
+    entries = read_manifest(manifest, labelled=True)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: This is a file. Give a folder for the model.")
+    labelled = examples(entries)
+    with naming(manifest):
+        model = training.train(labelled, method, seed)
+    with naming(out):
+        store.save(model, out)
+    if as_json:
+        print_json({"out": str(out), **model.card.as_dict()})
+    else:
+        print_card(model.card, [entry.file for entry in entries])
+        print(f"Saved in {out}.")
+
+
+@commands.command()
+def evaluate(
+    manifest: Manifest,
+    model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `train` wrote.")],
+    as_json: options.Json = False,
+) -> None:
+    """Score a model on swabbed strings: accuracy, confusion matrix and interval coverage."""
+    from cli.manifest import examples, read_manifest
+    from ml.grades import GRADES
+    from ml.models import evaluation
+
+    chosen = _load(model)
+    labelled = examples(read_manifest(manifest, labelled=True))
+    with naming(manifest):
+        scores = evaluation.evaluate(labelled, chosen)
+    if as_json:
+        print_json({"model": chosen.card.name, "grades": GRADES, **asdict(scores)})
+    else:
+        print_scores(scores)
+
+
+def _load(folder: Path) -> "Model":
+    from ml.models.store import load
+
+    with naming(folder):
+        return load(folder)

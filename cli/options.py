@@ -44,6 +44,7 @@ End = Annotated[str | None, _reading("end_s", "S", "Seconds from the start of th
 Region = Annotated[str | None, _reading("region", "L,T,R,B", "Shares of the picture to count in.")]
 Overlay = Annotated[str | None, _reading("overlay", "COLOUR", "The colour of discharge.")]
 
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 

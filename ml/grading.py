@@ -10,7 +10,7 @@ from ml.errors import InputError
 from ml.grades import GRADES, Grade, grade_of
 from ml.measurement import Measurement, MeasurementKind, Quality, UvMeasurement
 from ml.models.activity import statistics, trend
-from ml.models.card import Method
+from ml.models.methods import Method
 from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
 from ml.models.regression import Array
 from ml.models.store import starter

@@ -25,6 +25,7 @@ from ml.uv.samples import normalised
 MIN_HUMIDITY_PCT = 75.0
 MAX_UV_HUMIDITY_PCT = 92.0
 """The UV paper's 90%, with its tolerance of 2."""
+DISTANCE_RATIOS = (0.01, 100.0)
 MIN_VIDEO_S = 4.0
 MIN_CURRENT_S = 10.0
 MIN_ROWS = 10
@@ -95,7 +96,7 @@ def flashover(after_s: float | None = None) -> Refusal:
 def _check(capture: Capture) -> None:
     if capture.humidity_pct is not None and not 0 <= capture.humidity_pct <= 100:
         raise InputError(f"A humidity of {capture.humidity_pct:g}% is impossible. Give 0 to 100.")
-    if not 0.01 <= capture.distance_ratio <= 100:
+    if not DISTANCE_RATIOS[0] <= capture.distance_ratio <= DISTANCE_RATIOS[1]:
         raise InputError("The distance must be within 100 times the setup's standard distance.")
     if not 0 <= capture.humidity_sd_pct < math.inf:
         raise InputError("The humidity's uncertainty must be zero or more.")

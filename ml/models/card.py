@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from typing import Any, Self
 
 from ml.grades import GRADES, Grade
 from ml.measurement import MeasurementKind
+from ml.models.methods import Method
 
 MIN_STRINGS = 12
 MIN_GRADES = 3
@@ -14,13 +14,6 @@ MAX_ERROR_BOUND = 0.4
 
 Confusion = tuple[tuple[int, ...], ...]
 """Counts, with a row for each true grade and a column for each grade given, cleanest first."""
-
-
-class Method(StrEnum):
-    DEFAULT = "default"
-    SAE_DBN = "sae-dbn"
-    AE_DBN = "ae-dbn"
-    RANDOM_FOREST = "random-forest"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from ml.grades import EDGES_MG_CM2, GRADES, Grade
 from ml.leakage.features import parameters
 from ml.leakage.forest import Forest
 from ml.measurement import Floats, Measurement, UvMeasurement, WaveformMeasurement
-from ml.models.card import Card, Method
+from ml.models.card import Card
+from ml.models.methods import Method
 from ml.models.regression import Array, Regression
 from ml.uv.sae_dbn import SaeDbn
 from ml.uv.samples import samples_px

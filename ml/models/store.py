@@ -14,7 +14,8 @@ from safetensors import numpy as tensors
 from ml.errors import InputError
 from ml.leakage.forest import Forest
 from ml.measurement import MeasurementKind
-from ml.models.card import Card, Method
+from ml.models.card import Card
+from ml.models.methods import Method
 from ml.models.model import Model, PaperModel, Spread
 from ml.models.regression import Curve, Regression
 from ml.uv.sae_dbn import SaeDbn

@@ -13,9 +13,10 @@ from ml.errors import InputError
 from ml.grades import GRADES, grade_of
 from ml.measurement import MeasurementKind
 from ml.models.calibration import held_out_error, interval_sds, shortcomings
-from ml.models.card import Card, Method, Prediction, confusion_matrix
+from ml.models.card import Card, Prediction, confusion_matrix
 from ml.models.examples import Example
 from ml.models.fitting import fit_regression
+from ml.models.methods import Method
 from ml.models.model import (
     Z_90,
     Estimate,

@@ -53,4 +53,4 @@ def wander(count: int, memory_rows: float, rng: np.random.Generator) -> NDArray[
     position = np.arange(count) / max(memory_rows, 1.0) + rng.random()
     knot, share = position.astype(int), position % 1
     knots = rng.standard_normal(int(count / max(memory_rows, 1.0)) + 3)
-    return np.sqrt(1 - share) * knots[knot] + np.sqrt(share) * knots[knot + 1]
+    return np.asarray(np.sqrt(1 - share) * knots[knot] + np.sqrt(share) * knots[knot + 1])

@@ -28,7 +28,7 @@ class Network:
         signal = scaled(samples_px, self.range_px)
         for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             # The sigmoid, in a form that cannot overflow.
-            signal = 0.5 + 0.5 * np.tanh(0.5 * (signal @ weight.T + bias))
+            signal = (1 + np.tanh((signal @ weight.T + bias) / 2)) / 2
         return signal @ self.weights[-1].T + self.biases[-1]
 
 
@@ -49,7 +49,7 @@ class SaeDbn:
         """The share of the four-second samples that went to each grade."""
         nearest = int(np.abs(np.subtract(self.humidities_pct, humidity_pct)).argmin())
         chosen = self.networks[nearest].logits(samples_px).argmax(axis=1)
-        return np.bincount(chosen, minlength=len(GRADES)) / chosen.size
+        return np.asarray(np.bincount(chosen, minlength=len(GRADES)) / chosen.size)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays: dict[str, NDArray[Any]] = {"humidities_pct": np.array(self.humidities_pct)}

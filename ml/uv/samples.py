@@ -34,4 +34,4 @@ def samples_px(clip: UvMeasurement) -> Floats:
     count = max(1, round((time_s[-1] + interval_s) * FRAME_RATE_HZ) // SAMPLE_FRAMES)
     starts = np.linspace(0, count - 1, min(count, MAX_SAMPLES)).round() * SAMPLE_FRAMES
     wanted_s = (starts[:, None] + np.arange(SAMPLE_FRAMES)) / FRAME_RATE_HZ
-    return clip.spot_area_px[np.searchsorted((time_s[:-1] + time_s[1:]) / 2, wanted_s)]
+    return np.asarray(clip.spot_area_px[np.searchsorted((time_s[:-1] + time_s[1:]) / 2, wanted_s)])
