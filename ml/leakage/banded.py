@@ -1,12 +1,23 @@
 """Products with a matrix that is zero away from its diagonal, as filters are."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from ml.measurement import Floats
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """These products are too small to share: on a busy machine, two threads take far longer."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 class BandedMatrix:

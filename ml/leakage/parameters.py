@@ -7,7 +7,7 @@ import numpy as np
 import pywt
 from numpy.typing import ArrayLike
 
-from ml.leakage.banded import BandedMatrix
+from ml.leakage.banded import BandedMatrix, one_blas_thread
 from ml.measurement import Floats
 
 CYCLES = 10
@@ -41,9 +41,10 @@ def waveform_parameters(waveforms_ma: ArrayLike) -> WaveformParameters:
     if waveforms.ndim != 2 or waveforms.shape[1] != WAVEFORM_SAMPLES:
         raise ValueError(f"Waveforms must have the shape (n, {WAVEFORM_SAMPLES}).")
     columns = np.empty((len(WaveformParameters._fields), len(waveforms)), np.float32)
-    for first in range(0, len(waveforms), BATCH_ROWS):
-        batch = waveforms[first : first + BATCH_ROWS].astype(np.float32, copy=False)
-        columns[:, first : first + BATCH_ROWS] = _of_batch(batch)
+    with one_blas_thread():
+        for first in range(0, len(waveforms), BATCH_ROWS):
+            batch = waveforms[first : first + BATCH_ROWS].astype(np.float32, copy=False)
+            columns[:, first : first + BATCH_ROWS] = batch_parameters(batch)
     return WaveformParameters(*columns)
 
 
@@ -53,7 +54,8 @@ def row_means(rows: Floats) -> Floats:
     return rows @ _ONES[:width] / np.float32(width)
 
 
-def _of_batch(waveforms: Floats) -> WaveformParameters:
+def batch_parameters(waveforms: Floats) -> WaveformParameters:
+    """The same, for a caller that makes its own batches and limits the threads itself."""
     to_level_3, to_lower_bands, band_spans = _transforms()
     level_3 = to_level_3.apply(waveforms)
     approximation, detail = np.ascontiguousarray(level_3[:, ::2]), level_3[:, 1::2].copy()

@@ -103,9 +103,10 @@ def _split_unit(name: str) -> tuple[str, str | None]:
     unit = standard_unit(word)
     if unit in SECONDS_PER_UNIT:
         return (stem, unit) if _TIME_NAME.fullmatch(_letters(stem)) else (stem or name, None)
-    if len(word) == 1 and joint.strip() not in ("/", "in"):
-        # One letter is more often a phase or an input than a unit: `I_A`, `Current A`.
+    if len(word) == 1 and joint.strip() != "in":
+        # One letter is more often a phase or an input than a unit: `I_A`, `T12/A`.
         quantity = _CURRENT_WORD if unit == "A" else _VOLTAGE_WORD
-        if joint != "_" or len(stem) < 3 or not quantity.search(stem):
+        is_joined = "/" in joint or (joint == "_" and len(stem) > 2)
+        if not (is_joined and quantity.search(stem)):
             return name, None
     return (stem, unit) if is_electrical(unit) or unit in ("kV", "pct") else (name, None)

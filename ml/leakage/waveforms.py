@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ml.errors import InputError
+from ml.leakage.banded import one_blas_thread
 from ml.leakage.parameters import (
     BATCH_ROWS,
     CYCLES,
     WaveformParameters,
+    batch_parameters,
     row_means,
-    waveform_parameters,
 )
 from ml.leakage.quality import find_clipping, find_current
 from ml.leakage.resampling import Cutter, resample
@@ -27,7 +28,7 @@ MAX_CURRENT_MA = 1e9
 
 _MAX_FILTERED_RATE_HZ = 200_000
 _DECISIVE_ROWS = 20
-_PIECE_SAMPLES = 1_000_000
+_PIECE_SAMPLES = 256_000
 
 
 def measure_waveforms(
@@ -51,7 +52,7 @@ def measure_with_mains(
         rate_hz /= factor
     # A recording may open with hours of silence, so both frequencies run until one shows.
     rivals = [_Reducer(rate_hz, hz) for hz in ((mains_hz,) if mains_hz else MAINS_HZ)]
-    with np.errstate(invalid="ignore", over="ignore"):
+    with one_blas_thread(), np.errstate(invalid="ignore", over="ignore"):
         for piece in pieces:
             for reducer in rivals:
                 reducer.add(piece)
@@ -118,7 +119,7 @@ class _Reducer:
         waveforms[lowest == highest] = 0  # Or rounding would leave a ripple on a flat channel.
         mains, arcs = find_current(waveforms)
         clipped = find_clipping(rows, lowest, highest)
-        columns[:, whole] = waveform_parameters(waveforms)
+        columns[:, whole] = batch_parameters(waveforms)
         live = np.where(mains | arcs, Quality.OK, Quality.NO_SIGNAL)
         quality[whole] = np.where(clipped, Quality.SATURATED, live)
         self.rows_with_mains += int(mains.sum())

@@ -3,6 +3,7 @@
 import errno
 import zipfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -31,9 +32,16 @@ def open_source(path: Path, options: ReadingOptions) -> Iterator[Source]:
         if not source.channels and not source.measurement:
             raise InputError(f"There is no series of numbers in this file. {ADVICE}")
 
+        # One thread does all the reading, a block ahead, and stops before the files are closed.
+        reader = stack.enter_context(ThreadPoolExecutor(1))
+
         def read(wanted: Sequence[int]) -> Iterator[Block]:
+            blocks = source.read(wanted)
+            ahead = reader.submit(lambda: next(blocks, None))
             with refusing_damage():
-                yield from source.read(wanted)
+                while block := ahead.result():
+                    ahead = reader.submit(lambda: next(blocks, None))
+                    yield block
 
         yield replace(source, channels=with_unique_names(source.channels), read=read)
 

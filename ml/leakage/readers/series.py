@@ -17,7 +17,7 @@ from ml.leakage.readers.source import (
 )
 from ml.measurement import Seconds
 
-BLOCK_SAMPLES = 256_000
+BLOCK_SAMPLES = 1_024_000
 _READ_BYTES = 4 << 20
 
 Fetch = Callable[[int, int], Values]

@@ -42,7 +42,7 @@ def open_workbook(
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
         for name in workbook.sheet_names:
             text_path = scratch_path(stack)
-            _write(workbook.get_sheet_by_name(name), text_path)
+            _write(workbook.get_sheet_by_name(name, load_merged_cells=False), text_path)
             try:
                 sheets[name] = open_table(text_path, options, stack)
             except NoNumbersError:

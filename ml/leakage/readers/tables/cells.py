@@ -15,6 +15,7 @@ CLOCK = (
     r"(?i)(?:^|[\sT,_-])(\d{1,2}):(\d{2})(?::(\d{2}(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:([+-]\d{2}):?(\d{2})?)?"
 )
+COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)(Z|\.\d+|)$"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(?i)([a-z]{3,9},? )?("
@@ -65,6 +66,8 @@ def kind_of(cell: str) -> Kind:
         return Kind.EMPTY
     if len(cell) > 60:
         return Kind.TEXT
+    if re.match(COMPACT, cell):
+        return Kind.STAMP
     if _NUMBER.fullmatch(cell):
         return Kind.NUMBER
     if _NO_VALUE.fullmatch(cell):

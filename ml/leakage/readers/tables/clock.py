@@ -11,7 +11,7 @@ from dateutil import parser
 
 from ml.errors import InputError
 from ml.leakage.readers.source import Stamps, stamps_of
-from ml.leakage.readers.tables.cells import CLOCK, Kind, kind_of, to_number
+from ml.leakage.readers.tables.cells import CLOCK, COMPACT, Kind, kind_of, to_number
 from ml.leakage.readers.tables.columns import TimeAxis
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.readers.tables.text import Chunk, Table
@@ -59,13 +59,14 @@ class Clock:
     def _joined(self, rows: Iterable[list[str]]) -> pl.Series:
         columns = self._axis.columns
         texts = [" ".join(row[n] for n in columns if n < len(row)) for row in rows]
-        return pl.Series(texts, dtype=pl.String)
+        return _punctuated(pl.Series(texts, dtype=pl.String))
 
     def _column(self, chunk: Chunk) -> pl.Series:
         names = [pl.col(str(column)).str.strip_chars() for column in self._axis.columns]
-        return (
+        joined = (
             chunk.texts(self._axis.columns).select(pl.concat_str(names, separator=" ")).to_series()
         )
+        return _punctuated(joined)
 
     def _settle_order(self, first: list[str], table: Table, order: DateOrder | None) -> None:
         dates = {*first, *_dates(self._joined(table.last_rows()))}
@@ -120,6 +121,10 @@ class Clock:
         time_s[known] = unwrapped[len(before) :]
         self._latest_s = unwrapped[-1] if unwrapped.size else np.nan
         return time_s
+
+
+def _punctuated(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(COMPACT, "${1}-${2}-${3} ${4}:${5}:${6}${7}")
 
 
 def _without_clock(texts: pl.Series) -> pl.Series:

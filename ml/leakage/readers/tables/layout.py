@@ -101,9 +101,10 @@ def _first_data_row(kinds: list[list[Kind]]) -> int:
     start = next(filter(opens_block, alike), None)
     if start is None or 2 * sum(map(any, map(_has_value, kinds[start:]))) < len(kinds) - start:
         raise NoNumbersError
-    # Some scopes put their settings beside the first rows of data, not above them.
-    while start and fits(kinds[start - 1]) and len(kinds[start - 1]) > columns[-1]:
-        if usual[1] and shapes[start - 1] != usual:
+    # The first rows may hold bad cells, or have a scope's settings beside them.
+    while start and len(above := kinds[start - 1]) > columns[-1]:
+        has_only_a_time = len(columns) > 1 and columns[0] == 0 and above[0] is typical[0]
+        if not (fits(above) or has_only_a_time) or (usual[1] and shapes[start - 1] != usual):
             break
         start -= 1
     return start

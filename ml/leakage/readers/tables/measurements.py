@@ -30,6 +30,13 @@ def find_measurement(lines: Sequence[str]) -> Layout | None:
     return None
 
 
+def ends_mid_quality(table: Table) -> bool:
+    if not table.ends_mid_line() or not (rows := table.last_rows()):
+        return False
+    word = rows[-1][-1].upper()
+    return word != "" and any(flag.name.startswith(word) and flag.name != word for flag in Quality)
+
+
 def read_measurement(table: Table, names: list[str]) -> Measurement:
     wanted = ["time_s", *value_columns(names)]
     parts = [np.empty((len(wanted) + 1, 0))]

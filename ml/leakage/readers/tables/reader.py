@@ -19,7 +19,11 @@ from ml.leakage.readers.tables.cells import Kind, kind_of
 from ml.leakage.readers.tables.clock import Clock
 from ml.leakage.readers.tables.columns import Column, find_columns
 from ml.leakage.readers.tables.layout import Layout, NoNumbersError, find_layout
-from ml.leakage.readers.tables.measurements import find_measurement, read_measurement
+from ml.leakage.readers.tables.measurements import (
+    ends_mid_quality,
+    find_measurement,
+    read_measurement,
+)
 from ml.leakage.readers.tables.text import Chunk, Table
 from ml.options import ReadingOptions
 from ml.text import decode
@@ -41,7 +45,7 @@ def open_table(path: Path, options: ReadingOptions, stack: ExitStack) -> Source:
             raise
         layout = measurement
     table = _table(path, raw_lines, layout)
-    is_cut = _is_cut_short(table)
+    is_cut = _is_cut_short(table) or (measurement is not None and ends_mid_quality(table))
     if is_cut:
         table = table.without_last_line()
     is_lvm = lines[0].startswith("LabVIEW Measurement")

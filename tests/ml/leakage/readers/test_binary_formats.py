@@ -1,0 +1,154 @@
+import gzip
+import struct
+import zipfile
+
+import h5py
+import numpy as np
+import pytest
+from nptdms import ChannelObject, TdmsFile, TdmsWriter
+
+from ml.errors import InputError
+from ml.leakage.readers import archives, series
+from ml.leakage.waveforms import measure_waveforms
+from ml.measurement import Quality
+from tests.ml.leakage import recordings
+from tests.ml.leakage.recordings import arcing_ma, assert_same, channels, measured
+
+CURRENT_MA = arcing_ma(1)
+EXPECTED = measure_waveforms([CURRENT_MA], 5000)
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(series, "BLOCK_SAMPLES", 1700)
+    return tmp_path / "original"
+
+
+def tdms_segment(order, is_interleaved, chunks):
+    """A 16-bit channel and the current, with several chunks behind one set of metadata."""
+    count = len(CURRENT_MA) // chunks
+    meta = struct.pack(order + "I", 2)
+    for name, type_code in ((b"/'g'/'other'", 2), (b"/'g'/'lc'", 10)):
+        meta += struct.pack(order + "I", len(name)) + name
+        meta += struct.pack(order + "IIIQI", 20, type_code, 1, count, 0)
+    other, current = np.ones(len(CURRENT_MA), order + "i2"), CURRENT_MA.astype(order + "f8")
+    if is_interleaved:
+        data = np.rec.fromarrays([other, current]).tobytes()
+    else:
+        parts = zip(other.reshape(chunks, -1), current.reshape(chunks, -1), strict=True)
+        data = b"".join(a.tobytes() + b.tobytes() for a, b in parts)
+    contents = 0b1110 | is_interleaved << 5 | (order == ">") << 6
+    sizes = struct.pack(order + "IQQ", 4713, len(meta) + len(data), len(meta))
+    return b"TDSm" + struct.pack("<I", contents) + sizes + meta + data
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("is_interleaved", [False, True])
+@pytest.mark.parametrize("lost_bytes", [0, 1001])
+def test_every_tdms_layout_reads_as_the_library_reads_it(path, order, is_interleaved, lost_bytes):
+    whole = 2 * tdms_segment(order, is_interleaved, chunks=4)
+    path.write_bytes(whole[: len(whole) - lost_bytes])
+    expected = measure_waveforms([TdmsFile.read(path)["g"]["lc"][:]], 5000)
+    expected.quality[-1] = Quality.TRUNCATED if lost_bytes else Quality.OK
+    assert_same(measured(path, channel="lc", rate_hz=5000, unit="mA").measurement, expected, 1e-5)
+
+
+def test_tdms_counts_are_scaled_and_timed_as_the_file_says(path):
+    scaling = {
+        "NI_Number_Of_Scales": 1,
+        "NI_Scale[0]_Scale_Type": "Linear",
+        "NI_Scale[0]_Linear_Slope": 0.001,
+        "NI_Scale[0]_Linear_Y_Intercept": 0.0,
+        "unit_string": "mA",
+    }
+    times = np.datetime64("2027-03-01") + np.arange(5000) * np.timedelta64(200, "us")
+    counts = np.rint(CURRENT_MA * 1000).astype(np.int16)
+    with TdmsWriter(path) as writer:
+        writer.write_segment(
+            [ChannelObject("g", "When", times), ChannelObject("g", "LC", counts, scaling)]
+        )
+    assert_same(measured(path).measurement, EXPECTED, rtol=1e-3)
+
+
+def test_labviews_default_step_of_a_second_gives_way_to_the_users_rate(path):
+    recordings.write_tdms(path, CURRENT_MA, rate_hz=1)
+    assert_same(measured(path, rate_hz=5000).measurement, EXPECTED, rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["ASCII", "BINARY", "BINARY32", "FLOAT32"])
+@pytest.mark.parametrize("rates", ["1\n5000", "0\n0"])
+def test_comtrade_is_measured_in_primary_values_and_shown_as_recorded(path, kind, rates):
+    recordings.write_cff(path, CURRENT_MA, 5000, kind, rates)
+    assert_same(measured(path).measurement, EXPECTED, rtol=1e-3)
+    assert channels(path)[0].max == pytest.approx(CURRENT_MA.max() / 10, rel=1e-3)
+
+
+def test_comtrades_code_for_a_missing_value_is_a_gap(path):
+    recordings.write_cff(path, np.where(np.arange(5000) == 1500, -32768 * 5e-4, CURRENT_MA))
+    assert list(measured(path).measurement.quality) == [0, Quality.GAP, 0, 0, 0]
+
+
+def test_a_stored_comtrade_header_never_leads_to_the_file_beside_it(path):
+    cfg, dat = recordings.comtrade_parts(CURRENT_MA)
+    for file, content in (
+        (path, cfg),
+        (path.with_suffix(".CFG"), cfg),
+        (path.with_suffix(".DAT"), dat),
+    ):
+        file.write_bytes(content)
+    assert_same(measured(path.with_suffix(".CFG")).measurement, EXPECTED, rtol=1e-3)
+    with pytest.raises(InputError, match="DAT file is not with it"):
+        measured(path)
+
+
+def test_an_hdf5_file_never_leads_to_another(path):
+    with h5py.File(path.with_name("other"), "w") as other:
+        other["lc"] = CURRENT_MA
+    with h5py.File(path, "w") as file:
+        file["lc"] = h5py.ExternalLink(path.with_name("other"), "lc")
+    with pytest.raises(InputError, match="no series"):
+        channels(path)
+    with h5py.File(path, "w") as file:
+        file.create_dataset("lc", (500,), "u1", external=[(str(path.with_name("other")), 0, 500)])
+    with pytest.raises(InputError, match="other files"):
+        channels(path)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.column_stack([0 * CURRENT_MA, CURRENT_MA]),
+        np.asfortranarray(np.column_stack([0 * CURRENT_MA, CURRENT_MA])),
+        np.vstack([0 * CURRENT_MA, CURRENT_MA]).astype(">f4"),
+        np.column_stack([np.arange(5000), 0 * CURRENT_MA, CURRENT_MA]),
+        np.rec.fromarrays([np.arange(5000) / 5, 0 * CURRENT_MA, CURRENT_MA], names="t_ms,a,b"),
+    ],
+    ids=["columns", "Fortran order", "rows", "behind an index", "records"],
+)
+def test_an_array_is_read_whichever_way_it_lies(path, array):
+    with path.open("wb") as file:
+        np.save(file, array)
+    assert_same(measured(path, channel=2, rate_hz=5000, unit="mA").measurement, EXPECTED, 1e-5)
+
+
+def test_a_pickled_array_is_not_loaded(path):
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "|O", "fortran_order": False, "shape": (2,)}
+        )
+    with pytest.raises(InputError, match="plain numbers"):
+        channels(path)
+
+
+def test_archives_that_swell_or_nest_are_refused(path, monkeypatch):
+    monkeypatch.setattr(archives, "ALWAYS_ALLOWED_BYTES", 1 << 20)
+    path.write_bytes(gzip.compress(b"0\n" * 2_000_000))
+    with pytest.raises(InputError, match="unpacks to over"):
+        channels(path)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("../log.csv", b"0\n" * 2_000_000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        channels(path)
+    path.write_bytes(gzip.compress(gzip.compress(gzip.compress(b"1\n2\n"))))
+    with pytest.raises(InputError, match="archives inside archives"):
+        channels(path)

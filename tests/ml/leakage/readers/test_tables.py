@@ -1,0 +1,166 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ml.errors import InputError
+from ml.leakage.readers.tables import text
+from ml.leakage.waveforms import measure_waveforms
+from ml.measurement import Quality
+from tests.ml.leakage.recordings import (
+    arcing_ma,
+    assert_same,
+    channels,
+    measured,
+    table_text,
+    write_workbook,
+)
+
+CURRENT_MA = arcing_ma(1)
+CLEAN = table_text(CURRENT_MA)
+EXPECTED = measure_waveforms([CURRENT_MA], 5000)
+
+
+def rows(heading, row):
+    return table_text(CURRENT_MA, 5000, heading, row)
+
+
+def indexed(heading, row):
+    return table_text(CURRENT_MA, 1, heading, row)
+
+
+SAVED_AS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned columns": rows("#  Time (s)   I (mA)", "{:12.6f} {:12.6f}"),
+    "padding": rows("time_s, current_ma", " {:.6f} , {:+.6f} "),
+    "quoted decimal commas": rows('"time_s","current_ma"', '"{:.6f}","{:.6f}"').replace(".", ","),
+    "Windows lines": CLEAN.replace("\n", "\r\n"),
+    "old Mac lines": CLEAN.replace("\n", "\r"),
+    "a blank line after each": CLEAN.replace("\n", "\n\n"),
+    "no last line break": CLEAN.rstrip(),
+    "trailing commas": CLEAN.replace("\n", ",,\n") + ",,,\n",
+    "a title": "Fog test, bay 2\n2027-03-01\n\n" + CLEAN,
+    "a footer": CLEAN + "\nEnd of record\nTotal,5000",
+    "a repeated header": CLEAN.replace("\n0.500000,", "\ntime_s,current_ma\n0.500000,"),
+    "true minus signs": CLEAN.replace("-", "−"),
+    "a byte order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "a legacy code page": rows("Zeit [s];Strom [µA]", "{:.6f};{:.6f}e3").encode("cp1252"),
+    "a row of units": rows("x-axis,1\nsecond,mA", "{:.5e},{:.6e}"),
+    "time last": rows("current_ma,time_s", "{1:.6f},{0:.6f}"),
+    "status and text columns": rows("time,site,I (mA),status", "{:.6f},North,{:.6f},0"),
+    "timestamps": rows("timestamp,current_ma", "2027-03-01 10:00:{:09.6f},{:.6f}"),
+    "a wrong rate in the header": "Sample rate,1000\n" + CLEAN,
+    "a rate in the header": rows("# Sample rate: 5 kHz\n# Unit: mA\nleakage", "{1:.6f}"),
+    "settings on one line": rows("# fs=5000, unit=mA", "{1:.6f}"),
+    "one column of decimal commas": rows("Abtastrate: 5000\nI/mA", "{1:.6f}").replace(".", ","),
+    "an index and a step": indexed("X,CH1,Start,Increment,\nSequence,mA,0,2e-4", "{:.0f},{:.6f},"),
+    "a data frame's index": indexed("Sample interval (ms),0.2\n,current_ma", "{:.0f},{:.6f}"),
+    "settings beside the data": rows("", ",,,{:.6f},{:.6f},")
+    .lstrip()
+    .replace(",,,", "Record Length,5000,,", 1)
+    .replace(",\n,,,", ",\nVertical Units,mA,,", 1),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "table").write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / "table"
+
+    return save
+
+
+@pytest.mark.parametrize("chunk_bytes", [20_000, text.CHUNK_BYTES])
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_table_gives_the_same_result_however_it_was_saved(saved, monkeypatch, way, chunk_bytes):
+    monkeypatch.setattr(text, "CHUNK_BYTES", chunk_bytes)
+    assert_same(measured(saved(SAVED_AS[way])).measurement, EXPECTED, rtol=1e-4)
+
+
+def test_an_unnamed_rising_column_is_time(saved):
+    found = measured(saved(rows("", "{:.18e} {:.18e}")), unit="mA")
+    assert_same(found.measurement, EXPECTED, rtol=1e-5)
+
+
+@pytest.mark.parametrize("bad", ["OVER", "", "NaN", "#N/A", "1.2.3", 'a"b', "\x81"])
+@pytest.mark.parametrize("row", [0, 1, 2500])
+def test_a_bad_cell_is_a_gap_and_shifts_nothing(saved, bad, row):
+    lines = CLEAN.split("\n")
+    lines[row + 1] = f"{row / 5000:.6f},{bad}"
+    found = measured(saved("\n".join(lines))).measurement
+    assert list(np.flatnonzero(found.quality)) == [row // 1000]
+    np.testing.assert_allclose(found.d6_ma[3:], EXPECTED.d6_ma[3:], rtol=1e-4)
+
+
+def test_missing_rows_are_a_gap_and_shift_nothing(saved):
+    lines = CLEAN.split("\n")
+    found = measured(saved("\n".join(lines[:1500] + lines[2700:]))).measurement
+    assert list(found.quality) == [0, Quality.GAP, Quality.GAP, 0, 0]
+    np.testing.assert_allclose(found.d6_ma[3:], EXPECTED.d6_ma[3:], rtol=1e-4)
+
+
+def test_without_a_time_column_a_run_of_blank_lines_is_a_gap(saved):
+    lines = rows("current_ma", "{1:.6f}").split("\n")
+    lines[1200:1210] = [""] * 10
+    lines.insert(3500, "")
+    found = measured(saved("\n".join(lines)), rate_hz=5000).measurement
+    assert list(found.quality) == [0, Quality.GAP, 0, 0, 0]
+    np.testing.assert_allclose(found.d6_ma[2:], EXPECTED.d6_ma[2:], rtol=1e-4)
+
+
+def test_a_column_that_starts_late_is_a_channel_and_an_empty_one_is_not(saved):
+    table = rows("time,early,never,late", "{:.4f},{:.4f},,") + "1.0000,0,,7\n"
+    assert [(c.name, c.samples) for c in channels(saved(table))] == [("early", 5001), ("late", 1)]
+
+
+@pytest.mark.parametrize("ending", ["1.00", "1.000000,", "1.000000,0.1", "\0" * 500])
+def test_a_table_that_stops_mid_row_is_truncated(saved, ending):
+    found = measured(saved(CLEAN + ending)).measurement
+    assert list(found.quality) == [0, 0, 0, 0, Quality.TRUNCATED]
+
+
+def test_a_comma_that_could_be_either_is_not_guessed(saved):
+    with pytest.raises(InputError, match="decimal comma, or two numbers"):
+        channels(saved("12,5\n11,25\n13,75\n12,5\n11,5\n"))
+
+
+def test_strings_that_take_turns_in_one_column_are_not_mixed(saved):
+    table = "".join(f"{n // 2},T{n % 2}-A,{n % 7}.5\n" for n in range(40))
+    with pytest.raises(InputError, match="take turns"):
+        measured(saved("time_s,sensor,peak_ma\n" + table))
+
+
+def test_each_sheet_of_a_workbook_gives_its_channels(tmp_path):
+    sheet = [["I (mA)"], [1.5], [2.5], [0.5]]
+    write_workbook(tmp_path / "book", {"North": sheet, "Empty": [], "South": sheet})
+    assert [c.name for c in channels(tmp_path / "book")] == ["North/I (mA)", "South/I (mA)"]
+
+
+def test_a_workbook_with_a_far_corner_is_refused_unloaded(tmp_path):
+    corners = (
+        '<row r="1"><c r="A1"><v>1</v></c></row><row r="999999"><c r="XFD999999"><v>1</v></c></row>'
+    )
+    write_workbook(tmp_path / "book", {"Data": corners})
+    with pytest.raises(InputError, match="too large"):
+        channels(tmp_path / "book")
+
+
+@given(
+    values=st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=30),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
+    written=st.sampled_from(["{!r}", "{:.3f}", "{:.8E}", "{:+.1f}"]),
+)
+def test_any_numbers_are_read_as_written(tmp_path_factory, values, marks, written):
+    cells = [written.format(value) for value in values]
+    table = "".join(f"{n / 4},{cell}\n" for n, cell in enumerate(cells))
+    path = tmp_path_factory.getbasetemp() / "numbers"
+    path.write_text(re.sub("[,.]", lambda mark: marks[mark[0] == "."], "time,x1\n" + table))
+    (found,) = channels(path)
+    numbers = [float(cell) for cell in cells]
+    assert (found.samples, found.min, found.max) == (len(cells), min(numbers), max(numbers))
