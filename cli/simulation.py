@@ -52,6 +52,8 @@ def simulate(
             raise InputError("A photo is a background for video. End the name in .mp4.")
         if suffix == ".mp4" and duration_s > MAX_CLIP_S:
             raise InputError(f"A clip lasts at most {MAX_CLIP_S} s. Shorten --duration.")
+        if photo and not photo.is_file():
+            raise InputError(f"There is no photo {photo}. Check the path.")
         file.parent.mkdir(parents=True, exist_ok=True)
         if suffix == ".mp4":
             from ml.simulation.spot_areas import spot_areas_px

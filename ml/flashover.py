@@ -11,28 +11,32 @@ from numpy.typing import NDArray
 
 from ml.measurement import Floats, Seconds
 
-LOOKBACK_ROWS = 16
+RECENT_ROWS = 16
+HISTORY_ROWS = 64
+RECOVERY_ROWS = 8
 MIN_LIVE_ROWS = 5
-COLLAPSE_RATIO = 4.0
-"""A collapse falls this far below the least of the rows before it."""
-DEEP_RATIO = 8.0
-"""Asked instead of a fall to a level that the live circuit has also shown."""
-RAISED_RATIO = 1.5
-ARCING_RATIO = 2.5
-SURGE_RATIO = 4.0
 MIN_DEAD_ROWS = 3
-MAX_RECLOSES = 5
+MAX_RECLOSES = 4
 MAX_FALLS = 200
 MAX_UNSEEN_S = 60.0
+COLLAPSE_RATIO = 4.0
+"""A collapse falls this far below the least of the recent rows."""
+DEEP_RATIO = 15.0
+"""Asked of a fall that could be something else: a brief one, or one to a level seen before."""
+RAISED_RATIO = 1.5
+SURGE_RATIO = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Outages:
     dead: NDArray[np.bool_]
     """The rows taken while the circuit was off."""
-    flashover_s: float | None
+    flashover_s: float | None = None
     """When a raised current first collapsed."""
-    ends_dead: bool
+    ends_dead: bool = False
+    """The current stops for good, with no sign of a flashover."""
+    cut_off: bool = False
+    """And it stopped at once, rather than fading."""
 
 
 def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> Outages:
@@ -50,82 +54,96 @@ def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> O
         if end == current.size:
             dead[: end - start] = True
     live = ~dead & (current > 0)
-    trips = (start for start, end in stretches if _is_trip(time_s, current, live, start, end))
-    first = next(trips, None)
-    ends_dead = any(end == current.size and end - start > 1 for start, end in stretches)
-    return Outages(dead, None if first is None else float(time_s[first] - time_s[0]), ends_dead)
+    ends_dead = cut_off = False
+    for start, end in stretches:
+        before, to_the_end = current[:start][live[:start]], end == current.size
+        if before.size < MIN_LIVE_ROWS:
+            continue
+        # A zero or two with no surge is more likely the logger's slip than a breaker's work.
+        lasts = end - start >= (2 if to_the_end else MIN_DEAD_ROWS)
+        abrupt = lasts and _is_abrupt(time_s, before, start)
+        if _surged(before) or (abrupt and _is_raised(before)):
+            return Outages(dead, flashover_s=float(time_s[start] - time_s[0]))
+        ends_dead, cut_off = to_the_end and lasts, to_the_end and abrupt
+    return Outages(dead, ends_dead=ends_dead, cut_off=cut_off)
 
 
 def _dead_stretches(current: Floats, zero_when_dead: bool) -> list[tuple[int, int]]:
-    falls = _falls(current)
-    lasting = [(start, end) for start, end in falls if end - start >= MIN_DEAD_ROWS]
-    if len(lasting) > MAX_RECLOSES:
-        # No breaker recloses this often: the current is intermittent by nature.
-        longest = max(end - start for start, end in lasting[:-1])
-        falls = [(start, end) for start, end in lasting[-1:] if end - start > 3 * longest]
-    elif len(falls) > MAX_RECLOSES:
-        falls = lasting
-    live = current > 0
-    for start, end in falls:
-        live[start:end] = False
-    if not falls or not live.any():
-        return []
-    floor = float(np.quantile(current[live], 0.01))
-
-    def is_dead(start: int, end: int) -> bool:
-        level = float(np.median(current[start:end]))
-        if zero_when_dead or end - start < MIN_DEAD_ROWS:
-            return level * DEEP_RATIO <= floor
-        before = float(np.median(current[max(0, start - LOOKBACK_ROWS) : start]))
-        stays_down = end == current.size or _surged(current[:start])
-        return level * 2 <= floor or (stays_down and level * DEEP_RATIO <= before)
-
-    return [fall for fall in falls if is_dead(*fall)]
+    return [fall for fall in _falls(current) if _is_dead(current, *fall, zero_when_dead)]
 
 
 def _falls(current: Floats) -> list[tuple[int, int]]:
     """Each stretch that starts abruptly, far below the rows before it, until it recovers."""
     positive = current > 0
-    least = current[positive]
-    if least.size < MIN_LIVE_ROWS:
+    if np.count_nonzero(positive) < MIN_LIVE_ROWS:
         return []
-    width = 1
-    while width < LOOKBACK_ROWS:
-        least[width:] = np.minimum(least[width:], least[:-width])
-        width *= 2
-    # The row just before is left out: it may straddle the trip.
     earlier: NDArray[np.intp] = np.cumsum(positive) - positive
-    reference = least[np.maximum(earlier - 2, 0)]
+    # The row just before is left out: it may straddle the trip.
+    reference = _trailing_min(current[positive], RECENT_ROWS)[np.maximum(earlier - 2, 0)]
     low = (current * COLLAPSE_RATIO <= reference) & (earlier >= MIN_LIVE_ROWS)
-    # One stray reading on a dead channel is not a recovery.
-    sustained = np.minimum(current, np.append(current[1:], current[-1]))
+    starts = np.flatnonzero(low[1:] & ~low[:-1]) + 1
+    if starts.size > MAX_FALLS:
+        ahead = np.minimum(starts[:, None] + np.arange(RECENT_ROWS), current.size - 1)
+        starts = starts[current[ahead].mean(axis=1) * COLLAPSE_RATIO <= reference[starts]]
+    sustained = _trailing_min(current[::-1], RECOVERY_ROWS)[::-1]
     falls: list[tuple[int, int]] = []
-    for start in (np.flatnonzero(low[1:] & ~low[:-1]) + 1)[-MAX_FALLS:].tolist():
-        if not falls or start >= falls[-1][1]:
-            recovered = sustained[start:] * 2 > reference[start]
-            falls.append((start, start + int(recovered.argmax()) if recovered.any() else low.size))
+    for start in starts[-MAX_FALLS:].tolist():
+        if falls and start < falls[-1][1]:
+            continue
+        # The arc dries the string, so the current may come back well below where it was.
+        noise = 3 * np.median(current[start : start + MIN_LIVE_ROWS])
+        live = np.clip(noise, reference[start] / 10, reference[start] / 2)
+        recovered = sustained[start + 1 :] > live
+        end = start + 1 + int(recovered.argmax()) if recovered.any() else current.size
+        if np.quantile(current[start:end], 0.9, method="lower") * 2 <= reference[start]:
+            falls.append((start, end))
     return falls
 
 
-def _surged(before: Floats) -> bool:
-    return bool(before[-3:].max() >= SURGE_RATIO * np.median(before[-4 * LOOKBACK_ROWS :]))
+def _trailing_min(values: Floats, rows: int) -> Floats:
+    """Over each row and those before it; `rows` is a power of two."""
+    least, width = values.copy(), 1
+    while width < rows:
+        least[width:] = np.minimum(least[width:], least[:-width])
+        width *= 2
+    return least
 
 
-def _is_trip(
-    time_s: Seconds, current: Floats, live: NDArray[np.bool_], start: int, end: int
-) -> bool:
-    before = current[:start][live[:start]]
-    if before.size < MIN_LIVE_ROWS:
-        return False
-    if _surged(before):
-        return True
-    steps_s = np.diff(time_s[max(0, start - LOOKBACK_ROWS) : start + 1])
+def _is_dead(current: Floats, start: int, end: int, zero_when_dead: bool) -> bool:
+    """Or is it a lull, of a kind that this current shows while live?"""
+    level = float(np.median(current[start:end]))
+    as_low = current <= 2 * level
+    as_low[start:end] = False
+    edges = np.flatnonzero(np.diff(as_low, prepend=False, append=False))
+    lulls = (edges[1::2] - edges[::2])[edges[::2] > 0]
+    if lulls.size > MAX_RECLOSES:
+        # No breaker recloses this often. Only a silence unlike all the others counts.
+        usual = np.quantile(lulls, 0.9)
+        if end - start < max(RECENT_ROWS, 5 * usual) or end < current.size:
+            return False
+    before = current[max(0, start - RECENT_ROWS) : start]
+    if end - start < MIN_DEAD_ROWS or zero_when_dead:
+        return bool(level * DEEP_RATIO <= before.min())
+    return not edges.size or bool(level * DEEP_RATIO <= np.median(before))
+
+
+def _is_abrupt(time_s: Seconds, before: Floats, start: int) -> bool:
+    """Neither a fade as the air dries, nor a fall that happened during a gap in the record."""
+    steps_s = np.diff(time_s[max(0, start - RECENT_ROWS) : start + 1])
     fell_unseen = steps_s[-1] > max(MAX_UNSEEN_S, 5 * np.median(steps_s))
-    # A zero or two with no surge is more likely the logger's slip than a breaker's work.
-    slip = end - start < (2 if end == current.size else MIN_DEAD_ROWS)
-    if fell_unseen or slip:
-        return False
+    faded = np.median(before[-RECENT_ROWS:]) * COLLAPSE_RATIO < np.median(before[-HISTORY_ROWS:])
+    return not (fell_unseen or faded)
+
+
+def _surged(before: Floats) -> bool:
+    history = before[-HISTORY_ROWS:]
+    settled = history[: max(history.size - RECOVERY_ROWS, history.size // 2)]
+    return bool(before[-MIN_DEAD_ROWS:].max() >= SURGE_RATIO * np.quantile(settled, 0.95))
+
+
+def _is_raised(before: Floats) -> bool:
+    """Above its own quiet level, either steadily or in arcs."""
     quiet = np.quantile(before, 0.05)
-    raised = np.median(before[-LOOKBACK_ROWS:]) >= RAISED_RATIO * quiet
-    arcing = np.quantile(before[-4 * LOOKBACK_ROWS :], 0.95) >= ARCING_RATIO * quiet
-    return bool(raised or arcing)
+    often, now_and_then = np.quantile(before[-HISTORY_ROWS:], [0.8, 0.95])
+    arcing = often >= SURGE_RATIO * quiet or now_and_then >= 2 * SURGE_RATIO * quiet
+    return bool(np.median(before[-RECENT_ROWS:]) >= RAISED_RATIO * quiet or arcing)

@@ -8,7 +8,7 @@ import numpy as np
 from ml.assessment import Assessment, Capture, Explanation, Hazard, Reason, Status
 from ml.errors import InputError
 from ml.grades import GRADES, Grade, grade_of
-from ml.measurement import Measurement, MeasurementKind, Quality, UvMeasurement
+from ml.measurement import Measurement, MeasurementKind, UvMeasurement
 from ml.models.activity import statistics, trend
 from ml.models.methods import Method
 from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
@@ -97,7 +97,7 @@ def _inconclusive(
     refusal: Refusal, screened: Screened, capture: Capture, model: Model | None, index: float | None
 ) -> Assessment:
     looks_like = None
-    if model and index is not None:
+    if model and index is not None and not screened.stuck:
         driest, wettest = model.card.humidity_range_pct
         humidity_pct = capture.humidity_pct
         if humidity_pct is None:
@@ -105,7 +105,8 @@ def _inconclusive(
         ln_esdd = model.ln_esdd(index, min(max(humidity_pct, driest), wettest))
         looks_like = grade_of(math.exp(min(ln_esdd, 0.0)))
     # A steady current has no quiet spell to be raised above, but a model can tell that it is high.
-    if screened.ends_dead and looks_like is Grade.IV and refusal.reason is not Reason.FLASHOVER:
+    high = looks_like in (Grade.III, Grade.IV)
+    if screened.cut_off and high and capture.energised is not False:
         refusal = flashover()
     return Assessment(
         Status.INCONCLUSIVE,
@@ -122,19 +123,13 @@ def _hazard(
     """`looks_like` is the grade that this much activity would get in humid air."""
     if reason is Reason.FLASHOVER:
         return Hazard.FLASHOVER
-    rows, rank = screened.rows, looks_like.rank if looks_like else 0
-    saturated, is_video = screened.saturated, isinstance(rows, UvMeasurement)
-    if isinstance(rows, UvMeasurement):
-        # Discharge flickers. A bright area that never changes is sky, a caption or a frozen frame.
-        areas_px = rows.spot_area_px
-        if not areas_px.size or (reason is Reason.NO_SIGNAL and np.ptp(areas_px) == 0):
-            return None
-        saturated = saturated and bool(areas_px[rows.quality == Quality.SATURATED].any())
+    rank = looks_like.rank if looks_like else 0
+    is_video = isinstance(screened.rows, UvMeasurement)
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:
         # Some current always flows, whereas sound hardware shows no discharge at all when dry.
         active = rank >= (Grade.I if is_video else Grade.III).rank
-        return Hazard.DRY_DISCHARGE if active or saturated else None
-    return Hazard.HEAVY_ACTIVITY if looks_like is Grade.IV or saturated else None
+        return Hazard.DRY_DISCHARGE if active or screened.overloaded else None
+    return Hazard.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
 
 
 def _conclusive(screened: Screened, capture: Capture, model: Model, index: float) -> Assessment:

@@ -52,8 +52,15 @@ class Screened:
     refusal: Refusal | None
     doubts: tuple[str, ...]
     """Why a grade from these rows is at best provisional."""
-    saturated: bool
-    ends_dead: bool
+    overloaded: bool
+    """Activity went beyond the instrument's range."""
+    cut_off: bool
+    """A current that looked steady stopped at once, and for good."""
+
+    @property
+    def stuck(self) -> bool:
+        """A frozen picture or a jammed sensor, whose level means nothing."""
+        return self.rows.time_s.size >= MIN_ROWS and _is_stuck(self.rows)
 
     @property
     def shows_no_discharge(self) -> bool:
@@ -67,13 +74,17 @@ def screen(measurement: Measurement, capture: Capture) -> Screened:
     quality = _quality(measurement)
     outages = _outages(measurement, quality)
     quality[outages.dead] = Quality.NO_SIGNAL
-    rows = _usable_rows(measurement, quality)
+    beyond = quality == Quality.SATURATED
+    live_rows = max(1, int(np.count_nonzero(beyond | (quality == Quality.OK))))
+    saturated_share = int(beyond.sum()) / live_rows
+    saturated = saturated_share > MAX_SATURATED_SHARE
+    rows = _usable_rows(measurement, quality, lift=not saturated)
     if isinstance(rows, UvMeasurement):
         rows = normalised(rows, capture.distance_ratio)
+        # A burnt-out sky saturates the picture too, but none of it is counted as discharge.
+        beyond &= _leading(measurement) > 0
+    overloaded = int(beyond.sum()) > MAX_SATURATED_SHARE * live_rows
     usable_s = rows.time_s.size * row_interval_s(measurement)
-    saturated_rows = int(np.count_nonzero(quality == Quality.SATURATED))
-    saturated_share = saturated_rows / max(rows.time_s.size, saturated_rows, 1)
-    saturated = bool(saturated_share > MAX_SATURATED_SHARE)
     refusal = (
         (None if outages.flashover_s is None else flashover(outages.flashover_s))
         or _wrong_conditions(measurement, capture)
@@ -81,7 +92,7 @@ def screen(measurement: Measurement, capture: Capture) -> Screened:
         or _faults(measurement, quality, rows, outages)
     )
     doubts = _doubts(measurement, quality, usable_s, saturated_share)
-    return Screened(rows, usable_s, refusal, doubts, saturated, outages.ends_dead)
+    return Screened(rows, usable_s, refusal, doubts, overloaded, outages.cut_off)
 
 
 def flashover(after_s: float | None = None) -> Refusal:
@@ -134,7 +145,7 @@ def _leading(measurement: Measurement) -> NDArray[np.float32]:
 def _outages(measurement: Measurement, quality: Flags) -> Outages:
     dead = np.zeros(quality.size, np.bool_)
     if isinstance(measurement, UvMeasurement):
-        return Outages(dead, None, ends_dead=False)
+        return Outages(dead)
     current = np.where(quality == Quality.NO_SIGNAL, np.float32(0), _leading(measurement))
     seen = np.isfinite(current) & (quality != Quality.GAP)
     is_waveform = isinstance(measurement, WaveformMeasurement)
@@ -143,10 +154,10 @@ def _outages(measurement: Measurement, quality: Flags) -> Outages:
     return replace(outages, dead=dead)
 
 
-def _usable_rows(measurement: Measurement, quality: Flags) -> Measurement:
+def _usable_rows(measurement: Measurement, quality: Flags, *, lift: bool) -> Measurement:
     """Doubtful rows may raise the result but never lower it.
 
-    Saturated rows are the worst rows, so they stay, at no less than the clean rows' greatest
+    Saturated rows are the worst rows, so they stay; `lift` raises them to the clean rows' greatest
     values. Obscured rows stay if they are above the clean rows' mean.
     """
     clean, finite = quality == Quality.OK, _finite(measurement)
@@ -155,9 +166,10 @@ def _usable_rows(measurement: Measurement, quality: Flags) -> Measurement:
     columns = {name: np.abs(values) for name, values in series(measurement).items()}
     if clean.any():
         leading = _leading(measurement)
-        keep |= saturated
         keep |= (quality == Quality.OBSCURED) & finite & (leading > leading[clean].mean())
-        for values in columns.values() if saturated.any() else ():
+    if lift and saturated.any():
+        keep |= saturated
+        for values in columns.values():
             values[saturated] = np.fmax(values[saturated], values[clean].max())
     time_s, flags = measurement.time_s[keep], quality[keep]
     kept = [values[keep] for values in columns.values()]

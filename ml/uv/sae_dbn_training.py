@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ ADAM_RATE = 0.01
 AUTOENCODER_STEPS = 200
 RBM_STEPS = 100
 FINE_TUNING_STEPS = 600
+LEAST_SPREAD = 0.1
 MIN_RECORDINGS = 6
 
 
@@ -103,34 +103,34 @@ def export(network: nn.Sequential, range_px: Floats) -> Network:
 def train_autoencoder(inputs: Tensor, sparsity_weight: float) -> nn.Sequential:
     """Each hidden layer learns to reconstruct the one below; the output layer, the input."""
     stack = nn.Sequential()
-    for below, width in pairwise(SAE_WIDTHS[:-1]):
-        encoder = nn.Linear(below, width)
-        _reconstruct(encoder, stack(inputs).detach(), sparsity_weight)
-        stack.extend([encoder, nn.Sigmoid()])
-    codes = stack(inputs).detach()
-    output = _decoder(SAE_WIDTHS[-2], inputs)
+    for width in SAE_WIDTHS[1:-1]:
+        stack.extend([_encoder(stack(inputs).detach(), width, sparsity_weight), nn.Sigmoid()])
+    output, error = _decoder(SAE_WIDTHS[-2], inputs), _reconstruction_error(inputs)
+    with _magnified(output, stack(inputs).detach(), LEAST_SPREAD) as codes:
 
-    def loss(rows: Tensor) -> Tensor:
-        return _squared_error(output(codes[rows]).sigmoid(), inputs[rows])
+        def loss(rows: Tensor) -> Tensor:
+            return error(output(codes[rows]).sigmoid(), inputs[rows])
 
-    _minimise(loss, [output], len(inputs), AUTOENCODER_STEPS, 2 * WEIGHT_PENALTY)
+        _minimise(loss, [output], len(inputs), AUTOENCODER_STEPS, 2 * WEIGHT_PENALTY)
     return stack.extend([output, nn.Sigmoid()])
 
 
-def _reconstruct(encoder: nn.Linear, inputs: Tensor, sparsity_weight: float) -> None:
-    """The paper's equation 4."""
-    decoder = _decoder(encoder.out_features, inputs)
+def _encoder(inputs: Tensor, width: int, sparsity_weight: float) -> nn.Linear:
+    """Trained by the paper's equation 4."""
+    encoder, decoder = nn.Linear(inputs.shape[1], width), _decoder(width, inputs)
+    error = _reconstruction_error(inputs)
+    with _magnified(encoder, inputs, LEAST_SPREAD) as magnified:
 
-    def loss(rows: Tensor) -> Tensor:
-        batch = inputs[rows]
-        hidden = encoder(batch).sigmoid()
-        active = hidden.mean(0).clamp(1e-6, 1 - 1e-6)
-        # The Kullback-Leibler divergence, less its constant term.
-        divergence = -(SPARSITY * active.log() + (1 - SPARSITY) * (1 - active).log()).sum()
-        penalty: Tensor = sparsity_weight * divergence
-        return _squared_error(decoder(hidden).sigmoid(), batch) + penalty
+        def loss(rows: Tensor) -> Tensor:
+            hidden = encoder(magnified[rows]).sigmoid()
+            active = hidden.mean(0).clamp(1e-6, 1 - 1e-6)
+            # The Kullback-Leibler divergence, less its constant term.
+            divergence = -(SPARSITY * active.log() + (1 - SPARSITY) * (1 - active).log()).sum()
+            penalty: Tensor = sparsity_weight * divergence
+            return error(decoder(hidden).sigmoid(), inputs[rows]) + penalty
 
-    _minimise(loss, [encoder, decoder], len(inputs), AUTOENCODER_STEPS, 2 * WEIGHT_PENALTY)
+        _minimise(loss, [encoder, decoder], len(inputs), AUTOENCODER_STEPS, 2 * WEIGHT_PENALTY)
+    return encoder
 
 
 def _decoder(width: int, targets: Tensor) -> nn.Linear:
@@ -139,8 +139,14 @@ def _decoder(width: int, targets: Tensor) -> nn.Linear:
     return decoder
 
 
-def _squared_error(outputs: Tensor, targets: Tensor) -> Tensor:
-    return nn.functional.mse_loss(outputs, targets, reduction="sum") / len(targets)
+def _reconstruction_error(targets: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+    """Squared error, weighted as if the targets varied by at least `LEAST_SPREAD`.
+
+    One burst sets the top of the min-max scale and squeezes all else towards zero. Unweighted, the
+    paper's penalty would then outweigh the data and shrink the whole layer to nothing.
+    """
+    weight = _gain(targets, LEAST_SPREAD) ** 2 / BATCH
+    return lambda made, wanted: weight * nn.functional.mse_loss(made, wanted, reduction="sum")
 
 
 @torch.no_grad()
@@ -161,25 +167,32 @@ def train_rbm(inputs: Tensor, width: int) -> tuple[nn.Linear, Tensor]:
 
 
 def _fine_tune(belief: nn.Sequential, features: Tensor, ranks: Tensor) -> None:
-    """Back-propagation through the belief network.
-
-    The features are small and nearly alike, which stalls gradient descent. So the first layer is
-    tuned in standardised coordinates and then turned back: the function it starts from is the same.
-    """
-    first = belief[0]
-    assert isinstance(first, nn.Linear)
-    centre, spread = features.mean(0), features.std(0, correction=0).mean().clamp(min=1e-4)
-    standard = (features - centre) / spread
-    first.bias.data += first.weight.data @ centre
-    first.weight.data *= spread
-
-    def loss(rows: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(belief(standard[rows]), ranks[rows])
-
+    """Back-propagation through the belief network, from where the RBMs left it."""
     layers = [layer for layer in belief if isinstance(layer, nn.Linear)]
-    _minimise(loss, layers, len(features), FINE_TUNING_STEPS, WEIGHT_DECAY)
-    first.weight.data /= spread
-    first.bias.data -= first.weight.data @ centre
+    with _magnified(layers[0], features, 1.0) as magnified:
+
+        def loss(rows: Tensor) -> Tensor:
+            return nn.functional.cross_entropy(belief(magnified[rows]), ranks[rows])
+
+        _minimise(loss, layers, len(features), FINE_TUNING_STEPS, WEIGHT_DECAY)
+
+
+@contextmanager
+def _magnified(layer: nn.Linear, inputs: Tensor, least_spread: float) -> Iterator[Tensor]:
+    """Let a layer train on centred, magnified inputs. Entering and leaving keep its function.
+
+    Scaled spot areas are small and nearly alike, which stalls gradient descent.
+    """
+    centre, gain = inputs.mean(0), _gain(inputs, least_spread)
+    layer.bias.data += layer.weight.data @ centre
+    layer.weight.data /= gain
+    yield (inputs - centre) * gain
+    layer.weight.data *= gain
+    layer.bias.data -= layer.weight.data @ centre
+
+
+def _gain(values: Tensor, least_spread: float) -> float:
+    return max(1.0, least_spread / max(float(values.std(0, correction=0).mean()), 1e-4))
 
 
 def _minimise(
