@@ -11,15 +11,17 @@ from ml.uv.ink import Ink
 from ml.uv.motion import to_frame, to_reference
 from ml.uv.picture import Image
 from ml.uv.shapes import (
-    Box,
     above,
+    area_of,
     closed,
     detail_scale,
     filled,
     grown,
     largest,
+    noise_margin,
     opened,
     outlines,
+    rules,
     square,
     stroke_px,
 )
@@ -29,6 +31,7 @@ _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
 _MIN_COLOUR_MARGIN = 12
 _MIN_OPACITY = 0.28
+_LAMP_CHROMA = 205
 
 
 @dataclass(frozen=True)
@@ -94,24 +97,35 @@ def learn_background(window: Window, ink: Ink) -> Background:
     slack_px = round(detail_scale(scores[0].shape) + 0.6) if moves else 1
 
     graphics = _fixed_graphics(reduce(cv2.min, scores), pure)
+    if ink.is_white and (lamps := _recording_lamps(window)) is not None:
+        graphics |= lamps
+        scores = [score | lamps for score in scores]
     aligned = [to_reference(score, pose, 255) for score, pose in zip(scores, poses, strict=True)]
     floor = reduce(cv2.min, aligned)
     ceiling = reduce(cv2.min, (grown(score, slack_px) for score in aligned))
     bare = ~above(grown(graphics, 1), 0)
-    lit = [to_reference(score & bare, pose, 0) for score, pose in zip(scores, poses, strict=True)]
+    lit = [
+        to_reference(_without_rules(score & bare, pure), pose, 0)
+        for score, pose in zip(scores, poses, strict=True)
+    ]
 
     least = _MIN_MARGIN if ink.is_white else _MIN_COLOUR_MARGIN
-    margin = max(least, _noise_margin(aligned))
-    opacity = _opacity(lit, ceiling, Contrast(pure, _MIN_OPACITY, margin)) or ink.opacity
-    contrast = Contrast(pure, opacity, margin)
+    margin = max(least, noise_margin(aligned))
+    # Eroding drops specks, and the slivers that imperfect tracking leaves along edges.
+    peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
+    faintest = Contrast(pure, _MIN_OPACITY, margin)
+    contrast = replace(faintest, opacity=_opacity(peak, ceiling, faintest) or ink.opacity)
 
+    levels = contrast.level(floor), contrast.level(ceiling)
     cores = clear_cores(
-        floor, ceiling, Evidence(lit, contrast.level(ceiling), pure, opacity, ink.is_white)
+        floor, ceiling, Evidence(lit, *levels, pure, contrast.opacity, ink.is_white)
     )
-    graphics &= ~grown(cores, 3 * slack_px)
+    if area_of(cores):
+        graphics[grown(cores, 3 * slack_px) > 0] = 0
+        contrast = replace(contrast, opacity=_opacity(peak, ceiling, faintest) or contrast.opacity)
     blind = above(floor, contrast.blinding)
     return Background(
-        replace(ink, opacity=opacity),
+        replace(ink, opacity=contrast.opacity),
         contrast,
         floor,
         ceiling,
@@ -122,13 +136,22 @@ def learn_background(window: Window, ink: Ink) -> Background:
     )
 
 
-def _noise_margin(aligned: list[Image]) -> int:
-    """About three standard deviations of the noise, from the calmer half of the picture."""
-    sparse = np.array([score[::13, ::13] for score in aligned], np.int16)
-    return (
-        round(4 * float(np.quantile(np.abs(np.diff(sparse, axis=0)), 0.4)))
-        if len(sparse) > 1
-        else 0
+def _without_rules(score: Image, pure: int) -> Image:
+    lines = rules(above(score, pure - 30), stroke_px(score.shape))
+    return cv2.subtract(score, grown(lines, 1)) if area_of(lines) else score
+
+
+def _recording_lamps(window: Window) -> Image | None:
+    """Where a red symbol shows at the border. As it blinks, the scenery under it seems to flash."""
+    red = above(reduce(cv2.max, (shot.picture.v for shot in window.samples)), _LAMP_CHROMA)
+    lamps = [box for _, box in largest(red, 4) if box.may_be_text(red.shape)]
+    if not lamps:
+        return None
+    mask = np.zeros_like(red)
+    for box in lamps:
+        box.padded(2, mask).of(mask)[:] = 255
+    return cv2.resize(
+        mask, window.samples[0].picture.y.shape[::-1], interpolation=cv2.INTER_NEAREST
     )
 
 
@@ -136,19 +159,21 @@ def _fixed_graphics(always: Image, pure: int) -> Image:
     """Thin strokes near the ink's score, in lines or rows, that every sample has in one place."""
     stroke = stroke_px(always.shape)
     raised = cv2.morphologyEx(always, cv2.MORPH_TOPHAT, square(stroke))
-    strokes = above(raised, 15) & above(always, pure - 70)
-    keep = np.zeros_like(always)
-    for outline in outlines(closed(strokes, np.ones((1, 2 * stroke + 1), np.uint8))):
-        if max(Box(*cv2.boundingRect(outline))[2:]) > 2 * stroke:
-            cv2.drawContours(keep, [outline], 0, 255, cv2.FILLED)
-    graphics: Image = always & strokes & keep
+    strokes: Image = above(raised, 15) & above(always, pure - 70)
+    # A line carries on across white scenery, where it does not stand out.
+    for shape in ((1, 8 * stroke + 1), (8 * stroke + 1, 1)):
+        strokes |= closed(strokes, np.ones(shape, np.uint8)) & above(always, pure - 25)
+    rows = closed(strokes, np.ones((1, 2 * stroke + 1), np.uint8))
+    for outline in outlines(rows):
+        if max(cv2.boundingRect(outline)[2:]) <= 2 * stroke:
+            cv2.drawContours(strokes, [outline], 0, 0, cv2.FILLED)
+    graphics: Image = always & strokes
     return graphics
 
 
-def _opacity(lit: list[Image], ceiling: Image, faintest: Contrast) -> float | None:
+def _opacity(peak: Image, ceiling: Image, faintest: Contrast) -> float | None:
     """How far the larger flickering patches get towards the pure score; None without any."""
-    peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
-    clear = ~above(ceiling, faintest.pure - 40)
+    clear = ~above(ceiling, faintest.pure - 28)
     lifted = above(cv2.subtract(peak, ceiling), 2.5 * faintest.margin)
     patches = above(peak, faintest.level(ceiling, 1.0)) & lifted & clear
     found = []
@@ -158,6 +183,6 @@ def _opacity(lit: list[Image], ceiling: Image, faintest: Contrast) -> float | No
             behind = box.of(ceiling)[inside].astype(float)
             lift = (box.of(peak)[inside] - behind) / (faintest.pure - behind)
             found.append((lift.size, float(np.quantile(lift, 0.98))))
-    if not found or found[0][0] < 6:
+    if not found or max(found)[0] < 6:
         return None
-    return round(min(max(lift for size, lift in found if size >= found[0][0] / 10), 1.0), 2)
+    return round(min(max(found)[1], 1.0), 2)

@@ -10,13 +10,12 @@ import cv2
 import numpy as np
 
 from ml.uv.picture import Image
-from ml.uv.shapes import Box, detail_scale, stroke_px
+from ml.uv.shapes import MAX_LETTER_HEIGHT, Box, detail_scale, stroke_px
 from ml.uv.spots import MIN_SPOT_PX, Spot
 
 _MAX_SPECK_PX = 32
 _ALWAYS_SPECK_PX = 8
 _CELL_PX = 14
-_MAX_LETTER_HEIGHT = 1 / 12
 _GRID_PX = 4
 
 
@@ -25,6 +24,7 @@ def without_clutter(spots_by_frame: Sequence[list[Spot]], graphics: Image) -> li
     frames = len(spots_by_frame)
     spots = [spot for spots in spots_by_frame for spot in spots]
     clutter = _specks(spots, frames, graphics.shape)
+    clutter.update(spot for spot in spots if _is_rule(spot, graphics.shape))
     for site in _sites([spot for spot in spots if spot not in clutter], graphics.shape):
         if _is_text(site, graphics) or _is_symbol(site, graphics.shape):
             clutter.update(site)
@@ -60,6 +60,12 @@ def _is_a_shower(centres: Image, frames: int, shape: tuple[int, ...]) -> bool:
     return len(centres) >= max(4, frames / 25) and bool(all(centres.std(0) / shape[::-1] > 0.13))
 
 
+def _is_rule(spot: Spot, shape: tuple[int, ...]) -> bool:
+    """A piece of the counting frame: thin, straight, and level or upright."""
+    across, along = sorted(cv2.boundingRect(spot.outline)[2:])
+    return across <= stroke_px(shape) * 0.6 and along >= 3.5 * across
+
+
 def _sites(spots: list[Spot], shape: tuple[int, ...]) -> list[list[Spot]]:
     """Spots grouped by the place on the screen at which they appear."""
     grid = np.zeros((shape[0] // _GRID_PX + 1, shape[1] // _GRID_PX + 1), np.uint8)
@@ -83,23 +89,23 @@ def _is_text(site: list[Spot], graphics: Image) -> bool:
     thickness = np.array([spot.thickness_px for spot in site])
     boxes = np.array([cv2.boundingRect(spot.outline) for spot in site])
     shape, stroke = graphics.shape, stroke_px(graphics.shape)
-    if thickness.max() > 1.3 * stroke or boxes[:, 3].max() > _MAX_LETTER_HEIGHT * shape[0] + stroke:
+    if thickness.max() > 1.3 * stroke or boxes[:, 3].max() > MAX_LETTER_HEIGHT * shape[0] + stroke:
         return False
     stroked = np.average(areas_px > 2.2 * thickness**2, weights=areas_px)
-    if (extent := _extent(site)).near_border(shape):
-        line = Box(extent.x, extent.y, extent.width, extent.height).padded(4 * stroke, graphics)
-        beside_text = line.of(graphics).any()
-        return bool(stroked > 0.4 or beside_text)
+    extent = _extent(site)
+    beside_text = extent.padded(3 * stroke, graphics).of(graphics).any()
+    if extent.near_border(shape):
+        return bool(stroked > (0.15 if beside_text else 0.4))
     bottoms = boxes[:, 1] + boxes[:, 3]
     on_a_line = np.average(abs(bottoms - np.median(bottoms)) <= 1, weights=areas_px)
-    return bool(stroked > 0.6 and on_a_line > 0.5)
+    return bool(stroked > 0.6 and on_a_line > 0.5 and extent.width > 1.4 * extent.height)
 
 
 def _is_symbol(site: list[Spot], shape: tuple[int, ...]) -> bool:
     """A blinking lamp such as the recording dot: small, at the border, and always the same."""
-    extent = _extent(site)
-    if len(site) < 5 or not extent.near_border(shape) or extent.height > shape[0] / 12:
-        return False
     boxes = np.array([spot.box for spot in site])
-    same = (abs(boxes - np.median(boxes, axis=0)) <= 1).all(axis=1)
-    return bool(np.average(same, weights=[spot.area_px for spot in site]) > 0.9)
+    usual = Box(*np.median(boxes, axis=0).astype(int))
+    if len(site) < 5 or not usual.may_be_text(shape):
+        return False
+    same = (abs(boxes - usual) <= 1).all(axis=1)
+    return bool(np.average(same, weights=[spot.area_px for spot in site]) > 0.85)

@@ -28,8 +28,10 @@ from ml.uv.shapes import (
 )
 
 _CANDIDATES = 10
-_MAX_GLINT_PX = 110
-"""An oval with no flicker at all must be larger than this, at standard definition."""
+_GLINT_PX = (100, 350)
+"""An oval with no flicker at all must be larger than a glint, at standard definition."""
+_NEAR_PURE = 14
+_OPAQUE = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,32 +39,59 @@ class Evidence:
     """A window's aligned sample scores, and what discharge looks like in them."""
 
     scores: list[Image]
+    edge_level: Image
     firm_level: Image
     pure: int
     opacity: float
     is_white: bool
 
 
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    """A patch of the background that is brighter than its surroundings, in a box of its own."""
+
+    box: Box
+    seed: Image
+    body: Image
+    """Out to where it has fallen half way to its surroundings."""
+    skirt: Image
+    """Out to where it has faded."""
+    behind: int
+    rise: float
+
+    @property
+    def edge_level(self) -> float:
+        return self.behind + self.rise / 2
+
+
 def clear_cores(floor: Image, ceiling: Image, evidence: Evidence) -> Image:
     """Lower both maps in place to their surroundings wherever a core burns, and mark the cores."""
-    flicker = above(reduce(cv2.max, evidence.scores), evidence.firm_level)
+    peak = reduce(cv2.max, evidence.scores)
+    flicker = above(peak, evidence.edge_level) & grown(above(peak, evidence.firm_level), 4)
     plain = _is_plain(floor, evidence)
     if not evidence.is_white:
         hot_level = NEUTRAL + 0.6 * evidence.opacity * (evidence.pure - NEUTRAL)
     else:
-        hot_level = 0.7 * evidence.opacity * evidence.pure if plain else evidence.pure - 14
-    hot = opened(above(floor, hot_level), disc(1))
+        hot_level = 0.6 * evidence.opacity * evidence.pure if plain else evidence.pure - _NEAR_PURE
+    hot = above(floor, hot_level) if plain else opened(above(floor, hot_level), disc(1))
+    # A translucent core has no telling score, but is an island of calm in the flicker.
+    calm = opened(~closed(flicker, square(3)), square(2))
     cores = np.zeros_like(floor)
-    for outline, box in (*largest(_holes(flicker), _CANDIDATES), *_likeliest(hot, flicker)):
-        box = box.padded(min(max(2 * max(box[2:]), 24), 120), floor)
-        seed = filled(outline, box)
-        if share(box.of(cores), seed) < 0.5 and (
-            core := _core(seed, box, floor, flicker, evidence, plain)
+    for outline, box in (*_likeliest(hot, flicker), *_likeliest(calm, flicker)):
+        if share(box.of(cores), filled(outline, box)) > 0.9:
+            continue
+        patch = _patch(outline, box, floor, evidence, plain)
+        if patch and (
+            _burns(patch, flicker, evidence) or _is_steady(patch, floor, evidence, plain)
         ):
-            mask, behind = core
-            for scores in (box.of(floor), box.of(ceiling)):
-                np.minimum(scores, behind, out=scores, where=mask > 0)
-            box.of(cores)[mask > 0] = 255
+            # Under translucent ink the scenery shows through, dark parts and all.
+            unmixed = cv2.subtract(patch.box.of(floor), np.full_like(patch.body, round(patch.rise)))
+            behind = np.full_like(unmixed, patch.behind)
+            if evidence.opacity <= _OPAQUE:
+                np.minimum(behind, unmixed, out=behind, where=cv2.erode(patch.body, disc(1)) > 0)
+            for scores in (patch.box.of(floor), patch.box.of(ceiling)):
+                np.minimum(scores, behind, out=scores, where=patch.skirt > 0)
+            patch.box.of(cores)[patch.skirt > 0] = 255
     return cores
 
 
@@ -70,72 +99,99 @@ def _is_plain(floor: Image, evidence: Evidence) -> bool:
     """Whether the scenery is too dark, or too grey, for any of it to look like the ink."""
     scores = floor[::5, ::5]
     dull = 0.45 * evidence.pure if evidence.is_white else NEUTRAL + 8
-    between = np.mean((scores > dull) & (scores < evidence.pure - 14))
-    return bool(between < 0.04 and np.mean(scores <= dull) > 0.45)
-
-
-def _holes(flicker: Image) -> Image:
-    whole = closed(flicker, square(3))
-    solid = cv2.drawContours(np.zeros_like(whole), outlines(whole), -1, 255, cv2.FILLED)
-    return opened(solid & ~whole, square(2))
+    bright = above(scores, dull)
+    # A soft spot has middling scores too, but all in one piece with its pure centre.
+    scenery = bright & ~joined_to(bright, above(scores, evidence.pure - _NEAR_PURE))
+    dark = np.quantile(scores, 0.3) < dull / 2 if evidence.is_white else True
+    ragged = sum(cv2.arcLength(outline, True) for outline in outlines(bright)) > 4 * sum(
+        scores.shape
+    )
+    return bool(dark and not ragged and area_of(scenery) < 0.03 * scores.size)
 
 
 def _likeliest(hot: Image, flicker: Image) -> list[tuple[Image, Box]]:
     """The largest hot patches, and the largest of those with flicker close by."""
-    patches = list(largest(hot, 300))
+    patches = [patch for patch in largest(hot, 300) if not patch[1].may_be_text(hot.shape)]
     nearby = [p for p in patches[_CANDIDATES:] if p[1].padded(4, hot).of(flicker).any()]
     return patches[:_CANDIDATES] + nearby[:_CANDIDATES]
 
 
-def _core(
-    seed: Image, box: Box, whole_floor: Image, flicker: Image, evidence: Evidence, plain: bool
-) -> tuple[Image, Image] | None:
-    """The pixels that a core at the seed lights, and the score behind them; None for scenery."""
-    floor, flicker = box.of(whole_floor), box.of(flicker)
-    radius_px = round(np.sqrt(area_of(seed) / np.pi))
-    if not (around := ring(seed, min(max(radius_px, 4), 60), 14) > 0).any():
+def _patch(
+    outline: Image, box: Box, whole_floor: Image, evidence: Evidence, plain: bool
+) -> _Patch | None:
+    """From how the score falls away around an outline; None unless it is lifted as ink would be."""
+    reach_px = min(max(2 * min(box[2:]), 26), 120)
+    if box.width * box.height > 0.9 * whole_floor.size:
         return None
-    behind = float(np.median(floor[around]))
+    box = box.padded(reach_px, whole_floor)
+    floor, seed = box.of(whole_floor), filled(outline, box)
+    distance = cv2.distanceTransform(~seed, cv2.DIST_L2, 3)
+    steps = np.minimum(distance + 0.5, reach_px).astype(np.intp).ravel()
+    counts = np.bincount(steps)
+    if counts.size < 6 or not counts.all():
+        return None
+    profile = np.bincount(steps, floor.ravel()) / counts
+    behind = round(float(np.median(floor[distance > counts.size / 2])))
+    if plain and evidence.is_white and min(box[2:]) > 240:  # Its glow may fill the whole box.
+        behind = min(behind, round(np.quantile(whole_floor[::5, ::5], 0.1)))
+    rise = float(np.quantile(floor[seed > 0], 0.8)) - behind
     lift = evidence.opacity * (evidence.pure - behind)
-    rise = float(np.median(floor[seed > 0])) - behind
-    if rise < max(0.3 * lift, 12):
+    if rise < max(0.3 * lift, 12) or (rise > 1.4 * lift and evidence.is_white and not plain):
         return None
-
-    bright = above(floor, behind + max(rise, 0.7 * lift) / 2)
-    body = joined_to(opened(bright, disc(1)), seed)
-    oval = is_oval(body)
-    if not (oval or plain):
-        body = seed
-    area_px = area_of(body)
-    rim = ring(body if oval else seed, 2, 3)
-    enclosed = share(flicker, rim) > 0.6
-    level = box.of(evidence.firm_level)
-    lit_rims = [share(above(box.of(score), level), rim) > 0.1 for score in evidence.scores]
-    central = not box.near_border(whole_floor.shape) or area_px > floor.size / 12 > 2000
-    if plain:
-        steady = area_px < 5 * thickness_px(body) ** 2 and (central or enclosed)
-    else:
-        large = area_px > _MAX_GLINT_PX * detail_scale(whole_floor.shape) ** 2
-        breathes = _breathes(body, box, evidence, behind + rise / 2)
-        steady = (oval or is_oval(seed)) and (enclosed or (central and (large or breathes)))
-    if not (steady or (enclosed and np.mean(lit_rims) >= 0.7)):
+    opaque_white = evidence.is_white and evidence.opacity > _OPAQUE and not plain
+    if opaque_white and area_of(seed) > 20 and behind + rise < evidence.pure - 5:
         return None
+    edge_px = int(np.argmax(np.append(profile, 0) < behind + rise / 2))
+    body = ~above(distance, edge_px).astype(np.uint8) & above(floor, behind + rise / 2) | seed
+    soft = edge_px > 2 and (is_oval(seed) or is_oval(opened(joined_to(body, seed), disc(2))))
+    if not soft:
+        body &= grown(seed, 1)
+    skirt_px = edge_px + 0.5 * np.sqrt(area_of(body) / np.pi) if soft else 0
+    skirt = ~above(distance, skirt_px + 3).astype(np.uint8)
+    return _Patch(box, seed, body, skirt, behind, rise)
 
-    # A soft spot's skirt is always lit as well.
-    soft = oval and np.median(floor[rim > 0]) > behind + 0.15 * lift if rim.any() else False
-    mask = grown(body, max(round(0.7 * np.sqrt(area_px / np.pi)), 3) if soft else 3)
-    # Under translucent ink the scenery shows through, dark parts and all.
-    unmixed = np.clip(np.minimum(behind, floor - 0.8 * lift), 0, 255).astype(np.uint8)
-    beside = floor if not (oval or plain) else np.minimum(floor, round(behind))
-    return mask, np.where(
-        grown(body, 1) > 0,
-        np.maximum(unmixed, np.minimum(floor, round(behind)) * (evidence.opacity > 0.85)),
-        beside,
+
+def _burns(patch: _Patch, flicker: Image, evidence: Evidence) -> bool:
+    """Whether discharge laps at its rim all round, and in most samples.
+
+    White scenery under a flash is surrounded too, but only in the frames that have one.
+    """
+    rim = ring(patch.body, 0, 3)
+    if share(patch.box.of(flicker), rim) < 0.55:
+        return False
+    level = patch.box.of(evidence.firm_level)
+    # Compression makes the edges of bright scenery shimmer, so only darker pixels bear witness.
+    level, rim = level | above(level, evidence.pure - _NEAR_PURE), ring(patch.body, 1, 4)
+    lit = [share(above(patch.box.of(score), level), rim) for score in evidence.scores]
+    return bool(np.quantile(lit, 0.3) > 0.02 and np.mean(lit) > 0.08) or (
+        is_oval(patch.body) and _stands_free(patch, evidence)
     )
 
 
-def _breathes(body: Image, box: Box, evidence: Evidence, edge_level: float) -> bool:
+def _is_steady(patch: _Patch, floor: Image, evidence: Evidence, plain: bool) -> bool:
+    """Whether it looks drawn by the camera, though it hardly flickers."""
+    area_px = area_of(patch.body)
+    if plain:
+        return area_px < 5 * thickness_px(patch.body) ** 2 or area_px > floor.size / 50
+    if not (is_oval(patch.seed) and _stands_free(patch, evidence)):
+        return False
+    # Among much white scenery, some of it is bound to be oval.
+    white_px = area_of(above(floor, evidence.pure - _NEAR_PURE)) - area_px
+    glint_px = np.clip(white_px / 2, *np.multiply(_GLINT_PX, detail_scale(floor.shape) ** 2))
+    telling_score = evidence.opacity > _OPAQUE or not evidence.is_white
+    return bool(area_px > glint_px) or (telling_score and _breathes(patch, evidence))
+
+
+def _stands_free(patch: _Patch, evidence: Evidence) -> bool:
+    """Whether it has the ink's full score, and scenery as bright touches it hardly anywhere."""
+    floor = reduce(cv2.min, (patch.box.of(score) for score in evidence.scores))
+    full = patch.rise > 0.8 * evidence.opacity * (evidence.pure - patch.behind)
+    touching = share(above(floor, patch.behind + 0.6 * patch.rise), ring(patch.body, 1, 2))
+    return full and touching < 0.15
+
+
+def _breathes(patch: _Patch, evidence: Evidence) -> bool:
     """Whether its area varies between samples by more than compression makes a glint's."""
-    near = grown(body, 3)
-    areas = [area_of(above(box.of(score), edge_level) & near) for score in evidence.scores]
-    return bool(np.std(areas) > max(0.04 * np.mean(areas), 2))
+    near = grown(patch.body, 2)
+    areas = [area_of(above(patch.box.of(s), patch.edge_level) & near) for s in evidence.scores]
+    return bool(np.std(areas) > max(0.06 * np.mean(areas), 3))

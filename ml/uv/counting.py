@@ -100,7 +100,15 @@ class SpotCounter:
         for overlay, trial in trials.items():
             # Light colours raise the luma too, and scenery seldom flickers in a strong colour.
             opacity = trial.background.ink.opacity
-            weight = 1 if overlay is Overlay.WHITE else 3 if opacity < 0.45 else 12
+            weight = (
+                1
+                if overlay is Overlay.WHITE
+                else 0.7
+                if opacity < 0.35
+                else 3
+                if opacity < 0.5
+                else 12
+            )
             self._evidence[overlay] += weight * trial.evidence
         best = trials[max(trials, key=self._evidence.__getitem__)]
         self._leader = best.background.ink

@@ -2,7 +2,6 @@
 
 from array import array
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +16,8 @@ _HIDING_SHARE_UNSEEN = 0.005
 _FROZEN_AFTER_S = 2.0
 _STILL_SHARE = 0.01
 _LIVELY_SHARE = 0.3
+_SAME_SHADE = 15
+_BLACK_SHADE = 45
 _COLUMNS = 8
 
 
@@ -47,21 +48,24 @@ class FrameLog:
                 cut_off > counted.area_px / 5,
                 counted.flat,
                 counted.dropout,
-                cv2.meanStdDev(pixels)[0].item() < 60 and np.quantile(pixels, 0.8) < 40,
+                np.partition(pixels, pixels.size // 2, axis=None)[pixels.size // 2],
             )
         )
 
     def flags(self, time_s: Seconds, white_overlay: bool) -> Flags:
         columns = np.frombuffer(self._rows, np.float32).reshape(-1, _COLUMNS).T
         lit, changed, white, hiding = columns[:4]
-        cut_off, flat, dropout, black = columns[4:] > 0
+        cut_off, flat, dropout = columns[4:7] > 0
+        shade = columns[7]
         seen = lit > 0
         flags = np.full(time_s.size, Quality.OK, np.uint8)
         if white_overlay:
             limit = _HIDING_SHARE_SEEN if seen.mean() > 0.02 else _HIDING_SHARE_UNSEEN
             flags[cut_off | (hiding > limit)] = Quality.OBSCURED
         # Discharge on black shows that the camera works, so its quiet frames are true zeros.
-        blank = dropout | (flat & ~seen & ~(black & seen).any())
+        quiet = abs(shade - np.quantile(shade[seen], 0.1)) < _SAME_SHADE if seen.any() else seen
+        blank = dropout | (flat & ~seen & ~quiet)
+        black = seen.any() & (shade[seen].min(initial=255) < _BLACK_SHADE)
         flags[blank | (_frozen(time_s, changed, lit) & ~black)] = Quality.NO_SIGNAL
         flooded = lit > _FLOODED_SHARE * self._region_share
         flags[flooded | ((white > _BURNT_OUT_SHARE) & (white_overlay | flat))] = Quality.SATURATED

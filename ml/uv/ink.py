@@ -12,7 +12,18 @@ import numpy as np
 from ml.options import Overlay
 from ml.uv.motion import rescaled, to_reference
 from ml.uv.picture import NEUTRAL, Image, Picture
-from ml.uv.shapes import Box, above, filled, grown, is_oval, largest, opened, ring, square
+from ml.uv.shapes import (
+    Box,
+    above,
+    filled,
+    grown,
+    is_oval,
+    largest,
+    noise_margin,
+    opened,
+    ring,
+    square,
+)
 from ml.uv.windows import Window
 
 PURE_CHROMA = 115
@@ -93,10 +104,11 @@ def _vivid_patches(planes: list[list[Image]]) -> tuple[Image, Image]:
     """Where a strong colour comes and goes, and where one stays."""
     flicker, steady = np.zeros_like(planes[0][0]), np.zeros_like(planes[0][0])
     for series in zip(*planes, strict=True):
+        least = max(_MIN_CONTRAST, 3 * noise_margin(series))
         for signed in (series, [~plane for plane in series]):
             peak = reduce(cv2.max, signed)
             ceiling = reduce(cv2.min, (grown(plane, 1) for plane in signed))
-            flicker |= above(cv2.subtract(peak, ceiling), _MIN_CONTRAST) & above(peak, NEUTRAL + 12)
+            flicker |= above(cv2.subtract(peak, ceiling), least) & above(peak, NEUTRAL + 12)
             steady |= above(reduce(cv2.min, signed), NEUTRAL + _STEADY_CHROMA)
     return flicker, steady
 

@@ -1,6 +1,6 @@
 """Small operations on masks, in which a set pixel is 255."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ml.uv.picture import Image
 
 _REFERENCE_SIDE_PX = 576
 _BORDER_BAND = 0.16
+MAX_LETTER_HEIGHT = 1 / 12
 
 
 class Box(NamedTuple):
@@ -36,6 +37,9 @@ class Box(NamedTuple):
         """Whether it is in the band where cameras write their text and symbols."""
         x, y = self.centre
         return max(abs(x / within[1] - 0.5), abs(y / within[0] - 0.5)) > 0.5 - _BORDER_BAND
+
+    def may_be_text(self, within: tuple[int, ...]) -> bool:
+        return self.near_border(within) and self.height < within[0] * MAX_LETTER_HEIGHT
 
 
 def detail_scale(shape: tuple[int, ...]) -> float:
@@ -81,7 +85,9 @@ def closed(mask: Image, kernel: Image) -> Image:
 
 
 def outlines(mask: Image) -> list[Image]:
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+    """The outer edge of every piece, those inside another's hole included."""
+    found, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    return [outline for n, outline in enumerate(found) if links[0, n, 3] < 0]
 
 
 def filled(outline: Image, box: Box) -> Image:
@@ -98,8 +104,8 @@ def largest(mask: Image, count: int) -> Iterator[tuple[Image, Box]]:
 
 def joined_to(mask: Image, seeds: Image) -> Image:
     """The pieces of a mask that hold a seed."""
-    labels: Image
-    count, labels = cv2.connectedComponents(mask)
+    count, found = cv2.connectedComponents(mask)
+    labels = np.asarray(found, np.int32)
     keep = np.zeros(count, np.uint8)
     keep[labels[seeds > 0]] = 255
     keep[0] = 0
@@ -118,6 +124,26 @@ def thickness_px(mask: Image) -> float:
     """The diameter of the largest circle that fits inside."""
     framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     return 2 * cv2.minMaxLoc(cv2.distanceTransform(framed, cv2.DIST_L2, 3))[1] - 0.5
+
+
+def rules(mask: Image, stroke: int) -> Image:
+    """The long, thin, level or upright lines of a mask, such as a counting frame's."""
+    level, upright = (
+        opened(mask, np.ones(s, np.uint8)) for s in ((1, 6 * stroke + 1), (6 * stroke + 1, 1))
+    )
+    lines = cv2.bitwise_or(level, upright)
+    return cv2.subtract(lines, opened(mask, square(stroke))) if area_of(lines) else lines
+
+
+def noise_margin(aligned: Sequence[Image]) -> int:
+    """About three standard deviations of the noise in aligned views of one scene.
+
+    Noise is what differs both between views and between near pixels; a broad glow does not.
+    """
+    if len(aligned) < 2:
+        return 0
+    grain = np.array([view[::13, 3::13] - view[::13, :-3:13].astype(np.int16) for view in aligned])
+    return round(2.9 * float(np.quantile(np.abs(np.diff(grain, axis=0)), 0.4)))
 
 
 def is_oval(mask: Image) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ml.uv.background import Background
 from ml.uv.motion import to_frame
-from ml.uv.picture import Image
+from ml.uv.picture import NEUTRAL, Image
 from ml.uv.shapes import (
     Box,
     above,
@@ -16,8 +16,9 @@ from ml.uv.shapes import (
     filled,
     grown,
     joined_to,
-    opened,
     outlines,
+    ring,
+    rules,
     share,
     square,
     stroke_px,
@@ -55,17 +56,46 @@ def find_spots(shot: Shot, background: Background, region: Image | None) -> list
         found, box.of(hidden)[:] = _refine(box.of(score), box.of(firm), box, shot, background)
         box.of(mask)[:] = found if region is None else found & box.of(region)
 
-    spots = []
-    for outline in outlines(mask):
+    spots, taken = [], np.zeros_like(mask)
+    # Smallest first, so that a spot inside another's hole is counted once.
+    for outline in sorted(outlines(mask), key=cv2.contourArea):
         box = Box(*cv2.boundingRect(outline)).padded(3, mask)
-        # What a spot encloses is part of it if it is white: scenery, text or a white-hot centre.
-        white = box.of(hidden) | above(box.of(shot.picture.y), shot.picture.white - 14)
-        body = filled(outline, box) & (box.of(mask) | white)
-        if (area_px := area_of(body)) >= MIN_SPOT_PX:
+        inside = filled(outline, box) & ~box.of(taken)
+        body = inside & box.of(mask)
+        if area_of(inside) > area_of(body):
+            body |= inside & (
+                box.of(hidden) | _looks_lit(shot, box.of(score), box, inside, background)
+            )
+        box.of(taken)[body > 0] = 255
+        if (area_px := area_of(body)) < MIN_SPOT_PX:
+            continue
+        rim = ring(body, 1, 2)
+        if _stands_out(score, box, body, rim, background):
             burnt_out = to_frame(background.burnt_out, shot.pose, 0, box)
-            runs_into_white = burnt_out.any() and share(burnt_out, grown(body, 3) & ~body) > 0.12
-            spots.append(Spot(outline, box, area_px, thickness_px(body), bool(runs_into_white)))
+            thickness = thickness_px(body & box.of(firm))
+            spots.append(Spot(outline, box, area_px, thickness, share(burnt_out, rim) > 0.12))
     return spots
+
+
+def _looks_lit(shot: Shot, score: Image, box: Box, inside: Image, background: Background) -> Image:
+    """Which enclosed pixels belong to a spot: a core taken for scenery, text, a white-hot centre."""
+    contrast, around = background.contrast, cv2.mean(score, ring(inside, 1, 2))[0]
+    lit = above(score, around + 0.6 * contrast.opacity * (contrast.pure - around))
+    return cv2.bitwise_or(lit, above(box.of(shot.picture.y), shot.picture.white - 14))
+
+
+def _stands_out(score: Image, box: Box, body: Image, rim: Image, background: Background) -> bool:
+    """Scenery that something dark has uncovered rises above the background too, but is no
+    brighter than what lies around it."""
+    contrast = background.contrast
+    peak, around = cv2.minMaxLoc(box.of(score), body)[1], cv2.mean(box.of(score), rim)[0]
+    if not background.ink.is_white and peak < NEUTRAL + contrast.margin:
+        return False
+    lift = contrast.opacity * (contrast.pure - around)
+    if peak - around > max(0.45 * lift, 2 * contrast.margin):
+        return True
+    # On white nothing can stand out. Keep it, unless it is where the camera blinks its symbols.
+    return peak > contrast.blinding - contrast.margin and not box.may_be_text(score.shape)
 
 
 def _merged(boxes: list[Box], frame: Image) -> list[Box]:
@@ -100,7 +130,7 @@ def _refine(
         return seeds, seeds
     stroke = stroke_px(background.floor.shape)
     if max(box.width, box.height) > 10 * stroke:
-        firm = _without_lines(firm, stroke)
+        firm = firm & ~rules(firm, stroke)  # A counting frame that is being moved.
     floor = cv2.max(to_frame(background.floor, shot.pose, 255, box), graphics)
     lifted = above(score, contrast.level(floor, gain=gain))
     hidden = above(ceiling, contrast.blinding / gain) & above(score, contrast.blinding)
@@ -109,11 +139,3 @@ def _refine(
     found = (lifted & ~hidden & grown(firm, 1)) | firm
     found |= (lifted | hidden) & closed(found, square(2 * stroke + 1))
     return joined_to(found, seeds), hidden
-
-
-def _without_lines(mask: Image, stroke: int) -> Image:
-    """Less the long thin rules of a counting frame that is being moved."""
-    thin = mask & ~opened(mask, square(stroke))
-    for kernel in (np.ones((1, 6 * stroke + 1), np.uint8), np.ones((6 * stroke + 1, 1), np.uint8)):
-        mask = mask & ~(opened(mask, kernel) & thin)
-    return mask

@@ -74,7 +74,7 @@ def is_flat(thumb: Image) -> bool:
     """No scenery: nothing but noise, text and thin lines on one shade."""
     height, width = thumb.shape
     inner = thumb[height // 8 : -height // 8, width // 8 : -width // 8]
-    darkest, lightest, _, _ = cv2.minMaxLoc(cv2.medianBlur(inner, 3))
+    darkest, lightest, _, _ = cv2.minMaxLoc(cv2.medianBlur(inner, 5))
     return lightest - darkest < _FLAT_LEVELS
 
 
@@ -117,5 +117,9 @@ def _exposures(luma: Sequence[Image], white: int) -> Image:
     mid_tones = (usual > 60) & (usual < white - 30)
     if mid_tones.mean() < 0.25:
         return np.ones(len(luma))
-    ratios = np.median(levels[:, mid_tones] / usual[mid_tones], axis=1)
-    return np.where(ratios < _MAX_GAIN, np.maximum(ratios, 1 / _MAX_GAIN), 1)
+    low, ratios, high = np.quantile(
+        levels[:, mid_tones] / usual[mid_tones], (0.3, 0.5, 0.7), axis=1
+    )
+    # Exposure changes the whole picture alike; the glow of a large discharge does not.
+    alike = (high - low < 0.05) & (ratios < _MAX_GAIN) & (ratios > 1 / _MAX_GAIN)
+    return np.where(alike, ratios, 1)
