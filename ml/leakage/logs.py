@@ -6,14 +6,14 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.readers.source import Block
-from ml.leakage.timeline import usual_step_s
-from ml.leakage.waveforms import MAX_CURRENT_MA
+from ml.leakage.timeline import is_time, usual_step_s
+from ml.leakage.waveforms import MAX_CURRENT_MA, MIN_OVERLOADS
 from ml.measurement import Floats, LogMeasurement, Quality, Seconds
 
 MAX_LOG_ROWS = 3_000_000
 """Over a month at one reading a second."""
 
-_NO_READING = (-999, -999.9, -7999, -9999, -99999)
+_NO_READING = (-999, -999.9, float(np.float32(-999.9)), -7999, -9999, -99999)
 
 
 def check_log_rows(rows: int) -> None:
@@ -33,13 +33,13 @@ def collect_log(blocks: Iterable[Block], rate_hz: float | None) -> tuple[Seconds
         if block.stamps:
             times_s.append(block.stamps.every_s())
     values = np.concatenate(parts)
-    values[np.isin(values.astype(np.float32), np.array(_NO_READING, np.float32))] = np.nan
+    values[np.isin(values, _NO_READING)] = np.nan
     if not times_s and rate_hz:
         # What follows the last value is a footer, or a longer column's rows.
-        values = values[: np.flatnonzero(np.isfinite(values)).max(initial=-1) + 1]
+        values = values[: np.flatnonzero(~np.isnan(values)).max(initial=-1) + 1]
         return np.arange(len(values)) / rate_hz, values
     time_s = np.concatenate([np.empty(0), *times_s])
-    time_s, values = time_s[np.isfinite(time_s)], values[np.isfinite(time_s)]
+    time_s, values = time_s[is_time(time_s)], values[is_time(time_s)]
     if time_s.size and time_s[-1] < time_s[0]:
         time_s, values = time_s[::-1], values[::-1]
     order = np.argsort(time_s, kind="stable")
@@ -71,6 +71,9 @@ def measure_log(time_s: Seconds, current_ma: Seconds, is_rms: bool) -> LogMeasur
     quality = np.where(known, Quality.OK, Quality.GAP).astype(np.uint8)
     if (ceiling_ma := _ceiling_ma(magnitude_ma[known])) is not None:
         quality[magnitude_ma == ceiling_ma] = Quality.SATURATED
+    if (overloaded := ~known & ~np.isnan(current_ma)).sum() >= MIN_OVERLOADS:
+        magnitude_ma[overloaded] = magnitude_ma[known].max(initial=0)
+        quality[overloaded] = Quality.SATURATED
     return LogMeasurement(time_s, quality, magnitude_ma, is_rms)
 
 

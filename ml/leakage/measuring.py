@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml.contents import MAX_RECORDING_S, Measured, Progress
-from ml.errors import InputError
+from ml.errors import InputError, MissingOptionsError
 from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
 from ml.leakage.readers.source import Block, Source, Values
 from ml.leakage.settling import Reading, settle
@@ -53,9 +53,11 @@ def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> 
     check_log_rows(reading.channel.length or 0)
     time_s, values = collect_log(blocks, reading.rate_hz)
     if options.kind is None and swings_like_a_waveform(values):
+        cause = "The values swing about zero like a waveform, but are timed like a slow log."
+        if reading.channel.timing_is_assumed and options.rate_hz is None:
+            raise MissingOptionsError(f"{cause} Give the sample rate.", ("rate_hz",))
         raise InputError(
-            "The values swing about zero like a waveform, but are timed like a slow log. Check the "
-            "sample rate, or put the time's unit in its heading, as in “time (ms)”. "
+            f"{cause} Check the sample rate and the unit of time. "
             "If these are peak or RMS values, give that as their kind."
         )
     with np.errstate(over="ignore"):
@@ -68,7 +70,7 @@ def _waveforms(
     first = round(min((options.start_s or 0) * rate_hz, 1e18))
     stop = math.inf if options.end_s is None else round(min(options.end_s * rate_hz, 1e18))
     _check_duration(min(stop, reading.channel.length or 0) - first, rate_hz)
-    samples = _span(evenly_spaced(blocks, rate_hz), first, stop, rate_hz)
+    samples = _span(evenly_spaced(blocks, rate_hz * reading.stamp_unit_s), first, stop, rate_hz)
     if reading.ma_per_value != 1:
         samples = (values * reading.ma_per_value for values in samples)
     measurement, mains_hz = measure_with_mains(samples, rate_hz, options.mains_hz)

@@ -1,5 +1,6 @@
 """Settles how to read a channel, from what the file states and what the user said."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ class Reading:
     rate_hz: float | None
     """None only for a log with irregular times."""
     uses_stamps: bool
+    stamp_unit_s: float
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class _Timing:
     rate_hz: float | None
     mean_rate_hz: float | None
     uses_stamps: bool
+    stamp_unit_s: float = 1.0
 
 
 def settle(source: Source, options: ReadingOptions) -> Reading:
@@ -64,7 +67,16 @@ def settle(source: Source, options: ReadingOptions) -> Reading:
         raise _missing("", needed)
     unit = _unit(channel, options)
     scale = _ma_per_value(channel, unit, options) * channel.to_primary
-    return Reading(position, channel, kind, unit, scale, timing.rate_hz, timing.uses_stamps)
+    return Reading(
+        position,
+        channel,
+        kind,
+        unit,
+        scale,
+        timing.rate_hz,
+        timing.uses_stamps,
+        timing.stamp_unit_s,
+    )
 
 
 def _missing(channel_question: str, needed: list[str]) -> MissingOptionsError:
@@ -126,13 +138,18 @@ def _needed(
 
 def _timing(source: Source, position: int, options: ReadingOptions) -> _Timing:
     channel = source.channels[position]
-    stated_hz = None if channel.rate_is_default and options.rate_hz else channel.rate_hz
+    stated_hz = None if channel.timing_is_assumed and options.rate_hz else channel.rate_hz
     rate_hz = stated_hz or options.rate_hz
     first = next(source.read([position]), None) if channel.is_timed else None
     if first is None or first.stamps is None:
         return _Timing(rate_hz, rate_hz, uses_stamps=False)
     time_s = first.stamps.every_s()
     if regular_hz := regular_rate_hz(time_s):
+        if channel.timing_is_assumed and options.rate_hz and options.rate_hz >= MIN_RATE_HZ:
+            # The user's rate shows that the times are in ms or µs, or only count the samples.
+            for unit_s in (1e-3, 1e-6, 1 / options.rate_hz):
+                if math.isclose(regular_hz / unit_s, options.rate_hz, rel_tol=0.01):
+                    return _Timing(options.rate_hz, options.rate_hz, True, unit_s)
         return _Timing(regular_hz, regular_hz, uses_stamps=True)
     if (step_s := usual_step_s(time_s)) is None:
         return _Timing(rate_hz, rate_hz, uses_stamps=np.isfinite(time_s).sum() == 1)

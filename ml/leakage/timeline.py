@@ -16,6 +16,11 @@ _NOTHING = np.full(256_000, np.nan, np.float32)
 _NEIGHBOURS = 15
 
 
+def is_time(time_s: Seconds) -> NDArray[np.bool_]:
+    """Not missing, and not so large that it can only be a damaged cell."""
+    return np.abs(time_s) < 1e12
+
+
 def usual_step_s(time_s: Seconds) -> float | None:
     """The mean step, gaps left out. None if time stands still."""
     rows, steps_s = _steps(time_s)
@@ -45,7 +50,7 @@ def tidy_rate_hz(rate_hz: float, tolerance: float = 1e-6) -> float:
 
 def _steps(time_s: Seconds) -> tuple[NDArray[np.intp], Seconds]:
     """The rows and the seconds from each new timestamp to the next, where no gap lies between."""
-    time_s = time_s[np.isfinite(time_s)]
+    time_s = time_s[is_time(time_s)]
     if time_s.size > 1 and np.mean(np.diff(time_s) < 0) > np.mean(np.diff(time_s) > 0):
         time_s = time_s[::-1]
     changes = np.flatnonzero(np.diff(time_s, prepend=np.nan) != 0)
@@ -82,7 +87,7 @@ def evenly_spaced(blocks: Iterable[Block], rate_hz: float) -> Iterator[Values]:
             yield values
             continue
         time_s = stamps.every_s()
-        if not (timed := np.isfinite(time_s)).any():
+        if not (timed := is_time(time_s)).any():
             continue
         time_s, values = time_s[timed], values[timed].astype(np.float32)
         time_s = np.concatenate([[time_s[0] - 1 / rate_hz if last_s is None else last_s], time_s])

@@ -1,6 +1,7 @@
 """Units, and what a channel's name says about it."""
 
 import re
+import unicodedata
 
 MA_PER_UNIT = {"kA": 1e6, "A": 1e3, "mA": 1.0, "uA": 1e-3, "nA": 1e-6}
 VOLTS_PER_UNIT = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
@@ -90,7 +91,7 @@ def _letters(name: str) -> str:
 
 
 def _split_unit(name: str) -> tuple[str, str | None]:
-    name = name.strip()
+    name = unicodedata.normalize("NFKC", name).strip()
     for bracket in reversed(list(_BRACKETED.finditer(name))):
         unit, stem = standard_unit(bracket[1]), name[: bracket.start()].strip()
         if unit == "A" and stem.casefold().endswith("phase"):

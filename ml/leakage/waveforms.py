@@ -17,16 +17,19 @@ from ml.leakage.parameters import (
     batch_parameters,
     row_means,
 )
-from ml.leakage.quality import find_clipping, find_current
+from ml.leakage.quality import Mask, find_clipping, find_current
 from ml.leakage.resampling import Cutter, resample
 from ml.measurement import Flags, Floats, Quality, WaveformMeasurement
 
 MIN_RATE_HZ = 1000
 MAINS_HZ = (50, 60)
 MAX_CURRENT_MA = 1e9
-"""Anything larger is an instrument's code for no reading, such as 9.9e37."""
+"""Anything larger is an instrument's code for an overload, such as 9.9e37."""
+MIN_OVERLOADS = 3
+"""Fewer are bad cells. More would hide the highest currents if they were left out as gaps."""
 
 _MAX_FILTERED_RATE_HZ = 200_000
+_MAX_RATE_HZ = 1e12
 _DECISIVE_ROWS = 20
 _PIECE_SAMPLES = 256_000
 
@@ -66,6 +69,8 @@ def measure_with_mains(
 
 
 def check_rate(rate_hz: float) -> None:
+    if rate_hz > _MAX_RATE_HZ:
+        raise InputError(f"No recorder takes {rate_hz:g} samples a second. Check the rate.")
     if not rate_hz >= 0.999 * MIN_RATE_HZ:
         raise InputError(
             f"At {rate_hz:g} samples a second this is too slow for a waveform: the harmonics that "
@@ -79,6 +84,14 @@ def _pieces(blocks_ma: Iterable[ArrayLike]) -> Iterator[Floats]:
         samples = np.ravel(block)
         for first in range(0, len(samples), _PIECE_SAMPLES):
             yield samples[first : first + _PIECE_SAMPLES].astype(np.float32, copy=False)
+
+
+def _holding_overloads(rows: Floats, suspects: Mask) -> tuple[Floats, Mask]:
+    """Each overload replaced by the value before it, and the rows that this makes lower bounds."""
+    known = np.abs(rows) < MAX_CURRENT_MA
+    latest = np.maximum.accumulate(np.where(known, np.arange(rows.shape[1]), 0), axis=1)
+    held = np.take_along_axis(np.where(known, rows, np.float32(0)), latest, axis=1)
+    return held, suspects & ((~known).sum(axis=1) >= MIN_OVERLOADS)
 
 
 class _Reducer:
@@ -110,6 +123,10 @@ class _Reducer:
         quality = np.full(len(rows), Quality.GAP, np.uint8)
         lowest, highest = rows.min(axis=1), rows.max(axis=1)
         whole = (lowest > -MAX_CURRENT_MA) & (highest < MAX_CURRENT_MA)
+        overloaded = ~whole & ~np.isnan(highest)
+        if overloaded.any():
+            rows, overloaded = _holding_overloads(rows, overloaded)
+            whole |= overloaded
         if not whole.any():
             return columns, quality
         if not whole.all():
@@ -118,7 +135,7 @@ class _Reducer:
         waveforms = waveforms - row_means(waveforms)[:, None]
         waveforms[lowest == highest] = 0  # Or rounding would leave a ripple on a flat channel.
         mains, arcs = find_current(waveforms)
-        clipped = find_clipping(rows, lowest, highest)
+        clipped = overloaded[whole] | find_clipping(rows, lowest, highest)
         columns[:, whole] = batch_parameters(waveforms)
         live = np.where(mains | arcs, Quality.OK, Quality.NO_SIGNAL)
         quality[whole] = np.where(clipped, Quality.SATURATED, live)

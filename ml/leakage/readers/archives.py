@@ -1,12 +1,11 @@
 """Gzip and ZIP, unpacked to scratch files under a cap on their size."""
 
 import gzip
+import shutil
 import zipfile
 from contextlib import ExitStack
-from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO
 
 from ml.errors import InputError
 
@@ -24,11 +23,15 @@ def scratch_path(stack: ExitStack) -> Path:
 def gunzip(path: Path, stack: ExitStack) -> tuple[Path, bool]:
     """The unpacked file, and whether the packed one was cut short."""
     target = scratch_path(stack)
-    with gzip.open(path) as packed:
+    packed_bytes = path.stat().st_size
+    with gzip.open(path) as packed, target.open("wb") as unpacked:
         try:
-            _copy(packed, target, path.stat().st_size)
+            # `read` would drop what it had unpacked on finding that the file was cut short.
+            while data := packed.read1(1 << 20):
+                _check_size(unpacked.tell() + len(data), packed_bytes)
+                unpacked.write(data)
         except EOFError:
-            if not target.stat().st_size:
+            if not unpacked.tell():
                 raise
             return target, True
     return target, False
@@ -45,25 +48,21 @@ def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     ]
 
 
+def check_total_size(archive: zipfile.ZipFile) -> None:
+    """The sizes can be trusted, since no member is unpacked past the size that it declares."""
+    packed_bytes = Path(str(archive.filename)).stat().st_size
+    _check_size(sum(member.file_size for member in archive.infolist()), packed_bytes)
+
+
 def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stack: ExitStack) -> Path:
     if member.flag_bits & 1:
         raise InputError("This ZIP file has a password. Pack it again without one.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError("This ZIP file uses an unusual compression. Unpack it and give the file.")
-    packed_bytes = Path(str(archive.filename)).stat().st_size
-    _check_size(member.file_size, packed_bytes)
     target = scratch_path(stack)
-    with archive.open(member) as packed:
-        _copy(packed, target, packed_bytes)
+    with archive.open(member) as packed, target.open("wb") as unpacked:
+        shutil.copyfileobj(packed, unpacked)
     return target
-
-
-def _copy(packed: IO[bytes] | BufferedIOBase, target: Path, packed_bytes: int) -> None:
-    with target.open("wb") as unpacked:
-        # `read` would drop what it had unpacked on meeting the end of a file that was cut short.
-        while data := packed.read1(1 << 20):  # type: ignore[union-attr]
-            _check_size(unpacked.tell() + len(data), packed_bytes)
-            unpacked.write(data)
 
 
 def _check_size(unpacked_bytes: int, packed_bytes: int) -> None:

@@ -51,9 +51,9 @@ def refusing_damage() -> Iterator[None]:
     """The libraries raise almost anything on a damaged file."""
     try:
         yield
-    except InputError:
+    except (InputError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic in a library written in Rust is not an Exception.
         if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
             raise
         raise InputError(
@@ -117,6 +117,7 @@ def _open_zip(path: Path, options: ReadingOptions, stack: ExitStack, nesting: in
 
         check_xlsx(archive)
         return open_workbook(path, "xlsx", options, stack)
+    archives.check_total_size(archive)
     if files and all(name.suffix == ".npy" for name in files):
         from ml.leakage.readers.npy import open_npz
 

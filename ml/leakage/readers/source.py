@@ -24,8 +24,8 @@ class Channel:
     unit: str | None = None
     rate_hz: float | None = None
     """As the header gives it. Timestamps outrank it."""
-    rate_is_default: bool = False
-    """The writer puts this rate in when it was told none."""
+    timing_is_assumed: bool = False
+    """The rate is the writer's default, or the times have no unit and are taken as seconds."""
     length: int | None = None
     """Samples, or the least that there can be, if known without reading them."""
     is_timed: bool = False

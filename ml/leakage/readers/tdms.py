@@ -3,10 +3,11 @@
 import logging
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from nptdms import TdmsChannel, TdmsFile
@@ -74,6 +75,15 @@ def _describe(name: str, channel: TdmsChannel) -> Channel:
     return Channel(name, _unit(channel), tidy_rate_hz(1 / step_s), step == 1 and not has_start)
 
 
+class _Run(NamedTuple):
+    """Values that lie evenly spaced in the file."""
+
+    length: int
+    position: int
+    dtype: np.dtype[Any]
+    stride: int
+
+
 class _Data:
     """A channel's values, fetched straight from the file.
 
@@ -90,7 +100,7 @@ class _Data:
         parts = []
         run = bisect_right(firsts, start) - 1
         while start < stop:
-            position, dtype, stride = runs[run]
+            _, position, dtype, stride = runs[run]
             count = min(stop, firsts[run + 1]) - start
             position += (start - firsts[run]) * stride
             parts.append(read_strided(self._file, position, dtype, stride, count))
@@ -105,31 +115,40 @@ class _Data:
         return times.astype(np.float64) * units.SECONDS_PER_UNIT.get(_unit(self._channel) or "s", 1)
 
     @cached_property
-    def _runs(self) -> tuple[list[int], list[tuple[int, np.dtype[Any], int]]]:
-        """The sample that each run of values starts at, and its place, type and stride."""
-        firsts, runs, path = [0], [], self._channel.path
+    def _runs(self) -> tuple[list[int], list[_Run]]:
+        """The sample that each run of values starts at, and the runs."""
+        firsts, runs = [0], []
         for segment in self._segments:
-            mine = segment.get_segment_object(path)
-            if mine is None or not mine.has_data or not mine.number_values:
-                continue
-            objects = [each for each in segment.ordered_objects if each.has_data]
-            before = objects[: objects.index(mine)]
-            is_big_endian = segment.toc_mask & toc_properties["kTocBigEndian"]
-            dtype = np.dtype(mine.data_type.nptype).newbyteorder(">" if is_big_endian else "<")
-            counts = [mine.number_values] * segment.num_chunks
-            if (last_counts := segment.final_chunk_lengths_override) is not None:
-                counts[-1] = last_counts.get(path, 0)
-            if len(objects) == 1 or segment.toc_mask & toc_properties["kTocInterleavedData"]:
-                offsets, counts = [sum(each.data_type.size for each in before)], [sum(counts)]
-                stride = sum(each.data_type.size for each in objects)
-            else:
-                chunk_bytes, stride = sum(each.data_size for each in objects), dtype.itemsize
-                skipped = sum(each.data_size for each in before)
-                offsets = [chunk * chunk_bytes + skipped for chunk in range(len(counts))]
-                if last_counts:
-                    kept = sum(last_counts.get(o.path, 0) * o.data_type.size for o in before)
-                    offsets[-1] += kept - skipped
-            for offset, count in zip(offsets, counts, strict=True):
-                firsts.append(firsts[-1] + count)
-                runs.append((segment.data_position + offset, dtype, stride))
+            for run in _segment_runs(segment, self._channel.path):
+                firsts.append(firsts[-1] + run.length)
+                runs.append(run)
         return firsts, runs
+
+
+def _segment_runs(segment: Any, path: str) -> Iterator[_Run]:
+    mine = segment.get_segment_object(path)
+    if mine is None or not (mine.has_data and mine.number_values and segment.num_chunks):
+        return
+    objects = [each for each in segment.ordered_objects if each.has_data]
+    before = objects[: objects.index(mine)]
+    is_big_endian = segment.toc_mask & toc_properties["kTocBigEndian"]
+    dtype = np.dtype(mine.data_type.nptype).newbyteorder(">" if is_big_endian else "<")
+    last_counts = segment.final_chunk_lengths_override
+    whole_chunks = segment.num_chunks - (last_counts is not None)
+    last_count = (last_counts or {}).get(path, 0)
+    start = segment.data_position
+    if len(objects) == 1 or segment.toc_mask & toc_properties["kTocInterleavedData"]:
+        start += sum(each.data_type.size for each in before)
+        stride = sum(each.data_type.size for each in objects)
+        yield _Run(whole_chunks * mine.number_values + last_count, start, dtype, stride)
+        return
+    chunk_bytes = sum(each.data_size for each in objects)
+    first = start + sum(each.data_size for each in before)
+    if mine.number_values == 1:
+        yield _Run(whole_chunks, first, dtype, chunk_bytes)
+    else:
+        for chunk in range(whole_chunks):
+            yield _Run(mine.number_values, first + chunk * chunk_bytes, dtype, dtype.itemsize)
+    if last_count:
+        start += sum(last_counts.get(each.path, 0) * each.data_type.size for each in before)
+        yield _Run(last_count, start + whole_chunks * chunk_bytes, dtype, dtype.itemsize)

@@ -79,7 +79,7 @@ def _series(
                 )
             for number, fetch in enumerate(columns, 1):
                 label = f"{prefix}{name} {number}" if name and len(columns) > 1 else prefix + name
-                channel = Channel(label, units.unit_in_name(name) or unit, rate_hz)
+                channel = Channel(label, units.unit_in_name(name) or unit, rate_hz, bool(clock))
                 yield Series(channel, value.length, fetch, clock)
 
 

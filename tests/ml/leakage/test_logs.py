@@ -107,8 +107,17 @@ def test_a_log_is_bounded_by_rows_not_hours(tmp_path, monkeypatch):
 def test_a_waveform_timed_in_unlabelled_milliseconds_is_not_taken_for_a_log(tmp_path):
     path = tmp_path / "log"
     path.write_text(table_text(arcing_ma(1), rate_hz=5, heading="time,current_ma"))
-    with pytest.raises(InputError, match="like a waveform"):
+    with pytest.raises(MissingOptionsError, match="like a waveform"):
         measured(path)
+    assert list(measured(path, rate_hz=5000).measurement.quality) == [Quality.OK] * 5
+
+
+def test_a_log_that_keeps_overloading_is_saturated_not_missing(tmp_path):
+    path = tmp_path / "log"
+    path.write_text("time_s,peak_ma\n0,4\n1,OL\n2,OVER\n3,9\n4,9.9e37\n")
+    log = measured(path).measurement
+    assert list(log.quality == Quality.SATURATED) == [False, True, True, False, True]
+    assert list(log.current_ma) == [4, 9, 9, 9, 9]
 
 
 @pytest.mark.parametrize("name", ["Data.csv", "Data.mat"])

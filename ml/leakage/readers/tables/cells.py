@@ -11,6 +11,8 @@ from ml.errors import InputError
 
 SPACES = " "
 GROUPING = "['’\u00a0\u202f ]"
+LEDGER_MINUS = r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$"
+OVERLOAD = r"(?i)^[+-]?(over\w*|ovl?d?|o\.?l\.?)$"
 CLOCK = (
     r"(?i)(?:^|[\sT,_-])(\d{1,2}):(\d{2})(?::(\d{2}(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:([+-]\d{2}):?(\d{2})?)?"
@@ -27,9 +29,7 @@ _NUMBER = re.compile(
     rf"[+−-]?(\d{{1,3}}(({GROUPING}|[.,])\d{{3}})+([.,]\d+)?|\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?",
     re.ASCII,
 )
-_NO_VALUE = re.compile(
-    r"(?i)[+-]?(nan|n/?a|null|none|inf(inity)?|over\w*|ovl?d?|ol|err\w*|#.*[!?A]|[-*?]+)"
-)
+_NO_VALUE = re.compile(r"(?i)[+-]?(nan|n/?a|null|none|inf(inity)?|err\w*|#.*[!?A]|[-*?]+)")
 _TWO_INTEGERS = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
@@ -47,7 +47,6 @@ class Dialect:
     separator: str
     """A space stands for any run of blanks."""
     decimal_comma: bool = False
-    is_quoted: bool = False
 
     def split(self, line: str) -> list[str]:
         if self.separator == SPACES:
@@ -68,19 +67,23 @@ def kind_of(cell: str) -> Kind:
         return Kind.TEXT
     if re.match(COMPACT, cell):
         return Kind.STAMP
-    if _NUMBER.fullmatch(cell):
+    if _NUMBER.fullmatch(_minus_first(cell)):
         return Kind.NUMBER
-    if _NO_VALUE.fullmatch(cell):
+    if _NO_VALUE.fullmatch(cell) or re.match(OVERLOAD, cell):
         return Kind.NO_VALUE
     date = re.sub(CLOCK, "", cell, count=1).strip(" ,")
     return Kind.STAMP if _DATE.fullmatch(date) or (not date and date != cell) else Kind.TEXT
+
+
+def _minus_first(cell: str) -> str:
+    return re.sub(LEDGER_MINUS, r"-\1\2", cell)
 
 
 def to_number(cell: str, dialect: Dialect) -> float:
     """NaN for anything else."""
     if kind_of(cell) is not Kind.NUMBER:
         return float("nan")
-    digits = re.sub(GROUPING, "", cell).replace("−", "-")
+    digits = re.sub(GROUPING, "", _minus_first(cell)).replace("−", "-")
     if dialect.decimal_comma and "," in digits:
         digits = digits.replace(".", "").replace(",", ".")
     try:
@@ -101,7 +104,7 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
     decimal_commas = sum(not _THOUSANDS.fullmatch(cell) for cell in with_comma)
     only_points = sum("." in cell and "," not in cell for cell in numbers)
     decimal_comma = decimal_commas > only_points / 2 if points else bool(with_comma)
-    return Dialect(separator, decimal_comma, any(line.count('"') > 1 for line in body))
+    return Dialect(separator, decimal_comma)
 
 
 def _separator(body: Sequence[str], lines: Sequence[str]) -> str:
@@ -121,7 +124,8 @@ def _separator(body: Sequence[str], lines: Sequence[str]) -> str:
 def _splits_on_spaces(line: str) -> bool:
     kinds = [kind_of(cell) for cell in Dialect(SPACES).split(line)]
     values = kinds.count(Kind.NUMBER) + kinds.count(Kind.STAMP)
-    return Kind.NUMBER in kinds and values > 1 and not re.search(r",\s|\s,|\..*,|,.*\.\d+$", line)
+    is_mostly_values = Kind.NUMBER in kinds and values > max(1, len(kinds) / 2)
+    return is_mostly_values and not re.search(r",\s|\s,|\..*,|,.*\.\d+$", line)
 
 
 def _is_one_column(body: Sequence[str], lines: Sequence[str]) -> bool:

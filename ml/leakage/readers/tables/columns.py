@@ -19,6 +19,7 @@ _STEP = re.compile(r"(sampl(e|ing)[ _]?(interval|period)|delta[ _]?[xt]|dt|x?inc
 _UNIT = re.compile(r"(vertical |y[ _]?)?units?(_label)?$")
 _AMOUNT = re.compile(r"\d+[.,]?\d*(e[+-]?\d+)?", re.ASCII)
 _RATE_PREFIX = re.compile(r"(?<![a-z])([kmg])(hz|sa?/s|sps)")
+_WITH_UNIT = re.compile(r"[+-]?\d+[.,]\d+ ?([^\W\d]{1,4})")
 _AXIS_NAMES = ("x", "x-axis", "x axis")
 _SPREADSHEET_DAYS = (30_000, 80_000)
 
@@ -29,6 +30,7 @@ class TimeAxis:
 
     columns: tuple[int, ...]
     seconds_per_count: float | None = None
+    unit_is_assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def find_columns(layout: Layout) -> list[Column]:
     axes = _time_axes(layout)
     not_channels = {column for axis in axes for column in axis.columns} | set(_indexes(layout))
     _refuse_other_tables(layout, axes)
+    _refuse_units_in_cells(layout)
     columns = []
     for position, name in enumerate(layout.names):
         has_values = layout.share(position, Kind.NUMBER) > 0.5
@@ -61,7 +64,8 @@ def find_columns(layout: Layout) -> list[Column]:
         )
         axis = before[-1] if repeated else next(iter(axes), None)
         unit, rate_hz = _unit(layout, position), _stated_rate_hz(layout, position)
-        channel = Channel(name, unit, rate_hz, is_timed=axis is not None)
+        is_assumed = axis is not None and axis.unit_is_assumed
+        channel = Channel(name, unit, rate_hz, is_assumed, is_timed=axis is not None)
         columns.append(Column(position, channel, axis, has_values))
     return columns
 
@@ -137,7 +141,7 @@ def _counted_axis(layout: Layout, column: int, has_stamps: bool) -> TimeAxis | N
     if not unit and re.search("(?i)date|stamp", name) and low < numbers[0] < high:
         unit = "d" if np.ptp(numbers) < len(numbers) / 2 else None
     unit = unit or {"millis": "ms", "micros": "us"}.get(name.casefold())
-    return TimeAxis((column,), seconds_per_count(unit, numbers[0]))
+    return TimeAxis((column,), seconds_per_count(unit, numbers[0]), not unit)
 
 
 def _holds_settings(layout: Layout, column: int) -> bool:
@@ -199,6 +203,17 @@ def _stated_rate_hz(layout: Layout, column: int) -> float | None:
             if unit in units.SECONDS_PER_UNIT:
                 return tidy_rate_hz(1 / (number * units.SECONDS_PER_UNIT[unit]))
     return None
+
+
+def _refuse_units_in_cells(layout: Layout) -> None:
+    for column in range(len(layout.names)):
+        cells = layout.cells(column)
+        found = [match for match in map(_WITH_UNIT.fullmatch, cells) if match]
+        if 2 * len(found) > len(cells) and units.is_electrical(units.standard_unit(found[0][1])):
+            raise InputError(
+                f"Its cells hold units as well as numbers, such as “{found[0][0]}”. "
+                "Save the numbers in one unit, and put that in the heading."
+            )
 
 
 def _refuse_other_tables(layout: Layout, axes: list[TimeAxis]) -> None:

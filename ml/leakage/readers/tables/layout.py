@@ -50,12 +50,37 @@ def find_layout(lines: Sequence[str]) -> Layout:
     rows = [row for _, row in numbered]
     kinds = [[kind_of(cell) for cell in row] for row in rows]
     start = _first_data_row(kinds)
+    if start > 1 and _is_spoilt_data(rows[start - 1], kinds[start - 2 : start + 1]):
+        start -= 1
     above, data = rows[:start], rows[start:]
     common_width = Counter(map(len, data)).most_common(1)[0][0]
     names, unit_row, preamble = _headings(above, dialect, common_width, kinds[start])
+    if dialect.separator == ",":
+        _check_commas(names, data)
     width = max(common_width, len(names), *map(_filled_width, data[:3]))
     padded = [(row + [""] * width)[:width] for row in (names, unit_row, *data)]
     return Layout(dialect, numbered[start][0], preamble, padded[0], padded[1], padded[2:])
+
+
+def _is_spoilt_data(row: Row, kinds: list[list[Kind]]) -> bool:
+    """A row under the headings that would be data, but for a word put to one of its numbers."""
+    above, own, below = kinds
+    if not len(above) == len(own) == len(below) or set(above) != {Kind.TEXT}:
+        return False
+    odd = [cell for cell, a, b in zip(row, own, below, strict=True) if a is not b]
+    return len(odd) == 1 < len(row) and bool(re.search(r"\d[.,:]\d", odd[0]))
+
+
+def _check_commas(names: Row, data: list[Row]) -> None:
+    """Commas both between cells and inside numbers would have part of each number read."""
+    if sum(map(bool, names)) < len(names) or len(names) < 2:
+        return
+    for row in data:
+        if len(row) > len(names) and re.fullmatch(r"[\d.]+", row[len(names)]):
+            raise InputError(
+                f"The row “{','.join(row)[:60]}” has more cells than there are headings. Save it "
+                "with a heading for each column, decimal points and no thousands separators."
+            )
 
 
 def _filled_width(row: Row) -> int:

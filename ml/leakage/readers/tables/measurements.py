@@ -1,5 +1,6 @@
 """A table that is already a measurement, read back exactly."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,14 +21,18 @@ _MAX_TITLE_LINES = 50
 def find_measurement(lines: Sequence[str]) -> Layout | None:
     """By its headings, since it may have no rows."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        if "time_s" not in line.casefold():
+        if "time_s" not in _snake_case(line):
             continue
         for separator in (",", ";", "\t", "|", SPACES):
-            names = [name.casefold().lstrip("# ") for name in Dialect(separator).split(line)]
+            names = [_snake_case(name) for name in Dialect(separator).split(line)]
             if value_columns(names):
                 dialect = replace(find_dialect(lines[number + 1 :]), separator=separator)
                 return Layout(dialect, number + 1, [], names, [""] * len(names), [])
     return None
+
+
+def _snake_case(heading: str) -> str:
+    return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
 
 
 def ends_mid_quality(table: Table) -> bool:

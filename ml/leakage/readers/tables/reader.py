@@ -31,12 +31,14 @@ from ml.text import decode
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 600
 _STRAY_BLANK_LINES = 2
+# A quoted cell may hold a line break.
+_LINE = re.compile(rb'(?:(?<![^,;\t\n])"[^"]{0,300}"(?![^,;\t\r\n])|[^\n])++\n?|\n')
 
 
 def open_table(path: Path, options: ReadingOptions, stack: ExitStack) -> Source:
     path = _with_plain_lines(path, stack)
     raw_lines = _first_lines(path)
-    lines = decode(b"".join(raw_lines)).split("\n")
+    lines = decode(b"\n".join(line.replace(b"\n", b"") for line in raw_lines)).split("\n")
     measurement = find_measurement(lines)
     try:
         layout = find_layout(lines)
@@ -78,7 +80,7 @@ def _with_plain_lines(path: Path, stack: ExitStack) -> Path:
 def _first_lines(path: Path) -> list[bytes]:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    lines = re.findall(rb"[^\n]*\n|[^\n]+", head.rstrip(b"\0"))
+    lines = _LINE.findall(head.rstrip(b"\0"))
     return (lines[:-1] or lines if len(head) == _HEAD_BYTES else lines)[:_HEAD_LINES]
 
 
@@ -140,7 +142,9 @@ def _filled(columns: list[Column], table: Table) -> list[Column]:
     empty = {column.position for column in columns if not column.has_values}
     for chunk in table.chunks() if empty else ():
         parsed = zip(sorted(empty), chunk.numbers(sorted(empty)), strict=True)
-        if not (empty := {position for position, values in parsed if np.isnan(values).all()}):
+        if not (
+            empty := {position for position, values in parsed if not np.isfinite(values).any()}
+        ):
             break
     return [column for column in columns if column.position not in empty]
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ml.errors import InputError
-from ml.leakage.readers.tables.cells import GROUPING, SPACES, Dialect
+from ml.leakage.readers.tables.cells import GROUPING, LEDGER_MINUS, OVERLOAD, SPACES, Dialect
 from ml.measurement import Seconds
 
 CHUNK_BYTES = 4 << 20
@@ -27,13 +28,14 @@ class Chunk:
     share_read: float
 
     def numbers(self, columns: Sequence[int]) -> list[Seconds]:
-        """NaN for a cell that is not a number."""
+        """Infinity for a cell that says the input was overloaded; NaN for any other word."""
         if not (self.dialect.decimal_comma and self.dialect.separator == ","):
             frame = self._parse(columns, pl.Float64())
             if frame is not None and not any(series.has_nulls() for series in frame):
                 return [frame[str(column)].to_numpy() for column in columns]
         # Padded, grouped and oddly signed numbers take this slower way.
         digits = pl.all().str.strip_chars().str.replace_all(GROUPING, "").str.replace_all("−", "-")
+        digits = digits.str.replace(LEDGER_MINUS, "-${1}${2}").str.replace(OVERLOAD, "inf")
         if self.dialect.decimal_comma:
             pointed = digits.str.replace_all(".", "", literal=True).str.replace(",", ".")
             digits = pl.when(digits.str.contains(",")).then(pointed).otherwise(digits)
@@ -45,10 +47,9 @@ class Chunk:
     def texts(self, columns: Sequence[int]) -> pl.DataFrame:
         """Each column is named by its position."""
         frame = self._parse(columns, pl.String())
-        if frame is None and self.dialect.is_quoted:
-            # One stray quotation mark would swallow the lines after it.
-            bare = replace(self.dialect, is_quoted=False)
-            return replace(self, data=self.data.replace(b'"', b""), dialect=bare).texts(columns)
+        if frame is None and b'"' in self.data:
+            # The parser rejects quotation marks in the middle of a cell.
+            return replace(self, data=self.data.replace(b'"', b"")).texts(columns)
         if frame is None:
             raise InputError("Part of this table cannot be read as text. Export it again.")
         return frame
@@ -67,7 +68,7 @@ class Chunk:
                 columns=sorted(set(columns)),
                 schema={str(column): dtype for column in range(self.width)},
                 separator=self.dialect.separator,
-                quote_char='"' if self.dialect.is_quoted else None,
+                quote_char='"' if b'"' in self.data else None,
                 decimal_comma=self.dialect.decimal_comma and not is_text,
                 encoding="utf8-lossy" if is_text else "utf8",
                 truncate_ragged_lines=True,
@@ -148,7 +149,16 @@ class Table:
             if b"  " in data or b"\t" in data:
                 data = _BLANKS.sub(b" ", data)
             data = data.replace(b"\n ", b"\n").removeprefix(b" ")
-        return data
+        return _without_open_quotes(data) if b'"' in data else data
+
+
+def _without_open_quotes(data: bytes) -> bytes:
+    """A quotation mark that its line does not close would swallow the lines after it."""
+    text = np.frombuffer(data, np.uint8).copy()
+    quotes = np.flatnonzero(text == ord('"'))
+    lines = np.searchsorted(np.flatnonzero(text == ord("\n")), quotes)
+    text[quotes[np.bincount(lines)[lines] % 2 == 1]] = ord("?")
+    return text.tobytes()
 
 
 def _cells(line: bytes, dialect: Dialect) -> list[str]:

@@ -45,8 +45,11 @@ def tdms_segment(order, is_interleaved, chunks):
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("is_interleaved", [False, True])
 @pytest.mark.parametrize("lost_bytes", [0, 1001])
-def test_every_tdms_layout_reads_as_the_library_reads_it(path, order, is_interleaved, lost_bytes):
-    whole = 2 * tdms_segment(order, is_interleaved, chunks=4)
+@pytest.mark.parametrize("chunks", [4, 5000])
+def test_every_tdms_layout_reads_as_the_library_reads_it(
+    path, order, is_interleaved, lost_bytes, chunks
+):
+    whole = 2 * tdms_segment(order, is_interleaved, chunks)
     path.write_bytes(whole[: len(whole) - lost_bytes])
     expected = measure_waveforms([TdmsFile.read(path)["g"]["lc"][:]], 5000)
     expected.quality[-1] = Quality.TRUNCATED if lost_bytes else Quality.OK

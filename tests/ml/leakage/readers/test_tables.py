@@ -47,6 +47,8 @@ SAVED_AS = {
     "a footer": CLEAN + "\nEnd of record\nTotal,5000",
     "a repeated header": CLEAN.replace("\n0.500000,", "\ntime_s,current_ma\n0.500000,"),
     "true minus signs": CLEAN.replace("-", "−"),
+    "minus signs behind": re.sub(r"-([\d.]+)", r"\1-", CLEAN),
+    "a heading on two lines": CLEAN.replace("current_ma", '"Leakage\n(mA)"'),
     "a byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "a legacy code page": rows("Zeit [s];Strom [µA]", "{:.6f};{:.6f}e3").encode("cp1252"),
@@ -96,6 +98,32 @@ def test_a_bad_cell_is_a_gap_and_shifts_nothing(saved, bad, row):
     found = measured(saved("\n".join(lines))).measurement
     assert list(np.flatnonzero(found.quality)) == [row // 1000]
     np.testing.assert_allclose(found.d6_ma[3:], EXPECTED.d6_ma[3:], rtol=1e-4)
+
+
+def test_crests_written_as_overloads_are_saturated_not_left_out(saved):
+    found = measured(saved(re.sub(r",-?[5-9]\.\d+", ",OVER", CLEAN))).measurement
+    np.testing.assert_array_equal(found.quality, (EXPECTED.peak_ma > 5) * Quality.SATURATED)
+    assert found.peak_ma.max() == pytest.approx(5, rel=0.05)
+
+
+def test_only_the_largest_values_may_be_quoted_for_their_thousands(saved):
+    values = [5.5, 1234.5, *[7.25] * 900]
+    cells = [f'"{value:,}"' if value > 999 else value for value in values]
+    (found,) = channels(saved(table_text(cells, 1, "time_s,peak_ma", "{},{}")))
+    assert (found.samples, found.max) == (902, 1234.5)
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (CLEAN.replace(".", ","), "more cells than there are headings"),
+        (rows("time_s,current", "{:.4f},{:.3f} mA"), "units as well as numbers"),
+    ],
+    ids=["commas for both", "units in cells"],
+)
+def test_a_table_that_would_be_misread_is_refused(saved, table, cause):
+    with pytest.raises(InputError, match=cause):
+        measured(saved(table))
 
 
 def test_missing_rows_are_a_gap_and_shift_nothing(saved):
