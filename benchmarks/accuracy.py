@@ -154,7 +154,7 @@ def main() -> None:
     )
     parser.add_argument("part", choices=["accuracy", "intervals"])
     parser.add_argument("kind", choices=[kind.value for kind in MeasurementKind])
-    parser.add_argument("--repeats", type=int, default=2, help="calibrations per instrument")
+    parser.add_argument("--repeats", type=int, default=1, help="calibrations per instrument")
     parser.add_argument("--calibrations", type=int, default=200, help="for intervals")
     parser.add_argument("--fixed-humidity", type=float, metavar="PCT")
     parser.add_argument("--grades-only", action="store_true", help="for intervals")

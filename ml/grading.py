@@ -8,7 +8,7 @@ import numpy as np
 from ml.assessment import Assessment, Capture, Explanation, Hazard, Reason, Status
 from ml.errors import InputError
 from ml.grades import GRADES, Grade, grade_of
-from ml.measurement import Measurement, MeasurementKind, UvMeasurement
+from ml.measurement import Measurement, MeasurementKind, UvMeasurement, series
 from ml.models.activity import statistics, trend
 from ml.models.methods import Method
 from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
@@ -21,7 +21,9 @@ NO_MODEL = "none"
 RANGE_MARGIN = 0.15
 QUIET_MARGIN = 0.7
 UNSTEADY_MARGIN = 0.5
+
 FAINT_RATIO = 20.0
+ARCING_RATIO = 1.5
 
 NO_STARTER = Refusal(
     Reason.NOT_CALIBRATED,
@@ -123,13 +125,18 @@ def _hazard(
     """`looks_like` is the grade that this much activity would get in humid air."""
     if reason is Reason.FLASHOVER:
         return Hazard.FLASHOVER
-    rank = looks_like.rank if looks_like else 0
-    is_video = isinstance(screened.rows, UvMeasurement)
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:
-        # Some current always flows, whereas sound hardware shows no discharge at all when dry.
-        active = rank >= (Grade.I if is_video else Grade.III).rank
+        active = looks_like is not None and _is_discharge(screened.rows, looks_like)
         return Hazard.DRY_DISCHARGE if active or screened.overloaded else None
     return Hazard.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
+
+
+def _is_discharge(rows: Measurement, looks_like: Grade) -> bool:
+    """Sound hardware shows a camera nothing when dry, but always passes a steady current."""
+    if isinstance(rows, UvMeasurement):
+        return looks_like is not Grade.ZERO
+    lull, burst = np.quantile(next(iter(series(rows).values())), [0.1, 0.95])
+    return looks_like.rank >= Grade.III.rank and bool(burst > ARCING_RATIO * lull)
 
 
 def _conclusive(screened: Screened, capture: Capture, model: Model, index: float) -> Assessment:

@@ -49,13 +49,13 @@ def interval_sds(predicted: Array, labels: Labels, error: Error) -> tuple[float,
     """The spread below and above an estimate.
 
     The upper end, on which washing is planned, takes the bound. The lower takes the error itself,
-    or the interval would be far wider than nine in ten needs. Both grow if they do not span the
-    conformal quantile of the misses, as happens when errors have heavy tails.
+    or the interval would be far wider than nine in ten needs. Both grow if even the bound does not
+    span the conformal quantile of the misses, as happens when errors have heavy tails.
     """
     misses = np.sort(np.abs(predicted - np.clip(predicted, labels.low, labels.high)))
     rank = math.ceil(0.9 * (misses.size + 1))
     conformal = float(misses[min(rank, misses.size) - 1])
-    growth = max(1.0, conformal / (Z_90 * (error.rms + error.bound) / 2))
+    growth = max(1.0, conformal / (Z_90 * error.bound))
     return growth * error.rms, growth * error.bound
 
 

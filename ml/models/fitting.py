@@ -15,7 +15,9 @@ from ml.models.model import HUMIDITY_SLOPE, HUMIDITY_TOLERANCE_PCT
 from ml.models.regression import Array, Curve, Regression, rising_basis
 
 FLOOR_SHARE = 0.02
-WEIGHT_SD = 0.4
+# The mean reading is a fair index on any instrument. Other statistics must earn their weight.
+MEAN_WEIGHT_SD = 1.0
+WEIGHT_SD = 0.2
 ACTIVITY_BEND_SD = 0.35
 HUMIDITY_BEND_SD = 0.75
 BACKSTOP_MARGIN = 0.15
@@ -52,7 +54,7 @@ def fit_regression(statistics: Array, humidity_pct: Array, labels: Labels) -> Re
     dryness = -rising_basis(humidity_pct, driest, wettest)
     usual_fall = HUMIDITY_SLOPE * (wettest - driest)
 
-    shrinkage = np.eye(spreads.size) / WEIGHT_SD
+    shrinkage = np.diag(1 / np.array([MEAN_WEIGHT_SD, *[WEIGHT_SD] * (spreads.size - 1)]))
     weights = _solve(logs / spreads, shrinkage, dryness, usual_fall, labels)[0] / spreads
     index = logs @ weights
     low = float(index.min())

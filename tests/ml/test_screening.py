@@ -82,6 +82,8 @@ HAZARDS = {
     "heavy, with no humidity": (uv_measurement(0.5, 85), Capture(None), Hazard.HEAVY_ACTIVITY),
     "discharge in dry air": (uv_measurement(0.5, 85), Capture(45), Hazard.DRY_DISCHARGE),
     "a dirty string, dry and quiet": (waveform_measurement(0.3, 45), Capture(45), None),
+    "arcs in dry air": (waveform_measurement(0.3, 85), Capture(45), Hazard.DRY_DISCHARGE),
+    "a steady current in dry air": (of_samples(np.sin(np.arange(1e5) / 15.9)), Capture(45), None),
     "a burnt-out sky": (flagged(with_areas(0), EVERY, Quality.SATURATED), HUMID, None),
     "a frozen bright patch": (with_areas(9000), HUMID, None),
     "loud noise": (of_samples(np.random.default_rng(0).normal(0, 9, 100_000)), HUMID, None),
