@@ -60,7 +60,7 @@ def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> 
             f"{cause} Check the sample rate and the unit of time. "
             "If these are peak or RMS values, give that as their kind."
         )
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return measure_log(time_s, values * reading.ma_per_value, reading.kind is SignalKind.RMS)
 
 

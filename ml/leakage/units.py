@@ -25,11 +25,13 @@ _SPELLINGS = {
     for spelling in spellings.split()
     if symbol + base in {*MA_PER_UNIT, *VOLTS_PER_UNIT, *SECONDS_PER_UNIT, "kV"}
 }
-_QUALIFIER = re.compile(r"[ _,-]*(rms|peak|pk|ac|dc|eff)$")
+_QUALIFIER = re.compile(r"([ _,-]*(rms|peak|pk|eff)|[ _,-]+(ac|dc))$")
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _LAST_WORD = re.compile(r"(.*?)(\s+in\s+|\s*/\s*|[\s_,.-]+)([^\s_,./-]+)")
 _CURRENT_WORD = re.compile(r"(^|[\s_])(current|leakage|lc|i|peak|rms|strom)$", re.IGNORECASE)
 _VOLTAGE_WORD = re.compile(r"(^|[\s_])(voltage|shunt|u|v)$", re.IGNORECASE)
+_ALSO_NAMES = ("ua", "na", "ka", "amp")
+"""Ua is the voltage of phase A, and Amp an amplitude."""
 _OTHER_QUANTITY = re.compile(
     r"kv|%.*|pct|°.*|deg.*|celsius|hz|khz|[kmh]?pa|m?bar|g|m/s.*|mm|ml|newtons?|[km]?ohms?|[km]?w|db.*",
     re.IGNORECASE,
@@ -90,6 +92,10 @@ def _letters(name: str) -> str:
     return re.sub(r"[\s_.:/-]+|^#(?=.)", "", name.casefold())
 
 
+def _names_a_current(stem: str) -> bool:
+    return any(map(_CURRENT_WORD.search, re.split(r"[\W\d_]+", stem)))
+
+
 def _split_unit(name: str) -> tuple[str, str | None]:
     name = unicodedata.normalize("NFKC", name).strip()
     for bracket in reversed(list(_BRACKETED.finditer(name))):
@@ -104,6 +110,8 @@ def _split_unit(name: str) -> tuple[str, str | None]:
     unit = standard_unit(word)
     if unit in SECONDS_PER_UNIT:
         return (stem, unit) if _TIME_NAME.fullmatch(_letters(stem)) else (stem or name, None)
+    if word.casefold() in _ALSO_NAMES and word not in MA_PER_UNIT and not _names_a_current(stem):
+        return name, None
     if len(word) == 1 and joint.strip() != "in":
         # One letter is more often a phase or an input than a unit: `I_A`, `T12/A`.
         quantity = _CURRENT_WORD if unit == "A" else _VOLTAGE_WORD

@@ -29,7 +29,9 @@ _NUMBER = re.compile(
     rf"[+−-]?(\d{{1,3}}(({GROUPING}|[.,])\d{{3}})+([.,]\d+)?|\d+[.,]?\d*|[.,]\d+)([eE][+−-]?\d+)?",
     re.ASCII,
 )
-_NO_VALUE = re.compile(r"(?i)[+-]?(nan|n/?a|null|none|inf(inity)?|err\w*|#.*[!?A]|[-*?]+)")
+_NO_VALUE = re.compile(
+    r"(?i)[+-]?(nan|n/?a|null|none|inf(inity)?|err\w*|#(n/a|[a-z/0]+[!?]|#+)|[-*?]+)"
+)
 _TWO_INTEGERS = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
@@ -130,6 +132,8 @@ def _splits_on_spaces(line: str) -> bool:
 
 def _is_one_column(body: Sequence[str], lines: Sequence[str]) -> bool:
     """Whether lines like `12,5` are one number with a decimal comma, or two whole numbers."""
+    if any(",-" in line for line in body):
+        return False
     pairs = [line.split(",") for line in body if _TWO_INTEGERS.fullmatch(line)]
     if any(
         len(pair) == 1 or pair[0] == "-0" or re.match(r"0\d|\d+[eE]", pair[1]) for pair in pairs

@@ -95,7 +95,8 @@ def _indexes(layout: Layout) -> Iterator[int]:
         is_named = units.is_index_name(name)
         if is_named or (column == first and not _own_unit(layout, column)):
             numbers = _numbers(layout, column)
-            if _counts_rows(numbers) or (is_named and first >= 0 and not (numbers % 1).any()):
+            only_rises = not (numbers % 1).any() and (np.diff(numbers) >= 0).all()
+            if _counts_rows(numbers) or (is_named and first >= 0 and only_rises):
                 yield column
 
 
@@ -173,6 +174,8 @@ def _settings(layout: Layout, column: int) -> Iterator[tuple[str, str]]:
         *map(list, zip(layout.names, layout.units, strict=True)),
     ):
         line = " ".join(row).strip()
+        if len(row) == 1 and not re.search("[:=]", line):
+            line = re.sub("[;\t]", ":", line, count=1)
         values = [cell for cell in row[1:] if cell]
         if re.search(r"[:=]\s*\S", line):
             for label, value in re.findall(r"([^:=,;]+)[:=]\s*((?:[^,;]|,(?=\d))+)", line):

@@ -151,12 +151,14 @@ def _headings(
         return [], [], []
     names = [above[-1][0].lstrip("#% ") or above[-1][0], *above[-1][1:]]
     if dialect.separator == SPACES:
-        names = re.findall(r"[^\s\0]+(?: [^\s\0]+)*", _rejoined(names))
+        names = _spaced_headings(names, width)
         if len(names) == width - 1 and first_kinds[:2] == [Kind.STAMP, Kind.STAMP]:
             names.insert(0, "date")
     values = [column for column, kind in enumerate(first_kinds) if kind is Kind.NUMBER]
     is_title = len(names) <= max(values, default=0) and sum(map(bool, names)) < 2
-    is_setting = re.search(r"[:=]", names[0] if names else "") and not units.is_time_name(names[0])
+    is_setting = re.search(r"[:=;\t]", names[0] if names else "") and not units.is_time_name(
+        names[0]
+    )
     has_numbers = any(kind_of(name) is Kind.NUMBER for name in names[1:2])
     if is_title or (is_setting and (has_numbers or len(names) == 1)):
         return [], unit_row, above
@@ -165,22 +167,20 @@ def _headings(
     return names, unit_row, above[:-1]
 
 
-def _rejoined(words: Row) -> str:
-    """Headings parted by NUL, with each unit in brackets kept beside its name."""
-    joined = "\0".join(word for word in words if word not in ("#", "%"))
-    return re.sub(r"\0(?=[(\[])", " ", joined)
+def _spaced_headings(words: Row, width: int) -> Row:
+    """Where spaces part the columns, a unit in brackets ends its heading."""
+    line = " ".join(word for word in words if word not in ("#", "%"))
+    by_unit = re.split(r"(?<=[)\]]) ", line)
+    return by_unit if len(by_unit) == width else re.split(r" (?![(\[])", line)
 
 
 def _is_unit_row(row: Row, row_above: Row) -> bool:
+    if row[0] == "TS":  # Campbell's unit for a timestamp.
+        return True
     filled = [cell for cell in row if cell and kind_of(cell) is not Kind.NUMBER]
     stated = [units.standard_unit(cell) for cell in filled]
     known = sum(units.is_electrical(unit) or units.is_other_quantity(unit) for unit in stated)
     has_names = sum(map(bool, row_above)) >= min(len(filled), 2)
     is_phases = [cell.upper() for cell in filled if len(cell) == 1][:2] == ["A", "B"]
     is_named = any(units.is_time_name(cell) and units.standard_unit(cell) != "s" for cell in filled)
-    return (
-        2 * known >= len(filled) > 0
-        and has_names
-        and not is_phases
-        and (not is_named or "TS" in row)
-    )
+    return 2 * known >= len(filled) > 0 and has_names and not is_phases and not is_named

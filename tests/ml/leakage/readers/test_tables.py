@@ -58,6 +58,12 @@ SAVED_AS = {
     "timestamps": rows("timestamp,current_ma", "2027-03-01 10:00:{:09.6f},{:.6f}"),
     "a wrong rate in the header": "Sample rate,1000\n" + CLEAN,
     "a rate in the header": rows("# Sample rate: 5 kHz\n# Unit: mA\nleakage", "{1:.6f}"),
+    "settings as comments": rows("# sample_rate_hz=5000\n# unit=mA", "{1:.6f}"),
+    "settings above one column": rows("Sampling rate [kHz];5\nUnit;mA", "{1:.6f}"),
+    "spaces within headings": rows("# Time (s) Leakage current (mA)", "{:.6f} {:.6f}"),
+    "a Campbell logger's header": rows(
+        '"TOA5","CR6"\nTIMESTAMP,LC\nTS,mA\n,Smp', '"2027-03-01 10:00:{:07.4f}",{:.6f}'
+    ),
     "settings on one line": rows("# fs=5000, unit=mA", "{1:.6f}"),
     "one column of decimal commas": rows("Abtastrate: 5000\nI/mA", "{1:.6f}").replace(".", ","),
     "an index and a step": indexed("X,CH1,Start,Increment,\nSequence,mA,0,2e-4", "{:.0f},{:.6f},"),
