@@ -1,6 +1,6 @@
 """Refusals that pages and the API each turn into their own kind of answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ml.errors import InputError
@@ -19,15 +19,14 @@ class TooLargeError(InputError):
 
 
 class FieldError(InputError):
-    """A refusal that a form shows beside one field."""
+    """A refusal that a form shows beside its field, or beside several."""
 
-    def __init__(self, field: str, message: str) -> None:
-        super().__init__(field, message)
-        self.field = field
-        self.message = message
+    def __init__(self, field: str, message: str, others: Mapping[str, str] | None = None) -> None:
+        super().__init__(field, message, others)
+        self.messages = {field: message, **(others or {})}
 
     def __str__(self) -> str:
-        return f"{self.field}: {self.message}"
+        return " ".join(f"{field}: {message}" for field, message in self.messages.items())
 
 
 @dataclass(frozen=True)

@@ -84,13 +84,14 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
 
 def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T]) -> list[T]:
     """Every row parsed, or one error that lists each `FieldError` by row."""
-    parsed, problems = [], []
+    parsed = []
+    problems: list[RowProblem] = []
     for row in rows:
         try:
             parsed.append(parse(row))
         except FieldError as error:
-            problems.append(RowProblem(row.number, error.field, error.message))
-            if len(problems) == MAX_PROBLEMS:
+            problems += [RowProblem(row.number, *problem) for problem in error.messages.items()]
+            if len(problems) >= MAX_PROBLEMS:
                 break
     if problems:
         raise RowsError(problems)

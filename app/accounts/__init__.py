@@ -1,0 +1,1 @@
+"""People, API tokens and what each role may do."""

@@ -1,0 +1,133 @@
+"""Who is calling. A route's first parameter names the least role that may call it."""
+
+import hmac
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy.orm import Session
+
+from app.accounts import sessions, tokens
+from app.accounts.credentials import digest
+from app.accounts.models import STAFF, Role, at_least
+from app.core import clock
+from app.core.preferences import site_zone
+from app.core.site import Site
+from app.core.web.forms import posted_form
+from app.core.web.rendering import render
+
+_bearer = HTTPBearer(auto_error=False, scheme_name="token")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A signed-in person or a token, with the site that it is calling."""
+
+    name: str
+    role: Role
+    user_id: int | None
+    zone: ZoneInfo
+    request: Request
+
+    @property
+    def site(self) -> Site:
+        return site_of(self.request)
+
+    def read(self) -> AbstractContextManager[Session]:
+        return self.site.read()
+
+    def write(self) -> AbstractContextManager[Session]:
+        return self.site.write(self.name)
+
+    def is_at_least(self, role: str) -> bool:
+        return self.role in at_least(Role(role))
+
+    def render(self, template: str, /, **context: Any) -> HTMLResponse:
+        shared = {
+            "me": self,
+            "zone": self.zone,
+            "now": clock.now(),
+            "today": clock.today(self.zone),
+            "csrf_token": csrf_token(session_secret(self.request)),
+        }
+        return render(self.request, template, **shared | context)
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def _cookie_name(request: Request) -> str:
+    # Cookies ignore the port, so the demo would otherwise sign people out of the real site.
+    return "creepage_demo_session" if site_of(request).settings.demo else "creepage_session"
+
+
+def session_secret(request: Request) -> str:
+    return request.cookies.get(_cookie_name(request), "")
+
+
+def set_session_cookie(request: Request, response: Response, secret: str) -> None:
+    response.set_cookie(
+        _cookie_name(request),
+        secret,
+        max_age=int(sessions.SESSION_LIFE.total_seconds()),
+        httponly=True,
+        secure=request.url.scheme == "https",
+    )
+
+
+def csrf_token(secret: str) -> str:
+    """Derived from the cookie, which another site can make a browser send but cannot read."""
+    return digest(f"csrf:{secret}")
+
+
+async def check_csrf(request: Request) -> None:
+    sent = request.headers.get("x-csrf-token", "")
+    if not sent and not request.url.path.startswith("/api/"):
+        sent = (await posted_form(request)).text("csrf_token")
+    secret = session_secret(request)
+    if not (secret and hmac.compare_digest(sent.encode(), csrf_token(secret).encode())):
+        raise HTTPException(403, "This form has expired. Go back, reload the page and try again.")
+
+
+def _identify(request: Request, token_secret: str | None) -> Caller | None:
+    with site_of(request).read() as db:
+        if token_secret and (token := tokens.valid(db, token_secret)):
+            return Caller(f"{token.name} (token)", token.role, None, site_zone(db), request)
+        if not token_secret and (user := sessions.user_of(db, session_secret(request))):
+            return Caller(user.username, user.role, user.id, site_zone(db), request)
+    return None
+
+
+@dataclass(frozen=True)
+class Allowing:
+    roles: tuple[Role, ...]
+
+    async def __call__(
+        self,
+        request: Request,
+        bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    ) -> Caller:
+        caller = await run_in_threadpool(_identify, request, bearer.credentials if bearer else None)
+        if caller is None:
+            message = "Send a valid API token as “Authorization: Bearer TOKEN”."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        if caller.role not in self.roles:
+            allowed = " or ".join(self.roles)
+            raise HTTPException(403, f"This needs the role {allowed}; yours is {caller.role}.")
+        if caller.user_id and request.method not in ("GET", "HEAD"):
+            await check_csrf(request)
+        return caller
+
+
+Viewer = Annotated[Caller, Depends(Allowing(STAFF))]
+Crew = Annotated[Caller, Depends(Allowing(at_least(Role.CREW)))]
+Planner = Annotated[Caller, Depends(Allowing(at_least(Role.PLANNER)))]
+Admin = Annotated[Caller, Depends(Allowing((Role.ADMIN,)))]
+ViewerOrScada = Annotated[Caller, Depends(Allowing((*STAFF, Role.SCADA)))]

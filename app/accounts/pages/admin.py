@@ -1,0 +1,87 @@
+"""An admin's pages for users and tokens."""
+
+from fastapi import APIRouter, Response
+
+from app.accounts import tokens, users
+from app.accounts.access import Admin, Caller
+from app.accounts.models import STAFF, Role, User
+from app.accounts.schemas import NewToken, NewUser, UserChange
+from app.core.fields import RowId
+from app.core.orm import fetch
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+
+router = APIRouter(prefix="/admin")
+
+
+def _users_page(caller: Caller, invited: User | None = None, path: str = "") -> Response:
+    link = str(caller.request.base_url).rstrip("/") + path
+    with caller.read() as db:
+        return caller.render(
+            "accounts/users.html",
+            users=users.all_users(db),
+            roles=STAFF,
+            invited=invited,
+            link=link,
+        )
+
+
+@router.get("/users")
+def users_page(caller: Admin) -> Response:
+    return _users_page(caller)
+
+
+@router.post("/users")
+def add_user(caller: Admin, form: Form) -> Response:
+    with form:
+        with caller.write() as db:
+            user = users.add_user(db, form.parse(NewUser))
+            path = users.invite(db, user)
+        return _users_page(caller, user, path)
+    return _users_page(caller)
+
+
+@router.post("/users/{user_id}")
+def change_user(caller: Admin, user_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        users.change_user(db, user_id, form.parse(UserChange))
+        return redirect("/admin/users", "User saved.")
+    return _users_page(caller)
+
+
+@router.post("/users/{user_id}/reset")
+def reset_password(caller: Admin, user_id: RowId) -> Response:
+    with caller.write() as db:
+        user = fetch(db, User, user_id)
+        path = users.invite(db, user)
+        if user.id != caller.user_id:
+            user.password_hash = None
+            users.sign_out_everywhere(db, user)
+    return _users_page(caller, user, path)
+
+
+def _tokens_page(caller: Caller, secret: str | None = None) -> Response:
+    with caller.read() as db:
+        listed = tokens.all_tokens(db)
+        return caller.render("accounts/tokens.html", tokens=listed, roles=Role, secret=secret)
+
+
+@router.get("/tokens")
+def tokens_page(caller: Admin) -> Response:
+    return _tokens_page(caller)
+
+
+@router.post("/tokens")
+def create_token(caller: Admin, form: Form) -> Response:
+    with form:
+        with caller.write() as db:
+            _, secret = tokens.create(db, form.parse(NewToken))
+        return _tokens_page(caller, secret)
+    return _tokens_page(caller)
+
+
+@router.post("/tokens/{token_id}/revoke")
+def revoke_token(caller: Admin, token_id: RowId) -> Response:
+    with caller.write() as db:
+        tokens.revoke(db, token_id)
+    return redirect("/admin/tokens", "Token revoked.")

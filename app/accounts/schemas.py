@@ -1,0 +1,47 @@
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
+
+from app.accounts.models import STAFF, Role
+from app.core.fields import Input, Name
+
+Username = Annotated[Name, AfterValidator(str.casefold)]
+Password = Annotated[str, StringConstraints(min_length=10, max_length=200)]
+
+
+class SignIn(Input):
+    username: Username
+    password: Annotated[str, StringConstraints(max_length=200)]
+
+
+class NewPassword(Input):
+    password: Password
+
+
+class FirstAdmin(NewPassword):
+    username: Username
+
+
+class UserRole(Input):
+    role: Role
+
+    @field_validator("role")
+    @classmethod
+    def is_for_people(cls, role: Role) -> Role:
+        if role not in STAFF:
+            raise ValueError("That role is for API tokens only.")
+        return role
+
+
+class NewUser(UserRole):
+    username: Username
+
+
+class UserChange(UserRole):
+    active: bool = False
+
+
+class NewToken(Input):
+    name: Name
+    role: Role
+    days: int | None = Field(default=None, ge=1, le=3650, description="Days until it expires.")

@@ -1,0 +1,98 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import RLock
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.core.settings import Settings
+
+SYSTEM = "Creepage"
+SQLITE_WAIT_S = 60
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = sa.make_url(settings.database_url or f"sqlite:///{settings.data_dir}/creepage.db")
+        self._turn: AbstractContextManager[object]
+        if url.get_backend_name() == "sqlite":
+            self.engine = _sqlite_engine(url)
+            # SQLite's own wait for a lock polls, so writers in one process queue here instead.
+            self._turn = RLock()
+        else:
+            self.engine = sa.create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_pre_ping=True,
+                pool_size=10,
+                connect_args={"connect_timeout": 10},
+                hide_parameters=True,
+            )
+            self._turn = nullcontext()
+        self._writer = self.engine.execution_options(writing=True)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """End a read before starting a write: on SQLite the write would wait for it."""
+        with Session(self.engine, autoflush=False) as db:
+            yield db
+
+    @contextmanager
+    def write(self, actor: str = SYSTEM) -> Iterator[Session]:
+        """One transaction, committed if the block ends without an exception."""
+        info = {"actor": actor, "before_commit": []}
+        with self._turn, Session(self._writer, expire_on_commit=False, info=info) as db:
+            yield db
+            db.flush()
+            for step in db.info["before_commit"]:
+                step()
+            db.commit()
+
+
+def actor_of(db: Session) -> str:
+    """Who is writing."""
+    return str(db.info["actor"])
+
+
+def before_commit(db: Session, step: Callable[[], None]) -> None:
+    db.info["before_commit"].append(step)
+
+
+def lock(db: Session, name: str) -> None:
+    """Make other transactions that take this name wait. SQLite has only one writer anyway."""
+    if db.get_bind().dialect.name == "postgresql":
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def _wal_is_safe(version: tuple[int, int, int]) -> bool:
+    """Older builds can corrupt a write-ahead log when two connections checkpoint at once."""
+    first_fixed = {(3, 44): 6, (3, 50): 7}
+    return version >= (3, 51, 3) or version[2] >= first_fixed.get(version[:2], 1000)
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url, connect_args={"timeout": SQLITE_WAIT_S}, max_overflow=-1, hide_parameters=True
+    )
+    journal = "WAL" if _wal_is_safe(sqlite3.sqlite_version_info) else "TRUNCATE"
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, record: Any) -> None:
+        connection.isolation_level = None  # `begin` below opens each transaction.
+        connection.execute(f"PRAGMA journal_mode={journal}")
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA foreign_keys=ON")
+        # A writer that spills its cache shuts readers out until it commits.
+        connection.execute("PRAGMA cache_spill=OFF")
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # A read that later turns into a write fails at once if another writer got in between.
+        writing = connection.get_execution_options().get("writing")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    return engine

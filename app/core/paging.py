@@ -1,0 +1,83 @@
+"""Lists that page by the last row seen, so that any page costs the same and skips nothing."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, TypeAdapter
+from pydantic_core import to_json
+from sqlalchemy.orm import QueryableAttribute, Session
+
+from app.core.errors import FieldError
+from app.core.fields import Day, Input, Moment, Notes
+from app.core.orm import UtcDateTime
+
+T = TypeVar("T")
+U = TypeVar("U")
+SortColumn = QueryableAttribute[Any] | sa.ColumnElement[Any]
+
+_CURSOR_VALUES: dict[type, TypeAdapter[Any]] = {
+    int: TypeAdapter(int),
+    float: TypeAdapter(float),
+    str: TypeAdapter(Notes),
+    date: TypeAdapter(Day),
+    datetime: TypeAdapter(Moment),
+}
+
+
+class Paging(Input):
+    limit: int = Field(default=100, ge=1, le=10_000)
+    cursor: str | None = Field(default=None, description="`next` from the page before.")
+
+
+class Listing(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next: str | None
+
+    def listing(self, shape: Callable[[T], U]) -> Listing[U]:
+        return Listing(items=[shape(item) for item in self.items], next=self.next)
+
+
+def page_of(
+    db: Session,
+    query: sa.Select[T],
+    order: Sequence[SortColumn],
+    paging: Paging,
+    *,
+    descending: bool = False,
+) -> Page[T]:
+    """The columns of `order` hold no nulls, and together tell any two rows apart."""
+    if paging.cursor:
+        seen, row = _decode(paging.cursor, order), sa.tuple_(*order)
+        query = query.where(row < seen if descending else row > seen)
+    ordered = query.add_columns(*order).order_by(*(c.desc() if descending else c for c in order))
+    rows = db.execute(ordered.limit(paging.limit + 1)).all()
+    shown = rows[: paging.limit]
+    cursor = base64.urlsafe_b64encode(to_json(shown[-1][1:])).decode() if rows != shown else None
+    return Page([row[0] for row in shown], cursor and cursor.rstrip("="))
+
+
+def _decode(cursor: str, order: Sequence[SortColumn]) -> sa.ColumnElement[Any]:
+    try:
+        values = json.loads(base64.urlsafe_b64decode(cursor + "=="))
+        return sa.tuple_(*(_bound(*pair) for pair in zip(values, order, strict=True)))
+    except (ValueError, TypeError):
+        raise FieldError("cursor", "Pass `next` from the page before, unchanged.") from None
+
+
+def _bound(value: object, column: SortColumn) -> sa.ColumnElement[Any]:
+    kind = datetime if isinstance(column.type, UtcDateTime) else column.type.python_type
+    checked = _CURSOR_VALUES[kind].validate_python(value)
+    if kind is int and abs(checked) >= 2**63:
+        raise ValueError(checked)
+    return sa.literal(checked, sa.BigInteger() if kind is int else column.type)

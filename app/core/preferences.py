@@ -1,0 +1,48 @@
+"""The utility's own choices, edited in pages. Each domain describes its group as a model."""
+
+from typing import Any, ClassVar, TypeVar
+from zoneinfo import ZoneInfo
+
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core import audit
+from app.core.fields import Input, Name, TimeZone
+from app.core.orm import Base
+
+
+class StoredPreferences(Base):
+    __tablename__ = "preferences"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    choices: Mapped[dict[str, Any]]
+
+
+class Preferences(Input):
+    """Every field has a default, so that a site works before anyone has chosen."""
+
+    group: ClassVar[str]
+
+
+class SitePreferences(Preferences):
+    group = "site"
+
+    utility_name: Name | None = None
+    time_zone: TimeZone = "UTC"
+
+
+Group = TypeVar("Group", bound=Preferences)
+
+
+def load(db: Session, group: type[Group]) -> Group:
+    stored = db.get(StoredPreferences, group.group)
+    return group.model_validate(stored.choices if stored else {})
+
+
+def store(db: Session, chosen: Preferences) -> None:
+    choices = chosen.model_dump(mode="json")
+    db.merge(StoredPreferences(name=chosen.group, choices=choices))
+    audit.record(db, "changed settings", f"settings {chosen.group}", **choices)
+
+
+def site_zone(db: Session) -> ZoneInfo:
+    return ZoneInfo(load(db, SitePreferences).time_zone)

@@ -1,0 +1,36 @@
+"""One installation: its database and files, and the way to wake its workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from sqlalchemy.orm import Session
+
+from app.core.database import SYSTEM, Database
+from app.core.jobs import Job, enqueued
+from app.core.settings import Settings
+from app.core.storage import open_storage
+
+Notifier = Callable[[Sequence[Job]], None]
+"""Must neither block nor raise: a wake-up that is lost only delays a job until the next sweep."""
+
+
+class Site:
+    def __init__(self, settings: Settings) -> None:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.settings = settings
+        self.database = Database(settings)
+        self.storage = open_storage(settings)
+        self.notify: Notifier | None = None
+
+    def read(self) -> AbstractContextManager[Session]:
+        return self.database.read()
+
+    @contextmanager
+    def write(self, actor: str = SYSTEM) -> Iterator[Session]:
+        with self.database.write(actor) as db:
+            yield db
+        if self.notify and (jobs := enqueued(db)):
+            self.notify(jobs)
+
+    def close(self) -> None:
+        self.database.engine.dispose()

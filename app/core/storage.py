@@ -1,0 +1,136 @@
+"""Stored files, addressed by key: in a folder or on S3-compatible storage."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+from uuid import uuid4
+
+import obstore
+from obstore.store import from_url
+
+from app.core.settings import Settings
+from ml.errors import InputError
+
+CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Checksummed:
+    sha256: str
+    size_bytes: int
+
+
+class Storage(Protocol):
+    """A `put` is durable when it returns, and nobody ever sees half a file."""
+
+    scratch_dir: Path
+
+    def put_file(self, key: str, source: Path) -> None:
+        """Store a scratch file, which may be moved rather than copied."""
+
+    def chunks(self, key: str) -> Iterator[bytes]: ...
+
+    def local_copy(self, key: str) -> AbstractContextManager[Path]:
+        """A path to read, for libraries that need one."""
+
+    def delete(self, key: str) -> None: ...
+
+
+class FolderStorage:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.scratch_dir = root / "scratch"  # On the same disk, so that storing is a rename.
+
+    def put_file(self, key: str, source: Path) -> None:
+        target = self.root / key
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with source.open("rb+") as file:
+            os.fsync(file.fileno())
+        source.replace(target)
+        if os.name == "posix":
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        with (self.root / key).open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+    @contextmanager
+    def local_copy(self, key: str) -> Iterator[Path]:
+        yield self.root / key
+
+    def delete(self, key: str) -> None:
+        (self.root / key).unlink(missing_ok=True)
+
+
+class ObjectStorage:
+    """Credentials and the endpoint come from the usual `AWS_*` variables."""
+
+    def __init__(self, url: str, scratch_dir: Path) -> None:
+        # The timeout covers a whole download, so it has to allow for the largest original.
+        self.store = from_url(url, client_options={"timeout": "2h"})
+        self.scratch_dir = scratch_dir
+
+    def put_file(self, key: str, source: Path) -> None:
+        obstore.put(self.store, key, source, chunk_size=16 * CHUNK_BYTES, max_concurrency=4)
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        for chunk in obstore.get(self.store, key).stream(min_chunk_size=CHUNK_BYTES):
+            yield bytes(chunk)
+
+    @contextmanager
+    def local_copy(self, key: str) -> Iterator[Path]:
+        with scratch(self) as path:
+            with path.open("wb") as file:
+                file.writelines(self.chunks(key))
+            yield path
+
+    def delete(self, key: str) -> None:
+        obstore.delete(self.store, key)
+
+
+def open_storage(settings: Settings) -> Storage:
+    if settings.storage_url is None:
+        return FolderStorage(settings.data_dir.resolve() / "files")
+    url = urlsplit(settings.storage_url)
+    if url.scheme == "file":
+        return FolderStorage(Path(url2pathname(url.path)))
+    if url.scheme == "s3":
+        return ObjectStorage(settings.storage_url, settings.data_dir / "scratch")
+    raise InputError(
+        "CREEPAGE_STORAGE_URL must be like file:///srv/creepage or s3://bucket/folder."
+    )
+
+
+@contextmanager
+def scratch(storage: Storage) -> Iterator[Path]:
+    """An unused path for a file or a folder, removed afterwards."""
+    storage.scratch_dir.mkdir(parents=True, exist_ok=True)
+    path = storage.scratch_dir / uuid4().hex
+    try:
+        yield path
+    finally:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def put_bytes(storage: Storage, key: str, data: bytes) -> None:
+    with scratch(storage) as path:
+        path.write_bytes(data)
+        storage.put_file(key, path)
+
+
+def get_bytes(storage: Storage, key: str) -> bytes:
+    return b"".join(storage.chunks(key))

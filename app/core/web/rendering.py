@@ -1,0 +1,93 @@
+"""HTML answers."""
+
+import hashlib
+from datetime import date, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote, unquote
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2.runtime import Context
+
+from app.core.settings import bundled
+from app.core.web import formats
+from ml.grades import EDGES_MG_CM2, GRADES
+
+NOTICE_COOKIE = "creepage_notice"
+
+
+@jinja2.pass_context
+def _day(context: Context, value: date | None) -> str:
+    return formats.day(value, context["zone"])
+
+
+@jinja2.pass_context
+def _moment(context: Context, value: datetime | None) -> str:
+    return formats.moment(value, context["zone"])
+
+
+@jinja2.pass_context
+def _local(context: Context, value: datetime | None) -> str:
+    """The value of a date-and-time field."""
+    return f"{value.astimezone(context['zone']):%Y-%m-%dT%H:%M:%S}" if value else ""
+
+
+@jinja2.pass_context
+def _here(context: Context, **changes: object) -> str:
+    """This page's address with some parameters changed, back on its first page unless told."""
+    url = context["request"].url.remove_query_params(["cursor", *changes])
+    url = url.include_query_params(**{k: v for k, v in changes.items() if v is not None})
+    return f"{url.path}?{url.query}" if url.query else str(url.path)
+
+
+@cache
+def _static(path: str) -> str:
+    """An address that changes with the file, so that an upgrade never meets a stale copy."""
+    digest = hashlib.sha256((bundled("static") / path).read_bytes()).hexdigest()
+    return f"/static/{path}?v={digest[:8]}"
+
+
+environment = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(bundled("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+environment.globals.update(here=_here, static=_static, grades=GRADES, grade_edges=EDGES_MG_CM2)
+environment.filters.update(
+    day=_day,
+    moment=_moment,
+    local=_local,
+    esdd=formats.esdd,
+    number=formats.number,
+    duration=formats.duration,
+    counted=formats.count,
+    words=formats.words,
+)
+
+
+def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+    form = getattr(request.state, "form", None)
+    notice = unquote(request.cookies.get(NOTICE_COOKIE, ""))
+    shared = {
+        "request": request,
+        "demo": request.app.state.site.settings.demo,
+        "form": form,
+        "notice": notice,
+    }
+    html = environment.get_template(template).render(shared | context)
+    response = HTMLResponse(html, 422 if form and form.refused else status)
+    if notice:
+        response.delete_cookie(NOTICE_COOKIE)
+    return response
+
+
+def redirect(path: str, notice: str | None = None) -> RedirectResponse:
+    """After a form: go to `path`, and say there what was done."""
+    response = RedirectResponse(path, 303)
+    if notice:
+        response.set_cookie(NOTICE_COOKIE, quote(notice), max_age=60, httponly=True)
+    return response
