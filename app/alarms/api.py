@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.accounts.access import Crew, Planner, Viewer
+from app.alarms import service
+from app.alarms.schemas import AlarmOut, AlarmQuery
+from app.assets.schemas import Why
+from app.core.fields import RowId
+from app.core.paging import Listing
+
+router = APIRouter(prefix="/alarms", tags=["Alarms"])
+
+
+@router.get("")
+def list_alarms(caller: Viewer, query: Annotated[AlarmQuery, Query()]) -> Listing[AlarmOut]:
+    """Newest first."""
+    with caller.read() as db:
+        return service.search(db, query).listing(AlarmOut.of)
+
+
+@router.post("/{alarm_id}/acknowledge")
+def acknowledge_alarm(caller: Crew, alarm_id: RowId) -> AlarmOut:
+    with caller.write() as db:
+        return AlarmOut.of(service.acknowledge(db, alarm_id))
+
+
+@router.post("/{alarm_id}/close")
+def close_alarm(caller: Planner, alarm_id: RowId, typed: Why) -> AlarmOut:
+    with caller.write() as db:
+        return AlarmOut.of(service.close(db, alarm_id, typed.why))

@@ -1,0 +1,1 @@
+"""The register of lines, circuits, towers and strings, and their washes."""

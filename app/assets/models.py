@@ -1,0 +1,96 @@
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.orm import Base, Created, Key, SortKey
+
+
+class Material(StrEnum):
+    PORCELAIN = "porcelain"
+    GLASS = "glass"
+    COMPOSITE = "composite"
+    COATED = "coated"
+
+
+class Named:
+    """`name_key` finds a name however it is typed, and sorts T2 before T10."""
+
+    id: Mapped[Key] = mapped_column(sort_order=-1)
+    name: Mapped[str] = mapped_column(sort_order=-1)
+    name_key: Mapped[SortKey]
+
+
+class Tagged(Named):
+    tag: Mapped[str] = mapped_column(unique=True)
+    """The stem of its SCADA tags. It comes from its first name and never changes."""
+    external_ref: Mapped[str | None] = mapped_column(index=True)
+
+
+class Line(Tagged, Base):
+    __tablename__ = "lines"
+    __table_args__ = (sa.UniqueConstraint("name_key"),)
+
+
+class Circuit(Named, Base):
+    __tablename__ = "circuits"
+    __table_args__ = (sa.UniqueConstraint("line_id", "name_key"),)
+
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
+
+
+class Tower(Tagged, Base):
+    __tablename__ = "towers"
+    __table_args__ = (sa.UniqueConstraint("line_id", "name_key"),)
+
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
+    latitude: Mapped[float | None]
+    longitude: Mapped[float | None]
+    zone: Mapped[str | None] = mapped_column(index=True)
+    site_class: Mapped[str | None]
+
+    line: Mapped[Line] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def label(self) -> str:
+        return f"{self.line.name} · {self.name}"
+
+
+class String(Tagged, Base):
+    __tablename__ = "strings"
+    __table_args__ = (sa.UniqueConstraint("tower_id", "name_key"),)
+
+    tower_id: Mapped[int] = mapped_column(sa.ForeignKey("towers.id"))
+    circuit_id: Mapped[int | None] = mapped_column(sa.ForeignKey("circuits.id"), index=True)
+    phase: Mapped[str | None]
+    orientation: Mapped[str | None]
+    voltage_kv: Mapped[float | None]
+    """Phase to phase."""
+    creepage_mm: Mapped[float | None]
+    material: Mapped[Material | None]
+    wash_interval_days: Mapped[int | None]
+    retired_at: Mapped[datetime | None]
+
+    tower: Mapped[Tower] = relationship(lazy="joined", innerjoin=True)
+    circuit: Mapped[Circuit | None] = relationship(lazy="joined")
+
+    @property
+    def label(self) -> str:
+        return f"{self.tower.label} · {self.name}"
+
+
+class Wash(Base):
+    """A wash known only by its day is put at the start of it, so that day's readings stand."""
+
+    __tablename__ = "washes"
+    __table_args__ = (sa.Index(None, "string_id", "washed_at"),)
+
+    id: Mapped[Key]
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    washed_at: Mapped[datetime]
+    note: Mapped[str | None]
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+    voided_at: Mapped[datetime | None]
+    void_reason: Mapped[str | None]

@@ -1,0 +1,28 @@
+"""Names as keys and as tags."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import count
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case or spacing, and ordered as people count.
+
+    "7" and "007" sort together but stay different names.
+    """
+    folded = " ".join(unicodedata.normalize("NFC", name.casefold()).split())
+    counted = _DIGITS.sub(lambda run: run[0].lstrip("0").zfill(12), folded)
+    return f"{counted}\t{folded}"
+
+
+def new_tag(parent_tag: str | None, name: str, is_taken: Callable[[str], bool]) -> str:
+    """Like `Trishuli_3.T001.1A`."""
+    stem = re.sub(r"[^\w-]+", "_", name).strip("_") or "_"
+    stem = f"{parent_tag}.{stem}" if parent_tag else stem
+    candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+    return next(tag for tag in candidates if not is_taken(tag))

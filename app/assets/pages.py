@@ -1,0 +1,145 @@
+"""The register: lines, their circuits and towers, and each tower's strings."""
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Response
+
+from app.accounts.access import Planner, Viewer
+from app.assets import register
+from app.assets.models import Circuit, Line, Material, String, Tower
+from app.assets.schemas import CircuitIn, LineIn, StringIn, TowerIn, Why
+from app.conditions import queries
+from app.conditions import service as conditions
+from app.core.fields import RowId
+from app.core.orm import fetch
+from app.core.paging import Paging, page_of
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+
+router = APIRouter()
+
+
+@router.get("/register")
+def register_page(caller: Viewer) -> Response:
+    with caller.read() as db:
+        counts = sa.select(Tower.line_id, sa.func.count()).group_by(Tower.line_id)
+        towers = dict(db.execute(counts).all())
+        return caller.render("assets/register.html", lines=register.lines(db), towers=towers)
+
+
+@router.post("/lines")
+def add_line(caller: Planner, form: Form) -> Response:
+    with form, caller.write() as db:
+        line = register.save_line(db, form.parse(LineIn))
+        return redirect(f"/lines/{line.id}", "Line added. Now add its towers.")
+    return register_page(caller)
+
+
+@router.get("/lines/{line_id}")
+def line_page(caller: Viewer, line_id: RowId, cursor: str | None = None) -> Response:
+    with caller.read() as db:
+        line = fetch(db, Line, line_id)
+        towers = page_of(db, register.towers(line_id), [Tower.name_key], Paging(cursor=cursor))
+        return caller.render(
+            "assets/line.html",
+            line=line,
+            circuits=register.circuits(db, line_id),
+            towers=towers,
+            conditions=queries.by_tower(db, [tower.id for tower in towers.items]),
+        )
+
+
+@router.post("/lines/{line_id}")
+def change_line(caller: Planner, line_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        register.save_line(db, form.parse(LineIn), fetch(db, Line, line_id))
+        return redirect(f"/lines/{line_id}", "Line saved.")
+    return line_page(caller, line_id)
+
+
+@router.post("/lines/{line_id}/circuits")
+def add_circuit(caller: Planner, line_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        register.save_circuit(db, fetch(db, Line, line_id), form.parse(CircuitIn))
+        return redirect(f"/lines/{line_id}", "Circuit added.")
+    return line_page(caller, line_id)
+
+
+@router.post("/circuits/{circuit_id}")
+def rename_circuit(caller: Planner, circuit_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        line_id = fetch(db, Circuit, circuit_id).line_id
+    with form, caller.write() as db:
+        circuit = fetch(db, Circuit, circuit_id)
+        register.save_circuit(db, fetch(db, Line, line_id), form.parse(CircuitIn), circuit)
+        return redirect(f"/lines/{line_id}", "Circuit renamed.")
+    return line_page(caller, line_id)
+
+
+@router.post("/lines/{line_id}/towers")
+def add_tower(caller: Planner, line_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        tower = register.save_tower(db, fetch(db, Line, line_id), form.parse(TowerIn))
+        return redirect(f"/towers/{tower.id}", "Tower added. Now add its strings.")
+    return line_page(caller, line_id)
+
+
+@router.get("/towers/{tower_id}")
+def tower_page(caller: Viewer, tower_id: RowId) -> Response:
+    with caller.read() as db:
+        tower = fetch(db, Tower, tower_id)
+        return caller.render(
+            "assets/tower.html",
+            tower=tower,
+            conditions=queries.by_tower(db, [tower_id]).get(tower_id, []),
+            circuits=register.circuits(db, tower.line_id),
+            materials=Material,
+        )
+
+
+@router.post("/towers/{tower_id}")
+def change_tower(caller: Planner, tower_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        tower = fetch(db, Tower, tower_id)
+        register.save_tower(db, tower.line, form.parse(TowerIn), tower)
+        conditions.refresh(db, [string.id for string in register.strings(db, tower_id)])
+        return redirect(f"/towers/{tower_id}", "Tower saved.")
+    return tower_page(caller, tower_id)
+
+
+@router.post("/towers/{tower_id}/strings")
+def add_string(caller: Planner, tower_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        string = register.save_string(db, fetch(db, Tower, tower_id), form.parse(StringIn))
+        conditions.refresh(db, [string.id])
+        return redirect(f"/towers/{tower_id}", f"String {string.name} added.")
+    return tower_page(caller, tower_id)
+
+
+@router.get("/strings/{string_id}/edit")
+def edit_string_page(caller: Planner, string_id: RowId) -> Response:
+    with caller.read() as db:
+        string = fetch(db, String, string_id)
+        circuits = register.circuits(db, string.tower.line_id)
+        return caller.render(
+            "assets/edit_string.html", string=string, circuits=circuits, materials=Material
+        )
+
+
+@router.post("/strings/{string_id}/edit")
+def change_string(caller: Planner, string_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        string = fetch(db, String, string_id)
+        register.save_string(db, string.tower, form.parse(StringIn), string)
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "String saved.")
+    return edit_string_page(caller, string_id)
+
+
+@router.post("/strings/{string_id}/retirement")
+def change_retirement(caller: Planner, string_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        retired = bool(form.text("retired"))
+        register.set_retired(db, string_id, retired, form.parse(Why).why)
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "Retired." if retired else "Back in service.")
+    return edit_string_page(caller, string_id)

@@ -1,0 +1,129 @@
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from app.assets.models import Material
+from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
+
+_MATERIAL_SPELLINGS = {
+    "ceramic": Material.PORCELAIN,
+    "toughened glass": Material.GLASS,
+    "polymer": Material.COMPOSITE,
+    "polymeric": Material.COMPOSITE,
+    "silicone": Material.COMPOSITE,
+    "silicone rubber": Material.COMPOSITE,
+    "rtv": Material.COATED,
+    "rtv coated": Material.COATED,
+}
+
+
+def _material(value: object) -> object:
+    return _MATERIAL_SPELLINGS.get(value, value) if isinstance(value, str) else value
+
+
+class CircuitIn(Input):
+    name: Name
+
+
+class LineIn(Input):
+    name: Name
+    external_ref: Name | None = None
+
+
+class TowerDetails(Input):
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    zone: Name | None = None
+    site_class: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def read_decimal_commas(cls, typed: object) -> object:
+        """A coordinate never reaches a thousand, so its comma can only be a decimal one."""
+        if not isinstance(typed, dict):
+            return typed
+        return typed | {
+            name: typed[name].replace(",", ".").replace("−", "-")
+            for name in ("latitude", "longitude")
+            if isinstance(typed.get(name), str)
+        }
+
+    @model_validator(mode="after")
+    def has_both_coordinates_or_neither(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("Give both latitude and longitude, or neither.")
+        return self
+
+
+class TowerIn(TowerDetails):
+    name: Name
+    external_ref: Name | None = None
+
+
+class TowerOut(Output):
+    id: int
+    line_id: int
+    name: str
+    latitude: float | None
+    longitude: float | None
+    zone: str | None
+    site_class: str | None
+    external_ref: str | None
+
+
+class StringDetails(Input):
+    circuit: Name | None = None
+    phase: Name | None = None
+    orientation: Name | None = None
+    voltage_kv: Annotated[float, Field(gt=0, le=1500), Typed] | None = Field(
+        default=None, description="Phase to phase."
+    )
+    creepage_mm: Annotated[float, Field(ge=50, le=100_000), Typed] | None = None
+    material: Annotated[Material, BeforeValidator(_material), AnyCase] | None = None
+    wash_interval_days: Annotated[int, Field(ge=1, le=36_500), Typed] | None = None
+    external_ref: Name | None = None
+
+
+class StringIn(StringDetails):
+    name: Name
+
+
+class StringAddress(Input):
+    line: Name
+    tower: Name
+    string: Name
+
+
+class RegisterRow(StringAddress, TowerDetails, StringDetails):
+    pass
+
+
+class ImportSummary(Output):
+    lines_added: int = 0
+    towers_added: int = 0
+    strings_added: int = 0
+    towers_updated: int = 0
+    strings_updated: int = 0
+    strings_unchanged: int = 0
+    washes_added: int = 0
+    ignored_columns: list[str] = Field(default_factory=list)
+
+
+class WashIn(Input):
+    washed_at: PastMoment
+    note: Sentence | None = None
+
+
+class WashOut(Output):
+    id: int
+    string_id: int
+    washed_at: datetime
+    note: str | None
+    created_by: str
+    voided_at: datetime | None
+    void_reason: str | None
+
+
+class Why(Input):
+    why: Sentence

@@ -1,0 +1,1 @@
+"""Each string's best present estimate, from all its evidence."""

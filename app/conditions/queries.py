@@ -1,0 +1,67 @@
+"""Strings with their conditions, for lists."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, contains_eager
+
+from app.assets.models import Line, String, Tower
+from app.assets.names import name_key
+from app.conditions.models import Condition
+from app.conditions.schemas import StringQuery
+from app.core.orm import fetch
+from app.core.paging import Page, SortColumn, page_of
+from ml.grades import Grade
+
+ORDERS: dict[str, list[SortColumn]] = {
+    "register": [Line.name_key, Tower.name_key, String.name_key],
+    "worst": [Condition.rank, Condition.string_id],
+    "due": [Condition.due_on, Condition.rank, Condition.string_id],
+}
+
+
+def with_strings() -> sa.Select[Condition]:
+    """Joined so that it can be filtered by string, tower and line."""
+    joined = sa.select(Condition).join(Condition.string).join(String.tower).join(Tower.line)
+    eager = contains_eager(Condition.string).contains_eager(String.tower).contains_eager(Tower.line)
+    return joined.options(eager)
+
+
+def matching(query: StringQuery) -> sa.Select[Condition]:
+    found = with_strings().where(String.retired_at.is_(None))
+    if query.line:
+        found = found.where(Line.name_key == name_key(query.line))
+    if query.tower:
+        found = found.where(Tower.name_key == name_key(query.tower))
+    for word in (query.search or "").casefold().split():
+        keys = (Line.name_key, Tower.name_key, String.name_key)
+        found = found.where(sa.or_(*(key.contains(word, autoescape=True) for key in keys)))
+    for name in ("grade", "status", "needs_inspection"):
+        if (wanted := getattr(query, name)) is not None:
+            found = found.where(getattr(Condition, name) == wanted)
+    if query.due_by:
+        found = found.where(Condition.due_on <= query.due_by)
+    return found.where(Condition.due_on.is_not(None)) if query.order == "due" else found
+
+
+def search(db: Session, query: StringQuery) -> Page[Condition]:
+    return page_of(db, matching(query), ORDERS[query.order], query)
+
+
+def by_tower(db: Session, tower_ids: Collection[int]) -> dict[int, list[Condition]]:
+    grouped = defaultdict(list)
+    on_towers = with_strings().where(String.tower_id.in_(tower_ids))
+    for condition in db.scalars(on_towers.order_by(String.name_key)):
+        grouped[condition.string.tower_id].append(condition)
+    return dict(grouped)
+
+
+def grade_counts(db: Session) -> dict[Grade | None, int]:
+    in_service = sa.select(Condition.grade, sa.func.count()).join(Condition.string)
+    in_service = in_service.where(String.retired_at.is_(None))
+    return dict(db.execute(in_service.group_by(Condition.grade)).all())
+
+
+def of_string(db: Session, string_id: int) -> Condition:
+    return db.get_one(Condition, fetch(db, String, string_id).id)

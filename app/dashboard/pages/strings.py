@@ -1,0 +1,65 @@
+from fastapi import APIRouter, Response
+
+from app.accounts.access import Crew, Planner, Viewer
+from app.alarms import service as alarms
+from app.alarms.schemas import AlarmQuery
+from app.assets import register, washes
+from app.assets.models import Wash
+from app.assets.schemas import WashIn, Why
+from app.conditions import queries
+from app.conditions import service as conditions
+from app.conditions.schemas import StringQuery
+from app.core.fields import RowId, validate
+from app.core.orm import fetch
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+from app.dashboard import history
+from app.work_orders import service as orders
+
+router = APIRouter()
+
+
+@router.get("/strings")
+def strings_page(caller: Viewer) -> Response:
+    query = validate(StringQuery, {"order": "worst", "limit": 50, **caller.request.query_params})
+    with caller.read() as db:
+        page = queries.search(db, query)
+        return caller.render(
+            "dashboard/strings.html", page=page, query=query, lines=register.lines(db)
+        )
+
+
+@router.get("/strings/{string_id}")
+def string_page(caller: Viewer, string_id: RowId) -> Response:
+    with caller.read() as db:
+        condition = queries.of_string(db, string_id)
+        entries = history.of_string(db, string_id)
+        return caller.render(
+            "dashboard/string.html",
+            condition=condition,
+            string=condition.string,
+            entries=entries,
+            chart=history.chart(entries),
+            alarms=alarms.search(db, AlarmQuery(active=True, string_id=string_id)).items,
+            order=orders.open_order_of(db, string_id),
+        )
+
+
+@router.post("/strings/{string_id}/washes")
+def record_wash(caller: Crew, string_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        washes.record(db, string_id, form.parse(WashIn, caller.zone))
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "Wash recorded.")
+    return string_page(caller, string_id)
+
+
+@router.post("/washes/{wash_id}/void")
+def void_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Wash, wash_id).string_id
+    with form, caller.write() as db:
+        washes.void(db, wash_id, form.parse(Why).why)
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "Wash voided. It stays in the history.")
+    return string_page(caller, string_id)

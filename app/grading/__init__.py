@@ -1,0 +1,1 @@
+"""Assessments, and the models that make them."""

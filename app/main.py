@@ -1,0 +1,84 @@
+"""The web application: every domain's routes behind one set of guards."""
+
+import mimetypes
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
+
+import app.accounts.pages.admin
+import app.accounts.pages.entry
+import app.alarms.api
+import app.alarms.pages
+import app.assets.api
+import app.assets.pages
+import app.conditions.api
+import app.dashboard.pages.admin
+import app.dashboard.pages.overview
+import app.dashboard.pages.strings
+import app.integrations.api
+import app.planning.api
+import app.planning.pages
+import app.recordings.api.recordings
+import app.recordings.api.setups
+import app.recordings.pages.recordings
+import app.recordings.pages.setups
+import app.work_orders.api
+import app.work_orders.pages
+from app.core.settings import bundled
+from app.core.site import Site
+from app.core.web.bodies import MAX_OTHER_BODY_BYTES
+from app.core.web.guard import ProtectiveHeaders
+from app.core.web.problems import Problem, answer_refusals
+
+API = (
+    app.assets.api,
+    app.conditions.api,
+    app.recordings.api.recordings,
+    app.recordings.api.setups,
+    app.alarms.api,
+    app.planning.api,
+    app.work_orders.api,
+    app.integrations.api,
+)
+PAGES = (
+    app.accounts.pages.admin,
+    app.accounts.pages.entry,
+    app.alarms.pages,
+    app.assets.pages,
+    app.dashboard.pages.admin,
+    app.dashboard.pages.overview,
+    app.dashboard.pages.strings,
+    app.planning.pages,
+    app.recordings.pages.recordings,
+    app.recordings.pages.setups,
+    app.work_orders.pages,
+)
+
+health = APIRouter(tags=["Health"])
+
+
+@health.get("/healthz")
+async def liveness() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+def create_app(site: Site) -> FastAPI:
+    web = FastAPI(
+        title="Creepage",
+        version=version("creepage"),
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MAX_OTHER_BODY_BYTES,
+    )
+    web.state.site = site
+    web.include_router(health)
+    for module in API:
+        web.include_router(module.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
+    for module in PAGES:
+        web.include_router(module.router, include_in_schema=False)
+    mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
+    web.mount("/static", StaticFiles(directory=bundled("static")))
+    answer_refusals(web)
+    web.add_middleware(ProtectiveHeaders)
+    return web

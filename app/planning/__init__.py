@@ -1,0 +1,1 @@
+"""Which strings to wash, and when."""

@@ -1,0 +1,34 @@
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from app.accounts.access import Planner, Viewer
+from app.core import clock
+from app.core.paging import Paging
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+from app.planning import service
+from app.work_orders import service as orders
+from app.work_orders.schemas import OrderIn
+
+router = APIRouter(prefix="/schedule")
+
+
+@router.get("")
+def schedule_page(
+    caller: Viewer, days: Annotated[int, Query(ge=0, le=3650)] = 30, cursor: str | None = None
+) -> Response:
+    by = clock.today(caller.zone) + timedelta(days=days)
+    with caller.read() as db:
+        page = service.schedule(db, by, Paging(cursor=cursor, limit=50))
+        total = service.due_count(db, by)
+        return caller.render("planning/schedule.html", page=page, total=total, days=days)
+
+
+@router.post("")
+def issue_order(caller: Planner, form: Form) -> Response:
+    with form, caller.write() as db:
+        order = orders.issue(db, form.parse(OrderIn))
+        return redirect(f"/work-orders/{order.id}", f"{order.number} issued.")
+    return schedule_page(caller)

@@ -1,0 +1,1 @@
+"""Uploaded originals, the recordings in them, and their measurements."""

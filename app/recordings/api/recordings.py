@@ -1,0 +1,131 @@
+import io
+from pathlib import Path, PurePath
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from app.accounts.access import Caller, Crew, Viewer
+from app.conditions import service as conditions
+from app.core.errors import NotFoundError
+from app.core.fields import RowId
+from app.core.orm import fetch
+from app.core.paging import Listing, Paging, page_of
+from app.core.storage import Checksummed, scratch
+from app.core.web import bodies
+from app.grading import service as grading
+from app.grading.schemas import RecordingOut
+from app.recordings import measurements, service
+from app.recordings.models import Recording, State
+from app.recordings.schemas import Correction, Upload
+from app.recordings.trends import Trend, trend
+from ml.measurement import Measurement
+from ml.measurement_csv import write_csv
+
+router = APIRouter(prefix="/recordings", tags=["Recordings"])
+
+
+def _check(caller: Caller, upload: Upload) -> None:
+    with caller.read() as db:
+        service.check(db, upload)
+
+
+def _keep(caller: Caller, upload: Upload, path: Path, file: Checksummed) -> tuple[int, bool]:
+    caller.site.storage.put_file(service.original_key(file.sha256), path)
+    with caller.write() as db:
+        recording, is_new = service.add(db, upload, file)
+        return recording.id, is_new
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={200: {"model": RecordingOut, "description": "A repeat of an earlier upload."}},
+    **bodies.TAKES_FILE,
+)
+async def upload_recording(
+    caller: Crew, request: Request, response: Response, upload: Annotated[Upload, Query()]
+) -> RecordingOut:
+    """Store a file and queue it for grading. It is safe once this answers, and safe to repeat."""
+    await run_in_threadpool(_check, caller, upload)
+    with scratch(caller.site.storage) as path:
+        file = await bodies.receive_file(
+            request, path, int(caller.site.settings.max_upload_gb * 1e9)
+        )
+        recording_id, is_new = await run_in_threadpool(_keep, caller, upload, path, file)
+    response.status_code = 201 if is_new else 200
+    return await run_in_threadpool(get_recording, caller, recording_id)
+
+
+class RecordingQuery(Paging):
+    string_id: RowId | None = None
+    state: State | None = None
+
+
+@router.get("")
+def list_recordings(
+    caller: Viewer, query: Annotated[RecordingQuery, Query()]
+) -> Listing[RecordingOut]:
+    """Newest upload first."""
+    wanted = query.model_dump(include={"string_id", "state"}, exclude_none=True)
+    with caller.read() as db:
+        recordings = sa.select(Recording).filter_by(**wanted)
+        page = page_of(db, recordings, [Recording.id], query, descending=True)
+        assessments = grading.current(db, page.items)
+        return page.listing(lambda each: RecordingOut.of(each, assessments.get(each.id)))
+
+
+@router.get("/{recording_id}")
+def get_recording(caller: Viewer, recording_id: RowId) -> RecordingOut:
+    with caller.read() as db:
+        recording = fetch(db, Recording, recording_id)
+        return RecordingOut.of(recording, grading.current(db, [recording]).get(recording_id))
+
+
+@router.patch("/{recording_id}")
+def correct_recording(caller: Crew, recording_id: RowId, typed: Correction) -> RecordingOut:
+    """Answer what a recording needs, or correct its string or conditions. It is graded again."""
+    with caller.write() as db:
+        conditions.refresh(db, service.correct(db, recording_id, typed))
+    return get_recording(caller, recording_id)
+
+
+def _measured(caller: Caller, recording_id: int) -> tuple[Recording, Measurement]:
+    with caller.read() as db:
+        recording = fetch(db, Recording, recording_id)
+    if recording.measurement is None:
+        raise NotFoundError("This recording has not been measured yet.")
+    return recording, measurements.load(caller.site.storage, recording.measurement.storage_key)
+
+
+@router.get("/{recording_id}/trend")
+def get_trend(
+    caller: Viewer,
+    recording_id: RowId,
+    start_s: Annotated[float, Query(ge=0, le=1e12)] = 0,
+    end_s: Annotated[float, Query(ge=0, le=1e12)] = 1e12,
+) -> Trend:
+    """The measurement, or a span of it, thinned for a chart."""
+    return trend(_measured(caller, recording_id)[1], start_s, end_s)
+
+
+@router.get("/{recording_id}/measurement.csv", **bodies.answers_with("text/csv"))
+def get_measurement(caller: Viewer, recording_id: RowId) -> Response:
+    recording, measurement = _measured(caller, recording_id)
+    write_csv(measurement, file := io.BytesIO())
+    name = f"{PurePath(recording.filename).stem}.measurement.csv"
+    return Response(file.getvalue(), media_type="text/csv", headers=bodies.download(name))
+
+
+@router.get("/{recording_id}/original", **bodies.answers_with("application/octet-stream"))
+def get_original(caller: Viewer, recording_id: RowId) -> Response:
+    with caller.read() as db:
+        recording = fetch(db, Recording, recording_id)
+    size = {"Content-Length": str(recording.original.size_bytes)}
+    return StreamingResponse(
+        caller.site.storage.chunks(recording.original.storage_key),
+        media_type="application/octet-stream",
+        headers=bodies.download(recording.filename) | size,
+    )

@@ -1,0 +1,130 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.assets.models import String
+from app.core.jobs import Job
+from app.core.orm import Base, Created, Key, SortKey
+from ml.measurement import MeasurementKind
+
+
+class Instrument(StrEnum):
+    CAMERA = "camera"
+    CURRENT_SENSOR = "current_sensor"
+
+
+class HumiditySource(StrEnum):
+    TOWER = "tower"
+    STATION = "station"
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    NEEDS_INPUT = "needs_input"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Setup(Base):
+    """An instrument with its settings on one type of string. Models are calibrated per setup."""
+
+    __tablename__ = "setups"
+
+    id: Mapped[Key]
+    name: Mapped[str]
+    name_key: Mapped[SortKey] = mapped_column(unique=True)
+    instrument: Mapped[Instrument]
+    string_type: Mapped[str | None]
+    gain_pct: Mapped[float | None]
+    threshold_pct: Mapped[float | None]
+    zoom: Mapped[float | None]
+    standard_distance_m: Mapped[float | None]
+    voltage_kv: Mapped[float | None]
+    options: Mapped[dict[str, str]] = mapped_column(default=dict)
+    """Reading options that its files leave out."""
+
+
+class Original(Base):
+    """An uploaded file. It is never altered."""
+
+    __tablename__ = "originals"
+
+    id: Mapped[Key]
+    sha256: Mapped[str] = mapped_column(unique=True)
+    size_bytes: Mapped[int] = mapped_column(sa.BigInteger)
+    storage_key: Mapped[str]
+    contents: Mapped[dict[str, Any] | None]
+    """Its channels, kept when a worker has had to ask how to read them."""
+    created_at: Mapped[Created]
+
+
+class Measurement(Base):
+    __tablename__ = "measurements"
+
+    id: Mapped[Key]
+    recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
+    kind: Mapped[MeasurementKind]
+    storage_key: Mapped[str]
+    options: Mapped[dict[str, str]]
+    """The reading options that were given."""
+    read_as: Mapped[dict[str, Any]]
+    """The format, channel, unit and rate, as the file and the options settled them."""
+    duration_s: Mapped[float]
+    created_at: Mapped[Created]
+
+
+class Recording(Base):
+    __tablename__ = "recordings"
+    __table_args__ = (sa.Index(None, "string_id", "captured_at"), sa.Index(None, "state", "id"))
+
+    id: Mapped[Key]
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    original_id: Mapped[int] = mapped_column(sa.ForeignKey("originals.id"), index=True)
+    setup_id: Mapped[int | None] = mapped_column(sa.ForeignKey("setups.id"), index=True)
+    filename: Mapped[str]
+    options: Mapped[dict[str, str]]
+    as_uploaded: Mapped[dict[str, Any]]
+    """What was sent with the file, so that a repeat is recognised after corrections too."""
+
+    captured_at: Mapped[datetime | None]
+    humidity_pct: Mapped[float | None]
+    humidity_source: Mapped[HumiditySource | None]
+    temperature_c: Mapped[float | None]
+    energised: Mapped[bool | None]
+    distance_m: Mapped[float | None]
+    undersides_seen: Mapped[bool | None]
+    several_strings: Mapped[bool | None]
+    notes: Mapped[str | None]
+
+    state: Mapped[State]
+    needs: Mapped[list[str]] = mapped_column(default=list)
+    message: Mapped[str | None]
+    """Why it failed, or what it needs."""
+    job_id: Mapped[int | None] = mapped_column(
+        sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True
+    )
+    """Its newest job. What an older one comes back with is thrown away."""
+    measurement_id: Mapped[int | None] = mapped_column(
+        sa.ForeignKey("measurements.id", use_alter=True)
+    )
+    assessment_id: Mapped[int | None] = mapped_column(
+        sa.ForeignKey("assessments.id", use_alter=True)
+    )
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+
+    string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+    original: Mapped[Original] = relationship(lazy="joined", innerjoin=True)
+    setup: Mapped[Setup | None] = relationship(lazy="joined")
+    job: Mapped[Job | None] = relationship(lazy="joined")
+    measurement: Mapped[Measurement | None] = relationship(
+        lazy="joined", foreign_keys=measurement_id, post_update=True
+    )
+
+    @property
+    def progress(self) -> float:
+        return self.job.progress if self.job else float(self.state is State.DONE)

@@ -1,0 +1,68 @@
+import sqlalchemy as sa
+from fastapi import APIRouter, Response
+
+from app.accounts.access import Crew, Viewer
+from app.assets import register
+from app.assets.models import String
+from app.conditions import service as conditions
+from app.core import audit
+from app.core.fields import RowId
+from app.core.orm import fetch
+from app.core.paging import Paging, page_of
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+from app.grading import service as grading
+from app.recordings import service, setups
+from app.recordings.models import Recording, State
+from app.recordings.schemas import Correction
+
+router = APIRouter()
+
+
+@router.get("/upload")
+def upload_page(caller: Crew, string_id: RowId | None = None) -> Response:
+    with caller.read() as db:
+        return caller.render(
+            "recordings/upload.html",
+            lines=register.lines(db),
+            setups=setups.all_setups(db),
+            string=fetch(db, String, string_id) if string_id else None,
+        )
+
+
+@router.get("/recordings")
+def recordings_page(
+    caller: Viewer, state: State | None = None, cursor: str | None = None
+) -> Response:
+    with caller.read() as db:
+        recordings = sa.select(Recording).filter_by(**({"state": state} if state else {}))
+        page = page_of(db, recordings, [Recording.id], Paging(cursor=cursor), descending=True)
+        assessments = grading.current(db, page.items)
+        return caller.render(
+            "recordings/list.html", page=page, assessments=assessments, state=state
+        )
+
+
+@router.get("/recordings/{recording_id}")
+def recording_page(caller: Viewer, recording_id: RowId) -> Response:
+    with caller.read() as db:
+        recording = fetch(db, Recording, recording_id)
+        return caller.render(
+            "recordings/recording.html",
+            recording=recording,
+            assessment=grading.current(db, [recording]).get(recording_id),
+            assessments=grading.history(db, recording_id),
+            changes=audit.about(db, f"recording {recording_id}"),
+            lines=register.lines(db),
+            setups=setups.all_setups(db),
+        )
+
+
+@router.post("/recordings/{recording_id}")
+@router.post("/recordings/{recording_id}/answers")
+def correct_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        changed = service.correct(db, recording_id, form.parse_changes(Correction, caller.zone))
+        conditions.refresh(db, changed)
+        return redirect(f"/recordings/{recording_id}", None if changed else "Nothing changed.")
+    return recording_page(caller, recording_id)

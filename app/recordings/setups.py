@@ -1,0 +1,79 @@
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.names import name_key
+from app.core import audit
+from app.core.database import lock
+from app.core.errors import FieldError
+from app.recordings.models import Recording, Setup
+from app.recordings.schemas import SetupIn
+from ml.options import OPTION_NAMES
+
+# The other options describe one file, not the instrument.
+REMEMBERED_OPTIONS = (
+    "rate_hz",
+    "unit",
+    "shunt_ohms",
+    "full_scale_ma",
+    "mains_hz",
+    "kind",
+    "date_order",
+    "overlay",
+)
+# Spot areas and currents do not carry over when one of these changes.
+DEFINING_SETTINGS = (
+    "instrument",
+    "gain_pct",
+    "threshold_pct",
+    "zoom",
+    "standard_distance_m",
+    "voltage_kv",
+)
+
+
+def all_setups(db: Session) -> Sequence[Setup]:
+    return db.scalars(sa.select(Setup).order_by(Setup.name_key)).all()
+
+
+def _named(db: Session, name: str) -> Setup | None:
+    return db.scalar(sa.select(Setup).where(Setup.name_key == name_key(name)))
+
+
+def find(db: Session, name: str) -> Setup:
+    if (setup := _named(db, name)) is None:
+        known = ", ".join(other.name for other in all_setups(db)) or "none yet"
+        raise FieldError("setup", f"There is no setup “{name}”. There are: {known}.")
+    return setup
+
+
+def save(db: Session, typed: SetupIn, setup: Setup | None = None) -> Setup:
+    lock(db, "setups")
+    if _named(db, typed.name) not in (None, setup):
+        raise FieldError("name", "There is already a setup of this name.")
+    if setup and db.scalar(sa.select(Recording.id).filter_by(setup_id=setup.id).limit(1)):
+        for name in DEFINING_SETTINGS:
+            if getattr(setup, name) not in (None, getattr(typed, name)):
+                raise FieldError(name, "Recordings were made with the old value. Add a new setup.")
+    action = "changed a setup" if setup else "added a setup"
+    setup = setup or Setup()
+    for name, value in typed.model_dump(exclude=set(OPTION_NAMES)).items():
+        setattr(setup, name, value)
+    setup.name_key = name_key(typed.name)
+    setup.options = _lasting(typed.options())
+    db.add(setup)
+    db.flush()
+    audit.record(db, action, f"setup {setup.id}", **typed.model_dump())
+    return setup
+
+
+def remember(db: Session, setup: Setup, answers: Mapping[str, str]) -> None:
+    """Keep answers about one file for the setup's later files."""
+    if new := {name: text for name, text in _lasting(answers).items() if name not in setup.options}:
+        setup.options = setup.options | new
+        audit.record(db, "answered for a setup", f"setup {setup.id}", **new)
+
+
+def _lasting(options: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in options.items() if name in REMEMBERED_OPTIONS}

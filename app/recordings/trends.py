@@ -1,0 +1,51 @@
+"""A measurement thinned for a chart, keeping every peak."""
+
+import math
+
+import numpy as np
+
+from app.core.fields import Output
+from ml.measurement import Floats, Measurement, Quality, series
+
+MAX_POINTS = 1200
+
+
+class Curve(Output):
+    name: str
+    mean: list[float | None]
+    highest: list[float | None]
+
+
+class Trend(Output):
+    time_s: list[float]
+    rows_per_point: int
+    curves: list[Curve]
+    flagged: list[bool]
+    """Whether any row behind the point has a quality other than `ok`."""
+
+
+def trend(measurement: Measurement, start_s: float = 0, end_s: float = math.inf) -> Trend:
+    first, last = np.searchsorted(measurement.time_s, [start_s, end_s])
+    rows = slice(max(first - 1, 0), last + 1)
+    time_s = measurement.time_s[rows]
+    step = max(1, math.ceil(time_s.size / MAX_POINTS))
+    starts = np.arange(0, time_s.size, step)
+
+    def curve(name: str, values: Floats) -> Curve:
+        known = np.isfinite(values)
+        totals = np.add.reduceat(np.where(known, values, 0), starts, dtype=np.float64)
+        with np.errstate(invalid="ignore"):
+            mean = totals / np.add.reduceat(known, starts, dtype=np.int64)
+        highest = np.fmax.reduceat(values, starts)
+        return Curve(name=name, mean=_listed(mean.tolist()), highest=_listed(highest.tolist()))
+
+    return Trend(
+        time_s=time_s[starts].round(4).tolist(),
+        rows_per_point=step,
+        curves=[curve(name, values[rows]) for name, values in series(measurement).items()],
+        flagged=np.logical_or.reduceat(measurement.quality[rows] != Quality.OK, starts).tolist(),
+    )
+
+
+def _listed(values: list[float]) -> list[float | None]:
+    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in values]

@@ -1,0 +1,16 @@
+"""Every table, for migrations and for anything else that needs the whole schema."""
+
+import app.accounts.models
+import app.alarms.models
+import app.assets.models
+import app.conditions.models
+import app.core.audit
+import app.core.events
+import app.core.jobs
+import app.core.preferences
+import app.grading.models
+import app.recordings.models
+import app.work_orders.models  # noqa: F401
+from app.core.orm import Base
+
+metadata = Base.metadata

@@ -1,0 +1,1 @@
+"""One crew's day of work, from issue to sign-off."""

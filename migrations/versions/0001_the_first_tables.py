@@ -1,0 +1,407 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "api_tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.String(40), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_table(
+        "audit_entries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("detail", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_audit_entries_subject", "audit_entries", ["subject"])
+
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "failed_sign_ins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("username_hash", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("lane", sa.String(40), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("faults", sa.Integer(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("run_after", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_jobs_state_lane_run_after", "jobs", ["state", "lane", "run_after"])
+
+    op.create_table(
+        "lines",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("tag", sa.Text(), nullable=False),
+        sa.Column("external_ref", sa.Text(), nullable=True),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name_key"),
+        sa.UniqueConstraint("tag"),
+    )
+    op.create_index("ix_lines_external_ref", "lines", ["external_ref"])
+
+    op.create_table(
+        "originals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("storage_key", sa.Text(), nullable=False),
+        sa.Column("contents", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("sha256"),
+    )
+    op.create_table(
+        "preferences",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "setups",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.Column("instrument", sa.String(40), nullable=False),
+        sa.Column("string_type", sa.Text(), nullable=True),
+        sa.Column("gain_pct", sa.Double(), nullable=True),
+        sa.Column("threshold_pct", sa.Double(), nullable=True),
+        sa.Column("zoom", sa.Double(), nullable=True),
+        sa.Column("standard_distance_m", sa.Double(), nullable=True),
+        sa.Column("voltage_kv", sa.Double(), nullable=True),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name_key"),
+    )
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("username", sa.Text(), nullable=False),
+        sa.Column("role", sa.String(40), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("username"),
+    )
+    op.create_table(
+        "work_orders",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("crew", sa.Text(), nullable=False),
+        sa.Column("planned_on", sa.Date(), nullable=False),
+        sa.Column("notes", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_work_orders_state", "work_orders", ["state"])
+
+    op.create_table(
+        "browser_sessions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_index("ix_browser_sessions_user_id", "browser_sessions", ["user_id"])
+
+    op.create_table(
+        "circuits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("line_id", "name_key"),
+    )
+    op.create_table(
+        "invitations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_table(
+        "towers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("zone", sa.Text(), nullable=True),
+        sa.Column("site_class", sa.Text(), nullable=True),
+        sa.Column("tag", sa.Text(), nullable=False),
+        sa.Column("external_ref", sa.Text(), nullable=True),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("line_id", "name_key"),
+        sa.UniqueConstraint("tag"),
+    )
+    op.create_index("ix_towers_external_ref", "towers", ["external_ref"])
+    op.create_index("ix_towers_zone", "towers", ["zone"])
+
+    op.create_table(
+        "strings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("tower_id", sa.Integer(), nullable=False),
+        sa.Column("circuit_id", sa.Integer(), nullable=True),
+        sa.Column("phase", sa.Text(), nullable=True),
+        sa.Column("orientation", sa.Text(), nullable=True),
+        sa.Column("voltage_kv", sa.Double(), nullable=True),
+        sa.Column("creepage_mm", sa.Double(), nullable=True),
+        sa.Column("material", sa.String(40), nullable=True),
+        sa.Column("wash_interval_days", sa.Integer(), nullable=True),
+        sa.Column("retired_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("tag", sa.Text(), nullable=False),
+        sa.Column("external_ref", sa.Text(), nullable=True),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.ForeignKeyConstraint(["circuit_id"], ["circuits.id"]),
+        sa.ForeignKeyConstraint(["tower_id"], ["towers.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("tag"),
+        sa.UniqueConstraint("tower_id", "name_key"),
+    )
+    op.create_index("ix_strings_circuit_id", "strings", ["circuit_id"])
+    op.create_index("ix_strings_external_ref", "strings", ["external_ref"])
+
+    op.create_table(
+        "conditions",
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("status", sa.String(40), nullable=False),
+        sa.Column("grade", sa.String(40), nullable=True),
+        sa.Column("esdd_mg_cm2", sa.Double(), nullable=True),
+        sa.Column("esdd_low", sa.Double(), nullable=True),
+        sa.Column("esdd_high", sa.Double(), nullable=True),
+        sa.Column("hazard", sa.String(40), nullable=True),
+        sa.Column("evidence_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("stale_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_washed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("needs_inspection", sa.Boolean(), nullable=False),
+        sa.Column("due_on", sa.Date(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("string_id"),
+    )
+    op.create_index(
+        "ix_conditions_due_on_rank_string_id", "conditions", ["due_on", "rank", "string_id"]
+    )
+    op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
+
+    op.create_table(
+        "recordings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("original_id", sa.Integer(), nullable=False),
+        sa.Column("setup_id", sa.Integer(), nullable=True),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("as_uploaded", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("captured_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("humidity_pct", sa.Double(), nullable=True),
+        sa.Column("humidity_source", sa.String(40), nullable=True),
+        sa.Column("temperature_c", sa.Double(), nullable=True),
+        sa.Column("energised", sa.Boolean(), nullable=True),
+        sa.Column("distance_m", sa.Double(), nullable=True),
+        sa.Column("undersides_seen", sa.Boolean(), nullable=True),
+        sa.Column("several_strings", sa.Boolean(), nullable=True),
+        sa.Column("notes", sa.Text(), nullable=True),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("needs", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("measurement_id", sa.Integer(), nullable=True),
+        sa.Column("assessment_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["original_id"], ["originals.id"]),
+        sa.ForeignKeyConstraint(["setup_id"], ["setups.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_recordings_job_id", "recordings", ["job_id"])
+    op.create_index("ix_recordings_original_id", "recordings", ["original_id"])
+    op.create_index("ix_recordings_setup_id", "recordings", ["setup_id"])
+    op.create_index("ix_recordings_state_id", "recordings", ["state", "id"])
+    op.create_index(
+        "ix_recordings_string_id_captured_at", "recordings", ["string_id", "captured_at"]
+    )
+
+    op.create_table(
+        "washes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("washed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("voided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("void_reason", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_washes_string_id_washed_at", "washes", ["string_id", "washed_at"])
+
+    op.create_table(
+        "alarms",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("recording_id", sa.Integer(), nullable=True),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("opened_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("acknowledged_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("acknowledged_by", sa.Text(), nullable=True),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed_by", sa.Text(), nullable=True),
+        sa.Column("closing_note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_alarms_state_id", "alarms", ["state", "id"])
+    op.create_index("ix_alarms_string_id", "alarms", ["string_id"])
+
+    op.create_table(
+        "measurements",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("recording_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("storage_key", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("read_as", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("duration_s", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_measurements_recording_id", "measurements", ["recording_id"])
+
+    op.create_table(
+        "order_items",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("grade", sa.String(40), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.String(40), nullable=False),
+        sa.Column("skip_reason", sa.Text(), nullable=True),
+        sa.Column("wash_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["order_id"], ["work_orders.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.ForeignKeyConstraint(["wash_id"], ["washes.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_order_items_order_id", "order_items", ["order_id"])
+    op.create_index(
+        "ix_order_items_pending_string",
+        "order_items",
+        ["string_id"],
+        unique=True,
+        sqlite_where=sa.text("outcome = 'pending'"),
+        postgresql_where=sa.text("outcome = 'pending'"),
+    )
+    op.create_index("ix_order_items_string_id", "order_items", ["string_id"])
+
+    op.create_table(
+        "assessments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("recording_id", sa.Integer(), nullable=False),
+        sa.Column("measurement_id", sa.Integer(), nullable=False),
+        sa.Column("status", sa.String(40), nullable=False),
+        sa.Column("grade", sa.String(40), nullable=True),
+        sa.Column("esdd_mg_cm2", sa.Double(), nullable=True),
+        sa.Column("esdd_low", sa.Double(), nullable=True),
+        sa.Column("esdd_high", sa.Double(), nullable=True),
+        sa.Column("reason", sa.String(40), nullable=True),
+        sa.Column("hazard", sa.String(40), nullable=True),
+        sa.Column("out_of_range", sa.Boolean(), nullable=False),
+        sa.Column("upper_bound_only", sa.Boolean(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("activity", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("explanation", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["measurement_id"], ["measurements.id"]),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_assessments_recording_id", "assessments", ["recording_id"])
+
+    # These point at tables that point back, so they can only be added now.
+    with op.batch_alter_table("recordings") as table:
+        table.create_foreign_key(
+            "fk_recordings_assessment_id", "assessments", ["assessment_id"], ["id"]
+        )
+        table.create_foreign_key(
+            "fk_recordings_measurement_id", "measurements", ["measurement_id"], ["id"]
+        )

@@ -1,0 +1,43 @@
+// Calls to Creepage's own API, as the signed-in user.
+
+export const csrfHeader = {
+  "X-CSRF-Token": document.querySelector('meta[name="csrf-token"]').content,
+};
+
+export class Refusal extends Error {
+  constructor(problem) {
+    super(problem?.detail ?? "The server could not be reached. Check the link and try again.");
+    this.status = problem?.status;
+    this.errors = problem?.errors ?? [];
+  }
+}
+
+export async function call(url, method = "GET", document = undefined) {
+  const headers = { ...csrfHeader, "Content-Type": "application/json" };
+  const response = await fetch(url, { method, headers, body: JSON.stringify(document) }).catch(
+    () => null,
+  );
+  const answer = await response?.json().catch(() => null);
+  if (!response?.ok) throw new Refusal(answer);
+  return answer;
+}
+
+/** Sends a form's file as the body, and its other filled fields as the query. */
+export function sendFile(url, form, onProgress = () => {}) {
+  const fields = new FormData(form);
+  const file = fields.get("file");
+  const query = new URLSearchParams([...fields].filter(([name, value]) => name !== "file" && value));
+  query.set("filename", file.name);
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest(); // `fetch` cannot report an upload's progress.
+    request.open("POST", `${url}?${query}`);
+    request.responseType = "json";
+    request.setRequestHeader(...Object.entries(csrfHeader)[0]);
+    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onloadend = () =>
+      request.status >= 200 && request.status < 300
+        ? resolve(request.response)
+        : reject(new Refusal(request.response));
+    request.send(file);
+  });
+}
