@@ -1,0 +1,1 @@
+"""A simulated utility to look around in."""

@@ -1,0 +1,63 @@
+"""Past inspections, graded on the spot so that the demo starts quickly."""
+
+import hashlib
+import io
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from app.assets.models import String
+from app.core.database import SYSTEM
+from app.core.storage import Storage, put_bytes
+from app.grading import service as grading
+from app.recordings import measurements
+from app.recordings.models import HumiditySource, Measurement, Original, Recording, Setup, State
+from app.recordings.service import original_key
+from ml import measurement
+from ml.grading import assess
+from ml.measurement_csv import write_csv
+
+
+def add_graded(
+    db: Session,
+    storage: Storage,
+    string: String,
+    setup: Setup,
+    at: datetime,
+    humidity_pct: float,
+    rows: measurement.Measurement,
+) -> Recording:
+    """Its original is the measurement as a CSV file, so it can be corrected like any other."""
+    write_csv(rows, file := io.BytesIO())
+    sha256 = hashlib.sha256(file.getvalue()).hexdigest()
+    put_bytes(storage, original_key(sha256), file.getvalue())
+    recording = Recording(
+        string=string,
+        original=Original(sha256=sha256, size_bytes=file.tell(), storage_key=original_key(sha256)),
+        setup=setup,
+        filename=f"simulated-{string.tower.name}-{string.name}-{at:%Y%m%d}.csv",
+        options={},
+        as_uploaded={},
+        captured_at=at,
+        humidity_pct=humidity_pct,
+        humidity_source=HumiditySource.TOWER,
+        energised=True,
+        distance_m=setup.standard_distance_m,
+        undersides_seen=True,
+        state=State.RUNNING,
+        created_at=at,
+        created_by=SYSTEM,
+    )
+    db.add(recording)
+    db.flush()
+    recording.measurement = Measurement(
+        recording_id=recording.id,
+        kind=rows.kind,
+        storage_key=measurements.store(storage, rows),
+        options={},
+        read_as={"format": "csv"},
+        duration_s=measurement.duration_s(rows),
+    )
+    db.flush()
+    grading.add(db, recording, assess(rows, grading.capture_of(recording)), SYSTEM, None)
+    return recording

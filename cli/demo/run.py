@@ -1,0 +1,42 @@
+"""The `demo` command."""
+
+import shutil
+
+from app.accounts import users
+from app.accounts.credentials import new_secret
+from app.accounts.models import Role
+from app.accounts.schemas import NewUser
+from app.core.settings import Settings
+from cli import serving, wiring
+from cli.demo import samples, utility
+from ml.errors import InputError
+
+MARKER = "simulated.txt"
+USERNAME = "demo"
+
+
+def serve_demo(port: int) -> None:
+    listener = serving.listen("127.0.0.1", port)
+    folder = wiring.read_settings().data_dir / "demo"
+    if folder.exists():
+        if not (folder / MARKER).exists():
+            raise InputError(f"{folder} is not a demo's folder. Move it away, then try again.")
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    (folder / MARKER).write_text("Simulated data. The demo replaces this folder when it starts.\n")
+    print("Simulating a utility...", flush=True)
+    # The demo never touches the real site's database, broker or storage.
+    site = wiring.open_site(
+        Settings(data_dir=folder, database_url=None, broker_url=None, storage_url=None, demo=True)
+    )
+    utility.build(site)
+    samples.upload_some(site)
+    samples.write(folder / "samples")
+    password = new_secret()[:12]
+    with site.write() as db:
+        users.set_password(
+            db, users.add_user(db, NewUser(username=USERNAME, role=Role.ADMIN)), password
+        )
+    print(f"Sign in as {USERNAME} with the password {password}")
+    print(f"Files to upload are in {folder / 'samples'}")
+    serving.serve(site, listener)

@@ -1,0 +1,122 @@
+"""A warm child process for computing, so that a decoder's crash or hang costs only one job."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from app.core.settings import Settings
+from app.core.storage import Storage, open_storage
+from ml.contents import Progress
+from ml.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+TICK_S = 0.25
+WARM_MODULES = ("workers.measuring", "ml.uv.measuring")
+
+
+class ChildError(Exception):
+    """The child crashed, hung or met a fault that is not the input's. Trying again may work."""
+
+
+class Child:
+    """Runs one computation at a time, and is replaced after any that goes wrong."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._start()
+
+    def _start(self) -> None:
+        # Forking a process that has threads, or has run torch, can hang.
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(far_end, self._settings))
+        self._process.start()
+        far_end.close()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def run(
+        self, compute: Callable[[Task, Storage, Progress], Result], task: Task, tick: Progress
+    ) -> Result:
+        """`tick` is called several times a second; an exception from it stops the work."""
+        if not self._process.is_alive():
+            self._restart()
+        try:
+            outcome, value = self._await(compute, task, tick)
+        except BaseException:
+            self._restart()
+            raise
+        if outcome == "refused":
+            raise InputError(value)
+        if outcome == "fault":
+            raise ChildError(value)
+        result: Result = value
+        return result
+
+    def _restart(self) -> None:
+        self.close()
+        self._start()
+
+    def _await(self, compute: object, task: object, tick: Progress) -> tuple[str, Any]:
+        share, heard_at = 0.0, time.monotonic()
+        try:
+            self._pipe.send((compute, task))
+            while time.monotonic() - heard_at < self._settings.stall_s:
+                if self._pipe.poll(TICK_S):
+                    outcome, value = self._pipe.recv()
+                    if outcome != "progress":
+                        return outcome, value
+                    share, heard_at = value, time.monotonic()
+                tick(share)
+        except (EOFError, ConnectionError):
+            raise ChildError("The process that was working on it crashed.") from None
+        raise ChildError(f"The work made no progress for {self._settings.stall_s:g} s.")
+
+
+def _serve(pipe: Connection, settings: Settings) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    storage = open_storage(settings)
+    for module in WARM_MODULES:
+        importlib.import_module(module)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)  # Jobs run side by side, so BLAS threads would only fight for cores.
+    told_at = 0.0
+
+    def progress(share: float) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at > TICK_S:
+            told_at = time.monotonic()
+            pipe.send(("progress", float(share)))
+
+    while True:
+        try:
+            compute, task = pipe.recv()
+        except EOFError:
+            return
+        try:
+            pipe.send(("done", compute(task, storage, progress)))
+        except InputError as error:
+            pipe.send(("refused", str(error)))
+        except Exception as error:
+            traceback.print_exc()
+            pipe.send(("fault", f"The work hit a fault ({type(error).__name__})."))
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

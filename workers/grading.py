@@ -1,0 +1,62 @@
+"""The job that takes a recording from its original to its assessment, condition and alarm."""
+
+from dataclasses import asdict
+
+from sqlalchemy.orm import Session
+
+from app.alarms import service as alarms
+from app.conditions import service as conditions
+from app.core.jobs import Job
+from app.core.orm import fetch
+from app.grading import service as grading
+from app.recordings import service as recordings
+from app.recordings.models import Measurement, Recording, State
+from workers.measuring import Graded, GradingTask, Question, measure_and_grade
+from workers.work import Computation
+
+
+def _recording(db: Session, job: Job) -> Recording | None:
+    """None once a correction has handed the recording to a newer job."""
+    recording = fetch(db, Recording, job.payload["recording_id"], lock=True)
+    return recording if recording.job_id == job.id else None
+
+
+def _load(db: Session, job: Job) -> GradingTask | None:
+    if (recording := _recording(db, job)) is None:
+        return None
+    recording.state = State.RUNNING
+    stored = recordings.reusable_measurement(recording)
+    return GradingTask(
+        original_key=recording.original.storage_key,
+        options=recordings.reading_options(recording),
+        measurement_key=stored.storage_key if stored else None,
+        capture=grading.capture_of(recording),
+    )
+
+
+def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -> None:
+    if (recording := _recording(db, job)) is None:
+        return
+    if isinstance(result, Question):
+        recording.original.contents = asdict(result.contents)
+        recording.measurement = None
+        recordings.ask(recording, list(result.options), result.message)
+        return
+    if result.measurement:
+        new = Measurement(
+            recording_id=recording.id, options=task.options, **vars(result.measurement)
+        )
+        recording.measurement = new
+        db.flush()
+    grading.add(db, recording, result.assessment, job.payload["by"], job.payload["why"])
+    conditions.refresh(db, [recording.string_id])
+    if result.assessment.hazard:
+        alarms.raise_for(db, recording, result.assessment.hazard)
+
+
+def _give_up(db: Session, job: Job, message: str) -> None:
+    if recording := _recording(db, job):
+        recording.state, recording.message = State.FAILED, f"{recording.filename}: {message}"
+
+
+GRADE_RECORDING = Computation(_load, measure_and_grade, _save, _give_up)

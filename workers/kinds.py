@@ -1,0 +1,32 @@
+"""Every kind of job, by the name in its row."""
+
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.accounts import sessions
+from app.conditions import service as conditions
+from app.core import clock, jobs
+from app.core.jobs import Job
+from app.recordings import service as recordings
+from workers.grading import GRADE_RECORDING
+from workers.work import Chore, Computation
+
+KEEP_DONE_JOBS = timedelta(days=7)
+
+
+def _rebuild_conditions(db: Session, job: Job) -> None:
+    conditions.rebuild(db, job.payload["string_ids"])
+
+
+def _tidy_up(db: Session, job: Job) -> None:
+    sessions.forget_expired(db)
+    jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
+
+
+KINDS: dict[str, Computation[Any, Any] | Chore] = {
+    recordings.GRADE_JOB: GRADE_RECORDING,
+    conditions.REBUILD_JOB: Chore(_rebuild_conditions),
+    "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
+}

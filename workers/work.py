@@ -1,0 +1,36 @@
+"""The two shapes that a kind of job can take. Either must be harmless to repeat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Generic, TypeVar
+
+from sqlalchemy.orm import Session
+
+from app.core.jobs import Job
+from app.core.storage import Storage
+from ml.contents import Progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Computation(Generic[Task, Result]):
+    """Work on files or numbers, done in a child process with no database."""
+
+    load: Callable[[Session, Job], Task | None]
+    """None when there is no longer anything to do."""
+    compute: Callable[[Task, Storage, Progress], Result]
+    """A module-level function. An `InputError` fails the job at once."""
+    save: Callable[[Session, Job, Task, Result], None]
+    give_up: Callable[[Session, Job, str], None] | None = None
+    every: timedelta | None = None
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Short work on the database, done in one transaction."""
+
+    run: Callable[[Session, Job], None]
+    every: timedelta | None = None
