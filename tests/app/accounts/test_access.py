@@ -1,0 +1,134 @@
+import re
+
+import pytest
+import sqlalchemy as sa
+
+from app.accounts import users
+from app.accounts.models import ApiToken, User
+from app.core.audit import AuditEntry
+
+PASSWORD = "a long enough password"
+
+
+def sign_in(utility, username, password=PASSWORD, **fields):
+    browser = utility.stranger()
+    browser.get("/sign-in")
+    return browser, browser.submit("/sign-in", username=username, password=password, **fields)
+
+
+def accept(utility, link, **fields):
+    browser = utility.stranger()
+    browser.get(link)
+    return browser, browser.submit(link, password=PASSWORD, **fields)
+
+
+def invite(utility, username, role):
+    page = utility.admin.submit("/admin/users", username=username, role=role)
+    return re.search(r"/welcome/[\w-]+", page.text)[0]
+
+
+def test_the_first_admins_link_works_once_and_ends_every_other_such_link(empty):
+    with empty.site.write() as db:
+        link, spare = users.invite(db, None), users.invite(db, None)
+    browser, _ = accept(empty, link, username="Chief", time_zone="Asia/Kathmandu")
+    assert "chief" in browser.words("/admin/users")
+    assert [empty.stranger().get(path).status_code for path in (link, spare)] == [404, 404]
+
+
+def test_an_invited_user_chooses_a_password_and_gets_only_their_role(empty):
+    accept(empty, invite(empty, "north", "crew"), username="admin", role="admin")
+    browser, answer = sign_in(empty, "NORTH")
+    assert answer.url.path == "/"
+    assert browser.get("/upload").status_code == 200
+    assert browser.get("/admin/users").status_code == 403
+
+
+def test_only_hashes_of_passwords_and_tokens_are_stored(empty):
+    accept(empty, invite(empty, "north", "crew"))
+    secret = empty.token("scada").headers["Authorization"].split()[1]
+    with empty.site.read() as db:
+        assert users.named(db, "north").password_hash.startswith("$argon2id$")
+        stored = str(
+            [db.execute(sa.select(t.__table__)).all() for t in (User, ApiToken, AuditEntry)]
+        )
+    assert secret not in stored
+    assert PASSWORD not in stored
+
+
+def test_guessing_is_stopped_even_when_the_next_guess_is_right(empty):
+    accept(empty, invite(empty, "north", "crew"))
+    for _ in range(10):
+        assert "do not match" in sign_in(empty, "north", "wrong")[1].text
+    assert "Too many wrong passwords" in sign_in(empty, "north")[1].text
+
+
+@pytest.mark.parametrize(
+    "target", ["//elsewhere.example", "/\\elsewhere.example", "http://x.example"]
+)
+def test_signing_in_never_leads_to_another_site(empty, target):
+    accept(empty, invite(empty, "north", "crew"))
+    assert sign_in(empty, "north", next=target)[1].url == "http://localhost/"
+
+
+def test_a_cookie_alone_cannot_change_anything(empty):
+    assert empty.admin.post("/lines", data={"name": "Forged"}).status_code == 403
+    assert empty.admin.post("/lines", data={"name": "Forged", "csrf_token": "é"}).status_code == 403
+    assert (
+        empty.admin.post("/api/v1/assets/import", content="line,tower,string\na,b,c").status_code
+        == 403
+    )
+    assert "register is empty" in empty.admin.words("/register")
+
+
+def test_signing_out_ends_the_session_on_the_server(empty):
+    cookie = empty.admin.cookies["creepage_session"]
+    empty.admin.submit("/sign-out")
+    thief = empty.stranger()
+    assert (
+        thief.get("/strings", headers={"Cookie": f"creepage_session={cookie}"}).url.path
+        == "/sign-in"
+    )
+
+
+def test_a_revoked_token_is_refused_as_a_problem_document(empty):
+    client = empty.token("viewer")
+    assert client.get("/strings").status_code == 200
+    empty.admin.submit("/admin/tokens/1/revoke")
+    refused = client.get("/strings")
+    assert (refused.status_code, refused.headers["content-type"]) == (
+        401,
+        "application/problem+json",
+    )
+    assert "revoked a token" in empty.admin.words("/admin/audit")
+
+
+def test_the_last_admin_cannot_be_demoted(empty):
+    refused = empty.admin.submit("/admin/users/1", role="viewer", active="yes")
+    assert "nobody to run the site" in refused.text
+    assert empty.admin.get("/admin/users").status_code == 200
+
+
+def test_each_role_reaches_only_its_own_calls(utility):
+    calls = [
+        ("GET", "/scada/points"),
+        ("GET", "/strings"),
+        ("POST", "/recordings"),
+        ("POST", "/assets/import"),
+    ]
+    allowed = {
+        role: [client.request(*call).status_code != 403 for call in calls]
+        for role in ("scada", "viewer", "crew", "planner")
+        for client in [utility.token(role)]
+    }
+    assert allowed == {
+        "scada": [True, False, False, False],
+        "viewer": [True, True, False, False],
+        "crew": [True, True, True, False],
+        "planner": [True, True, True, True],
+    }
+
+
+def test_pages_allow_no_inline_or_foreign_content(empty):
+    policy = empty.stranger().get("/sign-in").headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert not re.search(r"unsafe|\*|https?:", policy)

@@ -1,0 +1,102 @@
+"""The real command in its own processes, and a real browser."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import httpx2
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.servers import program, running, wait_for
+
+CREEPAGE = [sys.executable, "-m", "cli"]
+PASSWORD = "a long enough password"
+
+
+def environment(folder, **settings):
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith("CREEPAGE")}
+    named = {f"CREEPAGE_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | {"CREEPAGE_DATA_DIR": str(folder / "data")} | named
+
+
+@dataclass
+class Server:
+    url: str
+    printed: str
+    env: dict
+
+    def api(self, role="admin"):
+        command = [*CREEPAGE, "token", "create", "--name", "test", "--role", role]
+        token = subprocess.check_output(command, env=self.env, text=True).strip()
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
+
+    def make_first_admin(self, page):
+        page.goto(re.search(r"http\S+/welcome/\S+", self.printed)[0])
+        page.get_by_label("Name").fill("admin")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Time zone").select_option("Asia/Kathmandu")
+        page.get_by_role("button", name="Save and sign in").click()
+        page.wait_for_url(f"{self.url}/")
+
+
+@contextmanager
+def serving(folder, command="serve", **settings):
+    """With a broker in the settings, a Celery worker runs too."""
+    env, log = environment(folder, **settings), folder / "server.log"
+    with ExitStack() as stack:
+        output = {"env": env, "stdout": stack.enter_context(log.open("w"))}
+        process = stack.enter_context(running([*CREEPAGE, command, "--port", "0"], **output))
+
+        def address():
+            assert process.poll() is None, "The server stopped"
+            return re.search(r"Creepage is at (\S+),.*\n", log.read_text())
+
+        url = wait_for(address, "the server")[1]
+        printed = log.read_text()
+        if "broker_url" in settings:
+            stack.enter_context(running([*CREEPAGE, "worker"], **output))
+        yield Server(url, printed, env)
+
+
+@pytest.fixture(params=["embedded", "celery"])
+def server(request, tmp_path):
+    """A site of each size."""
+    settings = {}
+    if request.param == "celery":
+        settings["database_url"] = request.getfixturevalue("postgres_url")
+        settings["broker_url"] = request.getfixturevalue("redis_url")
+    with serving(tmp_path, **settings) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    executable = program("chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """Fails its test on a script error, a broken content policy or a request to another host."""
+    context = chromium.new_context(viewport={"width": 1280, "height": 900})
+    opened, faults = context.new_page(), []
+
+    def note_console(message):
+        if message.type == "error" and not re.search(r"status of 4(09|22)", message.text):
+            faults.append(message.text)
+
+    opened.on("console", note_console)
+    opened.on("pageerror", lambda error: faults.append(str(error)))
+    opened.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+    yield opened
+    context.close()
+    assert faults == []

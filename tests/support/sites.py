@@ -1,0 +1,195 @@
+"""A site on each database, built by the migrations, with a client for each role."""
+
+import re
+import shutil
+from contextlib import closing
+from datetime import timedelta
+from functools import cached_property
+from threading import Event
+from uuid import uuid4
+
+import psycopg
+import pytest
+from fastapi.testclient import TestClient
+
+from app.accounts import sessions, tokens, users
+from app.accounts.access import csrf_token
+from app.accounts.schemas import NewToken, NewUser
+from app.core import clock
+from app.core.jobs import Lane
+from app.core.settings import Settings
+from app.core.site import Site
+from app.main import create_app
+from cli.wiring import open_site
+from tests.support import files
+from workers.child import Child
+from workers.execution import Slot
+
+REGISTER = "line,tower,string,circuit,latitude,longitude\n" + "".join(
+    f"Coast,T{tower},{string},1,27.{tower:03},85.2\n" for tower in (1, 2, 10) for string in "AB"
+)
+
+
+def _sql(server, statement):
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(statement)
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("template")
+    open_site(Settings(data_dir=folder, database_url=None)).close()
+    return folder / "creepage.db"
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres_server, tmp_path_factory):
+    _sql(postgres_server, "CREATE DATABASE migrated")
+    url = f"{postgres_server}/migrated"
+    open_site(Settings(data_dir=tmp_path_factory.mktemp("template"), database_url=url)).close()
+    return postgres_server
+
+
+@pytest.fixture
+def postgres_url(postgres_template):
+    name = f"site_{uuid4().hex}"
+    _sql(postgres_template, f"CREATE DATABASE {name} TEMPLATE migrated")
+    yield f"{postgres_template}/{name}"
+    _sql(postgres_template, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def sqlite_url(sqlite_template, tmp_path):
+    return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture(scope="session")
+def shared_settings(tmp_path_factory):
+    """Tests share one file store, so that they can share one warm child process."""
+    return Settings(data_dir=tmp_path_factory.mktemp("site"), broker_url=None, storage_url=None)
+
+
+@pytest.fixture(scope="session")
+def child(shared_settings):
+    with closing(Child(shared_settings)) as warm:
+        yield warm
+
+
+@pytest.fixture(scope="session")
+def web():
+    return create_app(None)
+
+
+@pytest.fixture
+def site(shared_settings, database_url):
+    with closing(Site(shared_settings.model_copy(update={"database_url": database_url}))) as opened:
+        yield opened
+
+
+class Browser(TestClient):
+    """Somebody signed in, whose forms carry the CSRF token."""
+
+    def submit(self, action, **fields):
+        token = csrf_token(self.cookies["creepage_session"])
+        return self.post(action, data={"csrf_token": token, **fields})
+
+    def words(self, path):
+        """A page's text."""
+        page = self.get(path)
+        assert page.status_code == 200, page.text
+        return " ".join(re.sub(r"<[^>]*>", " ", page.text).split())
+
+
+class Utility:
+    """A site as its users meet it. `api` has an admin's token, and `admin` is signed in."""
+
+    def __init__(self, site, web, child):
+        self.site, self.web, self.child = site, web, child
+        web.state.site = site
+
+    def token(self, role):
+        with self.site.write() as db:
+            _, secret = tokens.create(db, NewToken(name=role, role=role))
+        headers = {"Authorization": f"Bearer {secret}"}
+        return TestClient(self.web, base_url="http://localhost/api/v1", headers=headers)
+
+    def stranger(self):
+        return Browser(self.web, base_url="http://localhost")
+
+    def person(self, role):
+        with self.site.write() as db:
+            secret = sessions.start(db, users.add_user(db, NewUser(username=role, role=role)))
+        browser = self.stranger()
+        browser.cookies.set("creepage_session", secret, "localhost.local")
+        return browser
+
+    @cached_property
+    def api(self):
+        return self.token("admin")
+
+    @cached_property
+    def admin(self):
+        return self.person("admin")
+
+    def get(self, path, **query):
+        answer = self.api.get(path, params=query)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    def post(self, path, **document):
+        answer = self.api.post(path, json=document)
+        assert answer.is_success, answer.text
+        return answer.json()
+
+    def work(self):
+        """Run every job that is ready."""
+        for lane in (Lane.QUICK, Lane.HEAVY, Lane.QUICK):
+            Slot(self.site, lane, self.child, Event()).drain()
+
+    def import_register(self, text, **query):
+        return self.api.post("/assets/import", params=query, content=text)
+
+    def string(self, tower="T1", string="A"):
+        (found,) = (s for s in self.get("/strings", tower=tower)["items"] if s["string"] == string)
+        return found
+
+    def upload(self, content, **query):
+        """None leaves a usual parameter out."""
+        usual = {"line": "Coast", "tower": "T1", "string": "A", "filename": "t1-a.csv"}
+        usual |= {"captured_at": days_ago(1), "humidity_pct": 85}
+        params = {name: value for name, value in (usual | query).items() if value is not None}
+        return self.api.post("/recordings", params=params, content=content)
+
+    def grade(self, content, **query):
+        """Upload, let the workers run, and give the recording."""
+        answer = self.upload(content, **query)
+        assert answer.status_code == 201, answer.text
+        self.work()
+        return self.get(f"/recordings/{answer.json()['id']}")
+
+    def inspect(self, esdd_mg_cm2, **query):
+        return self.grade(files.uv_csv(esdd_mg_cm2), **query)
+
+
+_STARTED = clock.now().replace(microsecond=0)
+
+
+def days_ago(days):
+    return (_STARTED - timedelta(days=days)).isoformat()
+
+
+@pytest.fixture
+def empty(site, web, child):
+    return Utility(site, web, child)
+
+
+@pytest.fixture
+def utility(empty):
+    """The line Coast, with towers T1, T2 and T10, each with strings A and B."""
+    assert empty.import_register(REGISTER).status_code == 200
+    return empty
