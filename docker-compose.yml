@@ -1,0 +1,70 @@
+# Put POSTGRES_PASSWORD (letters and digits) in a file called .env, then: docker compose up --build
+name: creepage
+
+x-creepage: &creepage
+  build: .
+  init: true
+  restart: unless-stopped
+  environment:
+    CREEPAGE_DATABASE_URL: postgresql://creepage:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@postgres/creepage
+    CREEPAGE_BROKER_URL: redis://redis:6379/0
+  volumes:
+    - files:/data
+  depends_on:
+    migrate:
+      condition: service_completed_successfully
+    redis:
+      condition: service_healthy
+
+services:
+  migrate:
+    <<: *creepage
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  web:
+    <<: *creepage
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
+    ports:
+      - ${CREEPAGE_LISTEN:-127.0.0.1:8000}:8000
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 10s
+      start_period: 30s
+
+  quick-worker:
+    <<: *creepage
+    command: [worker, --lane, quick]
+
+  heavy-worker:
+    <<: *creepage
+    command: [worker, --lane, heavy]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: creepage
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, creepage]
+      interval: 3s
+      retries: 20
+
+  # Holds only wake-up messages, so it keeps nothing on disk.
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, "", --maxmemory-policy, noeviction]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 3s
+
+volumes:
+  database:
+  files:
