@@ -12,6 +12,11 @@ class AlarmKind(StrEnum):
     FLASHOVER = "flashover"
     HEAVY_ACTIVITY = "heavy_activity"
     DRY_DISCHARGE = "dry_discharge"
+    WET_WEATHER = "wet_weather"
+    HIGH_CURRENT = "high_current"
+    PULSES = "pulses"
+    BURSTINESS = "burstiness"
+    SILENT_SENSOR = "silent_sensor"
 
 
 class AlarmState(StrEnum):
@@ -33,6 +38,8 @@ class Alarm(Base):
     opened_at: Mapped[Created]
     acknowledged_at: Mapped[datetime | None]
     acknowledged_by: Mapped[str | None]
+    cleared_at: Mapped[datetime | None]
+    """When its cause went away."""
     closed_at: Mapped[datetime | None]
     closed_by: Mapped[str | None]
     closing_note: Mapped[str | None]
