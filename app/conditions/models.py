@@ -24,6 +24,8 @@ class Condition(Base):
     __table_args__ = (
         sa.Index(None, "rank", "string_id"),
         sa.Index(None, "due_on", "rank", "string_id"),
+        sa.Index(None, "inspect_on", "string_id"),
+        sa.Index(None, "conflict", "string_id"),
     )
 
     string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
@@ -32,14 +34,40 @@ class Condition(Base):
     esdd_mg_cm2: Mapped[float | None]
     esdd_low: Mapped[float | None]
     esdd_high: Mapped[float | None]
+    trusted: Mapped[bool] = mapped_column(default=False)
+    """It rests on trusted, recent evidence: the string's own, or its reference strings'."""
+    inferred: Mapped[bool] = mapped_column(default=False)
+    """It comes from other strings on the tower or in the zone."""
+    conflict: Mapped[bool] = mapped_column(default=False)
+    """Its sources disagree. The worse one governs until someone reviews them."""
     hazard: Mapped[Hazard | None]
+    flashed_over: Mapped[bool] = mapped_column(default=False)
+    """A flashover, recorded or reported, with no wash since."""
+    limit_mg_cm2: Mapped[float | None]
+    limit_on: Mapped[date | None]
+    """When the upper end reaches the limit. None with no evidence, or if it is years away."""
+    build_up_mg_cm2_year: Mapped[float | None]
+    """How fast a clean string gathers salt here, with no rain."""
     evidence_at: Mapped[datetime | None]
     stale_at: Mapped[datetime | None]
     last_washed_at: Mapped[datetime | None]
     needs_inspection: Mapped[bool] = mapped_column(default=True)
+    inspect_on: Mapped[date | None]
+    """From when an inspection is worth making. None where other strings speak for this one."""
+    inspect_worth: Mapped[float] = mapped_column(default=0.0)
+    """About how many washes that inspection can be expected to save or put right."""
+    calendar_due_on: Mapped[date | None]
+    """What the utility's calendar alone asks for. None where it says never."""
+    postponed: Mapped[bool] = mapped_column(default=False)
+    """Trusted evidence has put `due_on` after `calendar_due_on`."""
     due_on: Mapped[date | None]
     """None for a string that is never due, such as a retired one."""
     reason: Mapped[str] = mapped_column(default="Being worked out.")
+    risk: Mapped[float] = mapped_column(default=0.0)
+    """The chance of being over the limit a month from now, times the line's weight (0.5 to 4).
+
+    Heavy activity adds 10 and a flashover 20. It compares work: it is no chance of a flashover.
+    """
     rank: Mapped[float] = mapped_column(default=0.0)
     """Lowest is worst."""
 

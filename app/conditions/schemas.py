@@ -40,11 +40,23 @@ class ConditionOut(Output):
     esdd_mg_cm2: float | None
     esdd_low: float | None
     esdd_high: float | None
+    trusted: bool
+    inferred: bool
+    conflict: bool
     hazard: Hazard | None
+    flashed_over: bool
+    limit_mg_cm2: float | None
+    limit_on: date | None
+    build_up_mg_cm2_year: float | None
+    risk: float
     evidence_at: datetime | None
     stale_at: datetime | None
     last_washed_at: datetime | None
     needs_inspection: bool
+    inspect_on: date | None
+    inspect_worth: float
+    calendar_due_on: date | None
+    postponed: bool
     due_on: date | None
     reason: str
 
