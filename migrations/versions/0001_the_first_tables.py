@@ -237,20 +237,34 @@ def upgrade() -> None:
         sa.Column("esdd_mg_cm2", sa.Double(), nullable=True),
         sa.Column("esdd_low", sa.Double(), nullable=True),
         sa.Column("esdd_high", sa.Double(), nullable=True),
+        sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.Column("inferred", sa.Boolean(), nullable=False),
+        sa.Column("conflict", sa.Boolean(), nullable=False),
         sa.Column("hazard", sa.String(40), nullable=True),
+        sa.Column("flashed_over", sa.Boolean(), nullable=False),
+        sa.Column("limit_mg_cm2", sa.Double(), nullable=True),
+        sa.Column("limit_on", sa.Date(), nullable=True),
+        sa.Column("build_up_mg_cm2_year", sa.Double(), nullable=True),
         sa.Column("evidence_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("stale_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("last_washed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("needs_inspection", sa.Boolean(), nullable=False),
+        sa.Column("inspect_on", sa.Date(), nullable=True),
+        sa.Column("inspect_worth", sa.Double(), nullable=False),
+        sa.Column("calendar_due_on", sa.Date(), nullable=True),
+        sa.Column("postponed", sa.Boolean(), nullable=False),
         sa.Column("due_on", sa.Date(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("risk", sa.Double(), nullable=False),
         sa.Column("rank", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
         sa.PrimaryKeyConstraint("string_id"),
     )
+    op.create_index("ix_conditions_conflict_string_id", "conditions", ["conflict", "string_id"])
     op.create_index(
         "ix_conditions_due_on_rank_string_id", "conditions", ["due_on", "rank", "string_id"]
     )
+    op.create_index("ix_conditions_inspect_on_string_id", "conditions", ["inspect_on", "string_id"])
     op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
 
     op.create_table(
