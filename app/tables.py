@@ -10,6 +10,7 @@ import app.core.jobs
 import app.core.preferences
 import app.grading.models
 import app.recordings.models
+import app.weather.models
 import app.work_orders.models  # noqa: F401
 from app.core.orm import Base
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
-from zoneinfo import ZoneInfo
+from contextlib import suppress
+from datetime import datetime, tzinfo
 
 from dateutil import parser
 
@@ -20,7 +20,7 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 class DateColumn:
     """One unmistakable date, such as 25/03/2027, settles the order for its whole column."""
 
-    def __init__(self, cells: Iterable[str], zone: ZoneInfo, order: DateOrder | None = None):
+    def __init__(self, cells: Iterable[str], zone: tzinfo, order: DateOrder | None = None):
         shown = {found for cell in set(cells) if (found := _order_shown(cell))}
         self._order = order or (shown.pop() if len(shown) == 1 else None)
         self._zone = zone
@@ -34,6 +34,9 @@ class DateColumn:
         return self._parsed[cell]
 
     def _read(self, cell: str) -> datetime:
+        with suppress(ValueError):  # Fifty times quicker, for the commonest spelling.
+            if (moment := datetime.fromisoformat(cell)).year in YEARS:
+                return moment
         day_first = not _YEAR_FIRST.match(cell)
         if (parts := _DAY_AND_MONTH.match(cell)) and int(parts[1]) != int(parts[2]):
             if (order := _order_shown(cell) or self._order) is None:

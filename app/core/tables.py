@@ -21,6 +21,10 @@ SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
 
 
+class MissingColumnsError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Row:
     """The filled cells by column name; `number` is the row that a spreadsheet would show."""
@@ -52,7 +56,7 @@ def read_table(
     except csv.Error as error:
         raise InputError(f"This cannot be read as a table ({error}). Check its quotes.") from None
     missing = ", ".join(name for name in required if name not in nearest)
-    raise InputError(
+    raise MissingColumnsError(
         f"No column is headed {missing}. The table needs a header row with {', '.join(required)}."
     )
 

@@ -120,6 +120,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("name_key"),
     )
     op.create_table(
+        "stations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("uses_feed", sa.Boolean(), nullable=False),
+        sa.Column("feed_error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name_key"),
+    )
+    op.create_table(
         "users",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("username", sa.Text(), nullable=False),
@@ -201,6 +215,31 @@ def upgrade() -> None:
     )
     op.create_index("ix_towers_external_ref", "towers", ["external_ref"])
     op.create_index("ix_towers_zone", "towers", ["zone"])
+
+    op.create_table(
+        "weather_hours",
+        sa.Column("station_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("humidity_pct", sa.Double(), nullable=True),
+        sa.Column("rain_mm", sa.Double(), nullable=True),
+        sa.Column("temperature_c", sa.Double(), nullable=True),
+        sa.Column("wind_m_s", sa.Double(), nullable=True),
+        sa.Column("is_forecast", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["station_id"], ["stations.id"]),
+        sa.PrimaryKeyConstraint("station_id", "at"),
+    )
+    op.create_table(
+        "station_links",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("station_id", sa.Integer(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column("tower_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"]),
+        sa.ForeignKeyConstraint(["station_id"], ["stations.id"]),
+        sa.ForeignKeyConstraint(["tower_id"], ["towers.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_station_links_station_id", "station_links", ["station_id"])
 
     op.create_table(
         "strings",

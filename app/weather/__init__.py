@@ -1,0 +1,1 @@
+"""Hourly weather by station. Everything else works without it."""

@@ -1,0 +1,99 @@
+"""The weather at a tower. With no station or no data, each question has an empty answer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.models import Tower
+from app.weather.hours import HOUR
+from app.weather.models import Station, StationLink, WeatherHour
+
+REACH_KM = 50
+KM_PER_DEGREE = 111.2
+STATION_HUMIDITY_SD_PCT = 6.0
+"""Two airports in one city differ by 10 points or more in a third of humid hours."""
+
+
+def stations_of(db: Session, tower_ids: Collection[int] | None = None) -> dict[int, int]:
+    """Station id by tower id: the one linked to the tower or its line, else the nearest in reach.
+
+    Towers with none are left out. None asks about every tower.
+    """
+    stations = db.execute(sa.select(Station.id, Station.latitude, Station.longitude)).all()
+    if not stations:
+        return {}
+    links = sa.select(StationLink.line_id, StationLink.tower_id, StationLink.station_id)
+    linked = {(line_id, tower_id): station for line_id, tower_id, station in db.execute(links)}
+    placed = [station for station in stations if station.latitude is not None]
+    latitudes, longitudes = (np.array([station[at] for station in placed]) for at in (1, 2))
+    towers = sa.select(Tower.id, Tower.line_id, Tower.latitude, Tower.longitude)
+    found = {}
+    for tower_id, line_id, latitude, longitude in db.execute(
+        towers if tower_ids is None else towers.where(Tower.id.in_(tower_ids))
+    ):
+        if station_id := linked.get((line_id, tower_id)) or linked.get((line_id, None)):
+            found[tower_id] = station_id
+        elif placed and latitude is not None:
+            east = ((longitudes - longitude + 180) % 360 - 180) * np.cos(np.radians(latitude))
+            distances_km = KM_PER_DEGREE * np.hypot(latitudes - latitude, east)
+            if distances_km.min() <= REACH_KM:
+                found[tower_id] = placed[distances_km.argmin()].id
+    return found
+
+
+def outlook(
+    db: Session, station_ids: Collection[int], start: datetime, end: datetime
+) -> dict[int, list[WeatherHour]]:
+    """Each station's hours in order, forecasts included."""
+    hours = defaultdict(list)
+    for hour in db.scalars(
+        sa.select(WeatherHour)
+        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at.between(start, end))
+        .order_by(WeatherHour.station_id, WeatherHour.at)
+    ):
+        hours[hour.station_id].append(hour)
+    return dict(hours)
+
+
+def _observed(db: Session, tower_id: int, start: datetime, end: datetime) -> Sequence[WeatherHour]:
+    by_station = outlook(db, list(stations_of(db, [tower_id]).values()), start, end)
+    return [hour for hours in by_station.values() for hour in hours if not hour.is_forecast]
+
+
+def rain_mm(db: Session, tower_id: int, start: datetime, end: datetime) -> float | None:
+    """Observed in the hours that touch this span; None if no rain gauge reported in them."""
+    hours = _observed(db, tower_id, start, end + HOUR)
+    falls = [h.rain_mm for h in hours if h.rain_mm is not None and start < h.at < end + HOUR]
+    return sum(falls) if falls else None
+
+
+def daily_rain_mm(
+    db: Session, station_ids: Collection[int], since: datetime
+) -> dict[int, dict[date, float]]:
+    """Each station's observed rain by UTC day, in order. Dry days are left out."""
+    days: dict[int, dict[date, float]] = defaultdict(lambda: defaultdict(float))
+    for station_id, at, fall_mm in db.execute(
+        sa.select(WeatherHour.station_id, WeatherHour.at, WeatherHour.rain_mm)
+        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at >= since)
+        .where(WeatherHour.rain_mm > 0, ~WeatherHour.is_forecast)
+        .order_by(WeatherHour.station_id, WeatherHour.at)
+    ):
+        days[station_id][(at - HOUR).date()] += fall_mm or 0
+    return {station_id: dict(falls) for station_id, falls in days.items()}
+
+
+def humidity_series(
+    db: Session, tower_id: int, start: datetime, end: datetime
+) -> list[tuple[datetime, float]]:
+    """Observed humidity in percent, from an hour before the span to an hour after it."""
+    hours = _observed(db, tower_id, start - HOUR, end + HOUR)
+    return [(hour.at, hour.humidity_pct) for hour in hours if hour.humidity_pct is not None]
+
+
+def humidity_at(db: Session, tower_id: int, at: datetime) -> float | None:
+    """The drier of the readings on either side, since overstating humidity understates ESDD."""
+    return min((pct for _, pct in humidity_series(db, tower_id, at, at)), default=None)
