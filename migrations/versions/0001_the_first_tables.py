@@ -173,6 +173,38 @@ def upgrade() -> None:
     op.create_index("ix_browser_sessions_user_id", "browser_sessions", ["user_id"])
 
     op.create_table(
+        "calibrations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("setup_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("files", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("card", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("lessons", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("promoted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("holds", sa.Boolean(), nullable=False),
+        sa.Column("lapse", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["setup_id"], ["setups.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_calibrations_job_id", "calibrations", ["job_id"])
+    op.create_index("ix_calibrations_setup_id", "calibrations", ["setup_id"])
+    op.create_index(
+        "uq_calibrations_active",
+        "calibrations",
+        ["setup_id", "kind"],
+        unique=True,
+        sqlite_where=sa.text("active"),
+        postgresql_where=sa.text("active"),
+    )
+
+    op.create_table(
         "circuits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -347,6 +379,30 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "swabs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("taken_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("esdd_mg_cm2", sa.Double(), nullable=False),
+        sa.Column("nsdd_mg_cm2", sa.Double(), nullable=True),
+        sa.Column("disc", sa.Integer(), nullable=True),
+        sa.Column("surface", sa.String(40), nullable=False),
+        sa.Column("conductivity_us_cm", sa.Double(), nullable=True),
+        sa.Column("blank_us_cm", sa.Double(), nullable=True),
+        sa.Column("temperature_c", sa.Double(), nullable=True),
+        sa.Column("volume_ml", sa.Double(), nullable=True),
+        sa.Column("area_cm2", sa.Double(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("voided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("void_reason", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_swabs_string_id_taken_at", "swabs", ["string_id", "taken_at"])
+
+    op.create_table(
         "washes",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("string_id", sa.Integer(), nullable=False),
@@ -440,13 +496,18 @@ def upgrade() -> None:
         sa.Column("upper_bound_only", sa.Boolean(), nullable=False),
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("calibration_id", sa.Integer(), nullable=True),
         sa.Column("activity", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("explanation", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("why", sa.Text(), nullable=True),
+        sa.Column("review", sa.String(40), nullable=True),
+        sa.Column("reviewed_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["calibration_id"], ["calibrations.id"]),
         sa.ForeignKeyConstraint(["measurement_id"], ["measurements.id"]),
         sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.ForeignKeyConstraint(["reviewed_id"], ["assessments.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_assessments_recording_id", "assessments", ["recording_id"])
