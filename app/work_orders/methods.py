@@ -1,0 +1,8 @@
+"""The ways to wash. Apart from the tables, so that the solver can name them without SQL."""
+
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    LIVE = "live"
+    DEAD = "dead"
