@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
+from app.core import workbooks
 from app.core.errors import FieldError, RowProblem, RowsError, TooLargeError
+from app.core.exports import FORMULA_STARTS
 from ml.errors import InputError
 from ml.text import decode
 
@@ -19,6 +21,11 @@ MAX_PROBLEMS = 100
 HEADER_SEARCH_ROWS = 30
 SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
+NOT_TABLES = {
+    b"\xd0\xcf\x11\xe0": "an old XLS workbook, or one with a password",
+    b"%PDF": "a PDF document",
+    b"\x1f\x8b": "a gzip file",
+}
 
 
 class MissingColumnsError(InputError):
@@ -42,26 +49,38 @@ def column_name(heading: str) -> str:
 def read_table(
     data: bytes, required: Collection[str], aliases: Mapping[str, str] | None = None
 ) -> list[Row]:
-    """The rows under the first line that names every required column."""
+    """The rows under the first line that names every required column, from CSV or XLSX."""
+    if data.startswith(workbooks.ZIP_START):
+        with workbooks.sheets(data) as sheets:
+            return _under_header(sheets, required, aliases or {})
+    for start, what in NOT_TABLES.items():
+        if data.startswith(start):
+            raise InputError(f"This is {what}. Save the table as XLSX or CSV.")
     text = decode(data)
-    head = text[:100_000]
-    nearest: set[str] = set()
     try:
-        for separator in SEPARATORS:
-            for at, cells in enumerate(islice(_split(head, separator), HEADER_SEARCH_ROWS)):
-                names = [(aliases or {}).get(name, name) for name in map(column_name, cells)]
-                if (found := set(required) & set(names)) == set(required):
-                    return _rows(names, islice(_split(text, separator), at + 1, None), at + 2)
-                nearest = max(nearest, found, key=len)
+        return _under_header((_split(text, each) for each in SEPARATORS), required, aliases or {})
     except csv.Error as error:
         raise InputError(f"This cannot be read as a table ({error}). Check its quotes.") from None
+
+
+def _under_header(
+    candidates: Iterable[Iterator[list[str]]], required: Collection[str], aliases: Mapping[str, str]
+) -> list[Row]:
+    """A candidate is a sheet, or the text split at one separator."""
+    nearest: set[str] = set()
+    for lines in candidates:
+        for number, cells in enumerate(islice(lines, HEADER_SEARCH_ROWS), 1):
+            names = [aliases.get(name, name) for name in map(column_name, cells)]
+            if (found := set(required) & set(names)) == set(required):
+                return _rows(names, lines, number + 1)
+            nearest = max(nearest, found, key=len)
     missing = ", ".join(name for name in required if name not in nearest)
-    raise MissingColumnsError(
+    raise InputError(
         f"No column is headed {missing}. The table needs a header row with {', '.join(required)}."
     )
 
 
-def _split(text: str, separator: str) -> Iterable[list[str]]:
+def _split(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
@@ -72,7 +91,7 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
     for number, line in enumerate(lines, first_number):
         if number > MAX_ROWS:
             raise TooLargeError(f"The table has over {MAX_ROWS:,} rows. Split it.")
-        cells = [cell.strip() for cell in line]
+        cells = [_unescaped(cell.strip()) for cell in line]
         if any(cells[len(names) :]):
             raise InputError(
                 f"Row {number} has more cells than the header. Put quotes around any value that "
@@ -84,6 +103,11 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
     if not rows:
         raise InputError("The table has a header but no rows.")
     return rows
+
+
+def _unescaped(cell: str) -> str:
+    """An export puts an apostrophe before text that a spreadsheet would take for a formula."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
 def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T]) -> list[T]:

@@ -17,6 +17,7 @@ def capture_of(recording: Recording) -> verdicts.Capture:
     return verdicts.Capture(
         humidity_pct=recording.humidity_pct,
         energised=recording.energised,
+        discharge_seen_on_flight=recording.discharge_seen_on_flight,
         distance_ratio=recording.distance_m / standard_m
         if recording.distance_m and standard_m
         else 1,

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.assets.models import String
+from app.assets.models import Line, String
 from app.core.jobs import Job
 from app.core.orm import Base, Created, Key, SortKey
 from ml.measurement import MeasurementKind
@@ -77,6 +77,37 @@ class Measurement(Base):
     created_at: Mapped[Created]
 
 
+class Flight(Base):
+    """A batch of uploads that share a date, a setup and conditions."""
+
+    __tablename__ = "flights"
+
+    id: Mapped[Key]
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    setup_id: Mapped[int | None] = mapped_column(sa.ForeignKey("setups.id"))
+    crew: Mapped[str] = mapped_column(index=True)
+    shooting_order: Mapped[list[str]]
+    """String names, in the order in which the crew films each tower."""
+    flown_at: Mapped[datetime]
+    humidity_pct: Mapped[float | None]
+    humidity_source: Mapped[HumiditySource | None]
+    temperature_c: Mapped[float | None]
+    energised: Mapped[bool | None]
+    distance_m: Mapped[float | None]
+    undersides_seen: Mapped[bool | None]
+    several_strings: Mapped[bool | None]
+    notes: Mapped[str | None]
+    manifest: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The rows of its manifest, by file name."""
+    discharge_seen: Mapped[bool] = mapped_column(default=False)
+    """One of its recordings shows discharge, so the camera worked."""
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+
+    line: Mapped[Line] = relationship(lazy="joined", innerjoin=True)
+    setup: Mapped[Setup | None] = relationship(lazy="joined")
+
+
 class Recording(Base):
     __tablename__ = "recordings"
     __table_args__ = (sa.Index(None, "string_id", "captured_at"), sa.Index(None, "state", "id"))
@@ -85,6 +116,7 @@ class Recording(Base):
     string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
     original_id: Mapped[int] = mapped_column(sa.ForeignKey("originals.id"), index=True)
     setup_id: Mapped[int | None] = mapped_column(sa.ForeignKey("setups.id"), index=True)
+    flight_id: Mapped[int | None] = mapped_column(sa.ForeignKey("flights.id"), index=True)
     filename: Mapped[str]
     options: Mapped[dict[str, str]]
     as_uploaded: Mapped[dict[str, Any]]
@@ -120,6 +152,7 @@ class Recording(Base):
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
     original: Mapped[Original] = relationship(lazy="joined", innerjoin=True)
     setup: Mapped[Setup | None] = relationship(lazy="joined")
+    flight: Mapped[Flight | None] = relationship()
     job: Mapped[Job | None] = relationship(lazy="joined")
     measurement: Mapped[Measurement | None] = relationship(
         lazy="joined", foreign_keys=measurement_id, post_update=True
@@ -128,3 +161,8 @@ class Recording(Base):
     @property
     def progress(self) -> float:
         return self.job.progress if self.job else float(self.state is State.DONE)
+
+    @property
+    def discharge_seen_on_flight(self) -> bool:
+        flight = self.flight
+        return bool(flight and flight.discharge_seen and flight.setup_id == self.setup_id)

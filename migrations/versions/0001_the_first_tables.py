@@ -217,6 +217,33 @@ def upgrade() -> None:
         sa.UniqueConstraint("line_id", "name_key"),
     )
     op.create_table(
+        "flights",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column("setup_id", sa.Integer(), nullable=True),
+        sa.Column("crew", sa.Text(), nullable=False),
+        sa.Column("shooting_order", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("flown_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("humidity_pct", sa.Double(), nullable=True),
+        sa.Column("humidity_source", sa.String(40), nullable=True),
+        sa.Column("temperature_c", sa.Double(), nullable=True),
+        sa.Column("energised", sa.Boolean(), nullable=True),
+        sa.Column("distance_m", sa.Double(), nullable=True),
+        sa.Column("undersides_seen", sa.Boolean(), nullable=True),
+        sa.Column("several_strings", sa.Boolean(), nullable=True),
+        sa.Column("notes", sa.Text(), nullable=True),
+        sa.Column("manifest", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("discharge_seen", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"]),
+        sa.ForeignKeyConstraint(["setup_id"], ["setups.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_flights_crew", "flights", ["crew"])
+    op.create_index("ix_flights_line_id", "flights", ["line_id"])
+
+    op.create_table(
         "invitations",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("secret_hash", sa.Text(), nullable=False),
@@ -344,6 +371,7 @@ def upgrade() -> None:
         sa.Column("string_id", sa.Integer(), nullable=False),
         sa.Column("original_id", sa.Integer(), nullable=False),
         sa.Column("setup_id", sa.Integer(), nullable=True),
+        sa.Column("flight_id", sa.Integer(), nullable=True),
         sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("as_uploaded", sa.JSON(none_as_null=True), nullable=False),
@@ -364,12 +392,14 @@ def upgrade() -> None:
         sa.Column("assessment_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["flight_id"], ["flights.id"]),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="SET NULL"),
         sa.ForeignKeyConstraint(["original_id"], ["originals.id"]),
         sa.ForeignKeyConstraint(["setup_id"], ["setups.id"]),
         sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_recordings_flight_id", "recordings", ["flight_id"])
     op.create_index("ix_recordings_job_id", "recordings", ["job_id"])
     op.create_index("ix_recordings_original_id", "recordings", ["original_id"])
     op.create_index("ix_recordings_setup_id", "recordings", ["setup_id"])

@@ -1,0 +1,62 @@
+import io
+import zipfile
+from datetime import date
+
+import pytest
+import xlsxwriter
+
+from app.core.tables import read_table
+from ml.errors import InputError
+
+
+def workbook(*cells):
+    """A sheet of notes, then a table with a title, whose one row holds (value, format) pairs."""
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet().write(0, 0, "Read me")
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "Our towers")
+        sheet.write_row(2, 0, ["Tower"])
+        for column, (value, shown) in enumerate(cells):
+            sheet.write(3, column, value, book.add_format({"num_format": shown}))
+    return file.getvalue()
+
+
+def repacked(data, name, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for each in old.namelist():
+            new.writestr(each, change(old.read(each)) if each == name else old.read(each))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text"),
+    [
+        (7, "000", "007"),
+        (7, '"T-"000', "T-007"),
+        ("007", "@", "007"),
+        (7, "General", "7"),
+        (27.7003786, "0.00", "27.7003786"),
+        (0.85, "0%", "85"),
+        (date(2026, 2, 1), "dd/mm/yyyy", "2026-02-01"),
+    ],
+)
+def test_a_workbook_cell_reads_as_its_owner_means_it(value, number_format, text):
+    (row,) = read_table(workbook((value, number_format)), ["tower"])
+    assert (row.number, row.cells) == (4, {"tower": text})
+
+
+@pytest.mark.parametrize("part", ["xl/sharedStrings.xml", "xl/worksheets/sheet2.xml"])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda xml: xml.replace(b"?>", b'?><!DOCTYPE a [<!ENTITY b "c">]>', 1), "entities"),
+        (lambda xml: xml + b" " * 25_000_000, "unpacks to over"),
+        (lambda xml: xml[:-60], "damaged"),
+    ],
+)
+def test_a_harmful_or_broken_workbook_is_refused_with_its_cause(part, change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(repacked(workbook(("T1", "@")), part, change), ["tower"])
