@@ -172,3 +172,13 @@ def random_trial(seed: int) -> Trial:
         graphics=pick(False, True, True),
         exposure_swing=pick(0, 0, 0.04),
     )
+
+
+def plain_threshold(path: Path) -> np.ndarray:
+    """The paper's method as one would first write it: the white pixels of each grey frame."""
+    capture, areas_px = cv2.VideoCapture(str(path)), []
+    while (frame := capture.read()[1]) is not None:
+        grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+        areas_px.append(cv2.countNonZero(cv2.threshold(grey, 240, 255, cv2.THRESH_BINARY)[1]))
+    capture.release()
+    return np.array(areas_px)

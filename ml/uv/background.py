@@ -7,21 +7,19 @@ import cv2
 import numpy as np
 
 from ml.uv.cores import Evidence, clear_cores
+from ml.uv.graphics import find_graphics, recording_lamps, without_rules
 from ml.uv.ink import Ink
 from ml.uv.motion import to_frame, to_reference
 from ml.uv.picture import Image
 from ml.uv.shapes import (
     above,
     area_of,
-    closed,
     detail_scale,
     filled,
     grown,
     largest,
     noise_margin,
     opened,
-    outlines,
-    rules,
     square,
     stroke_px,
 )
@@ -31,7 +29,6 @@ _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
 _MIN_COLOUR_MARGIN = 12
 _MIN_OPACITY = 0.28
-_LAMP_CHROMA = 205
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,12 @@ class Background:
         return cv2.max(level, self.graphics_level)
 
     def gain(self, shot: Shot) -> float:
-        return round(shot.gain * 50) / 50 if self.ink.is_white else 1.0
+        return _gain(shot, self.ink)
+
+
+def _gain(shot: Shot, ink: Ink) -> float:
+    """In steps, so that most frames share one table of levels."""
+    return round(shot.gain * 50) / 50 if ink.is_white else 1.0
 
 
 def learn_background(window: Window, ink: Ink) -> Background:
@@ -93,11 +95,13 @@ def learn_background(window: Window, ink: Ink) -> Background:
     scores = [ink.score(shot.picture) for shot in window.samples]
     poses = [shot.pose for shot in window.samples]
     pure = ink.pure_score(window.white)
-    moves = np.ptp(np.array(poses)[:, :, 2], axis=0).max() > 0.7
+    sway_px = np.ptp(np.array(poses)[:, :, 2], axis=0).max()
+    moves = sway_px > 0.7
     slack_px = round(detail_scale(scores[0].shape) + 0.6) if moves else 1
 
-    graphics = _fixed_graphics(reduce(cv2.min, scores), pure)
-    if ink.is_white and (lamps := _recording_lamps(window)) is not None:
+    found = find_graphics(scores, pure, sway_px)
+    graphics = found.score
+    if ink.is_white and (lamps := recording_lamps(window)) is not None:
         graphics |= lamps
         scores = [score | lamps for score in scores]
     aligned = [to_reference(score, pose, 255) for score, pose in zip(scores, poses, strict=True)]
@@ -105,7 +109,7 @@ def learn_background(window: Window, ink: Ink) -> Background:
     ceiling = reduce(cv2.min, (grown(score, slack_px) for score in aligned))
     bare = ~above(grown(graphics, 1), 0)
     lit = [
-        to_reference(_without_rules(score & bare, pure), pose, 0)
+        to_reference(without_rules(score & bare, pure), pose, 0)
         for score, pose in zip(scores, poses, strict=True)
     ]
 
@@ -113,16 +117,30 @@ def learn_background(window: Window, ink: Ink) -> Background:
     margin = max(least, noise_margin(aligned))
     # Eroding drops specks, and the slivers that imperfect tracking leaves along edges.
     peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
+    # It also blunts a small soft spot, so give back the tips that reach the pure score.
+    tips = cv2.bitwise_and(
+        above(reduce(cv2.max, lit), pure - 8), above(cv2.subtract(peak, ceiling), 90)
+    )
+    peak = cv2.max(peak, cv2.min(tips, np.full_like(tips, pure)))
+    gain = max(_gain(shot, ink) for shot in window.samples)
     faintest = Contrast(pure, _MIN_OPACITY, margin)
-    contrast = replace(faintest, opacity=_opacity(peak, ceiling, faintest) or ink.opacity)
+    contrast = replace(faintest, opacity=_opacity(peak, ceiling, faintest, gain) or ink.opacity)
 
-    levels = contrast.level(floor), contrast.level(ceiling)
+    levels = contrast.level(floor, gain=gain), contrast.level(ceiling, gain=gain)
     cores = clear_cores(
         floor, ceiling, Evidence(lit, *levels, pure, contrast.opacity, ink.is_white)
     )
     if area_of(cores):
         graphics[grown(cores, 3 * slack_px) > 0] = 0
-        contrast = replace(contrast, opacity=_opacity(peak, ceiling, faintest) or contrast.opacity)
+        contrast = replace(
+            contrast, opacity=_opacity(peak, ceiling, faintest, gain) or contrast.opacity
+        )
+    near = grown(graphics, 1)
+    graphics_level = cv2.bitwise_and(contrast.level(near), above(near, 0))
+    if moves:  # Scenery passes behind the soft edges of text and rules, so nothing there is firm.
+        graphics_level = cv2.max(
+            graphics_level, grown(cv2.bitwise_and(found.drawn, above(graphics, 0)), 1)
+        )
     blind = above(floor, contrast.blinding)
     return Background(
         replace(ink, opacity=contrast.opacity),
@@ -131,48 +149,14 @@ def learn_background(window: Window, ink: Ink) -> Background:
         ceiling,
         contrast.level(ceiling),
         graphics,
-        contrast.level(grown(graphics, 1)) & above(grown(graphics, 1), 0),
+        graphics_level,
         opened(blind, square(stroke_px(floor.shape))),
     )
 
 
-def _without_rules(score: Image, pure: int) -> Image:
-    lines = rules(above(score, pure - 30), stroke_px(score.shape))
-    return cv2.subtract(score, grown(lines, 1)) if area_of(lines) else score
-
-
-def _recording_lamps(window: Window) -> Image | None:
-    """Where a red symbol shows at the border. As it blinks, the scenery under it seems to flash."""
-    red = above(reduce(cv2.max, (shot.picture.v for shot in window.samples)), _LAMP_CHROMA)
-    lamps = [box for _, box in largest(red, 4) if box.may_be_text(red.shape)]
-    if not lamps:
-        return None
-    mask = np.zeros_like(red)
-    for box in lamps:
-        box.padded(2, mask).of(mask)[:] = 255
-    return cv2.resize(
-        mask, window.samples[0].picture.y.shape[::-1], interpolation=cv2.INTER_NEAREST
-    )
-
-
-def _fixed_graphics(always: Image, pure: int) -> Image:
-    """Thin strokes near the ink's score, in lines or rows, that every sample has in one place."""
-    stroke = stroke_px(always.shape)
-    raised = cv2.morphologyEx(always, cv2.MORPH_TOPHAT, square(stroke))
-    strokes: Image = above(raised, 15) & above(always, pure - 70)
-    # A line carries on across white scenery, where it does not stand out.
-    for shape in ((1, 8 * stroke + 1), (8 * stroke + 1, 1)):
-        strokes |= closed(strokes, np.ones(shape, np.uint8)) & above(always, pure - 25)
-    rows = closed(strokes, np.ones((1, 2 * stroke + 1), np.uint8))
-    for outline in outlines(rows):
-        if max(cv2.boundingRect(outline)[2:]) <= 2 * stroke:
-            cv2.drawContours(strokes, [outline], 0, 0, cv2.FILLED)
-    graphics: Image = always & strokes
-    return graphics
-
-
-def _opacity(peak: Image, ceiling: Image, faintest: Contrast) -> float | None:
+def _opacity(peak: Image, ceiling: Image, faintest: Contrast, gain: float) -> float | None:
     """How far the larger flickering patches get towards the pure score; None without any."""
+    ceiling = cv2.convertScaleAbs(ceiling, alpha=gain)
     clear = ~above(ceiling, faintest.pure - 28)
     lifted = above(cv2.subtract(peak, ceiling), 2.5 * faintest.margin)
     patches = above(peak, faintest.level(ceiling, 1.0)) & lifted & clear

@@ -98,7 +98,7 @@ def _is_text(site: list[Spot], graphics: Image) -> bool:
         return bool(stroked > (0.15 if beside_text else 0.4))
     bottoms = boxes[:, 1] + boxes[:, 3]
     on_a_line = np.average(abs(bottoms - np.median(bottoms)) <= 1, weights=areas_px)
-    return bool(stroked > 0.6 and on_a_line > 0.5 and extent.width > 1.4 * extent.height)
+    return bool(stroked > 0.6 and on_a_line > 0.5 and extent.width > 2 * extent.height > 14)
 
 
 def _is_symbol(site: list[Spot], shape: tuple[int, ...]) -> bool:

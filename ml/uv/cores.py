@@ -29,7 +29,8 @@ from ml.uv.shapes import (
 
 _CANDIDATES = 10
 _GLINT_PX = (100, 350)
-"""An oval with no flicker at all must be larger than a glint, at standard definition."""
+"""The largest glint, in scenery with little white and with much, at standard definition."""
+_MAX_STEADY_DOTS = 2
 _NEAR_PURE = 14
 _OPAQUE = 0.85
 
@@ -67,45 +68,56 @@ class _Patch:
 def clear_cores(floor: Image, ceiling: Image, evidence: Evidence) -> Image:
     """Lower both maps in place to their surroundings wherever a core burns, and mark the cores."""
     peak = reduce(cv2.max, evidence.scores)
-    flicker = above(peak, evidence.edge_level) & grown(above(peak, evidence.firm_level), 4)
-    plain = _is_plain(floor, evidence)
+    firm_flicker = above(peak, evidence.firm_level)
+    flicker = above(peak, evidence.edge_level) & grown(firm_flicker, 4)
+    plain = evidence.is_white and _is_plain(floor, evidence.pure)
     if not evidence.is_white:
-        hot_level = NEUTRAL + 0.6 * evidence.opacity * (evidence.pure - NEUTRAL)
+        hot_level = NEUTRAL + 0.55 * evidence.opacity * (evidence.pure - NEUTRAL)
     else:
         hot_level = 0.6 * evidence.opacity * evidence.pure if plain else evidence.pure - _NEAR_PURE
-    hot = above(floor, hot_level) if plain else opened(above(floor, hot_level), disc(1))
-    # A translucent core has no telling score, but is an island of calm in the flicker.
-    calm = opened(~closed(flicker, square(3)), square(2))
+    hot = above(floor, hot_level) if plain else opened(above(floor, hot_level), square(2))
+    # A translucent or ragged core has no telling score, but is an island of calm in the flicker.
+    islands = (opened(~closed(mask, square(3)), square(2)) for mask in (firm_flicker, flicker))
     cores = np.zeros_like(floor)
-    for outline, box in (*_likeliest(hot, flicker), *_likeliest(calm, flicker)):
+    doubtful: list[_Patch] = []
+    for outline, box in (patch for mask in (hot, *islands) for patch in _likeliest(mask, flicker)):
         if share(box.of(cores), filled(outline, box)) > 0.9:
             continue
-        patch = _patch(outline, box, floor, evidence, plain)
-        if patch and (
-            _burns(patch, flicker, evidence) or _is_steady(patch, floor, evidence, plain)
-        ):
-            # Under translucent ink the scenery shows through, dark parts and all.
-            unmixed = cv2.subtract(patch.box.of(floor), np.full_like(patch.body, round(patch.rise)))
-            behind = np.full_like(unmixed, patch.behind)
-            if evidence.opacity <= _OPAQUE:
-                np.minimum(behind, unmixed, out=behind, where=cv2.erode(patch.body, disc(1)) > 0)
-            for scores in (patch.box.of(floor), patch.box.of(ceiling)):
-                np.minimum(scores, behind, out=scores, where=patch.skirt > 0)
-            patch.box.of(cores)[patch.skirt > 0] = 255
+        if (patch := _patch(outline, box, floor, evidence, plain)) is None:
+            continue
+        if not _burns(patch, flicker, evidence):
+            if not _looks_drawn(patch, floor, evidence, plain):
+                continue
+            if not plain and _may_be_glint(patch, floor, evidence):
+                doubtful.append(patch)
+                continue
+        _clear(patch, (floor, ceiling), cores, evidence.opacity <= _OPAQUE and not plain)
+    # Glints come in numbers, and a lens softens them. A few crisp dots are taken for corona.
+    if len(doubtful) <= _MAX_STEADY_DOTS:
+        for patch in doubtful:
+            if area_of(patch.seed) > 7 and _is_crisp(patch, floor) and evidence.opacity > _OPAQUE:
+                _clear(patch, (floor, ceiling), cores, translucent=False)
     return cores
 
 
-def _is_plain(floor: Image, evidence: Evidence) -> bool:
-    """Whether the scenery is too dark, or too grey, for any of it to look like the ink."""
+def _clear(patch: _Patch, maps: tuple[Image, Image], cores: Image, translucent: bool) -> None:
+    behind = np.full_like(patch.body, patch.behind)
+    if translucent:  # The scenery shows through, dark parts and all.
+        unmixed = cv2.subtract(patch.box.of(maps[0]), np.full_like(behind, round(patch.rise)))
+        np.minimum(behind, unmixed, out=behind, where=cv2.erode(patch.body, disc(1)) > 0)
+    for scores in map(patch.box.of, maps):
+        np.minimum(scores, behind, out=scores, where=patch.skirt > 0)
+    patch.box.of(cores)[patch.skirt > 0] = 255
+
+
+def _is_plain(floor: Image, pure: int) -> bool:
+    """Whether the scenery is too dark for any of it to look like white ink."""
     scores = floor[::5, ::5]
-    dull = 0.45 * evidence.pure if evidence.is_white else NEUTRAL + 8
-    bright = above(scores, dull)
+    bright = above(scores, 0.45 * pure)
     # A soft spot has middling scores too, but all in one piece with its pure centre.
-    scenery = bright & ~joined_to(bright, above(scores, evidence.pure - _NEAR_PURE))
-    dark = np.quantile(scores, 0.3) < dull / 2 if evidence.is_white else True
-    ragged = sum(cv2.arcLength(outline, True) for outline in outlines(bright)) > 4 * sum(
-        scores.shape
-    )
+    scenery = bright & ~joined_to(bright, above(scores, pure - _NEAR_PURE))
+    ragged = sum(cv2.arcLength(edge, True) for edge in outlines(bright)) > 4 * sum(scores.shape)
+    dark = np.quantile(scores, 0.3) < 0.23 * pure
     return bool(dark and not ragged and area_of(scenery) < 0.03 * scores.size)
 
 
@@ -132,14 +144,15 @@ def _patch(
         return None
     profile = np.bincount(steps, floor.ravel()) / counts
     behind = round(float(np.median(floor[distance > counts.size / 2])))
-    if plain and evidence.is_white and min(box[2:]) > 240:  # Its glow may fill the whole box.
+    if plain and min(box[2:]) > 240:  # Its glow may fill the whole box.
         behind = min(behind, round(np.quantile(whole_floor[::5, ::5], 0.1)))
     rise = float(np.quantile(floor[seed > 0], 0.8)) - behind
     lift = evidence.opacity * (evidence.pure - behind)
     if rise < max(0.3 * lift, 12) or (rise > 1.4 * lift and evidence.is_white and not plain):
         return None
     opaque_white = evidence.is_white and evidence.opacity > _OPAQUE and not plain
-    if opaque_white and area_of(seed) > 20 and behind + rise < evidence.pure - 5:
+    usual = np.mean([np.quantile(box.of(score)[seed > 0], 0.7) for score in evidence.scores])
+    if opaque_white and area_of(seed) > 20 and usual < evidence.pure - 5:
         return None
     edge_px = int(np.argmax(np.append(profile, 0) < behind + rise / 2))
     body = ~above(distance, edge_px).astype(np.uint8) & above(floor, behind + rise / 2) | seed
@@ -163,29 +176,44 @@ def _burns(patch: _Patch, flicker: Image, evidence: Evidence) -> bool:
     # Compression makes the edges of bright scenery shimmer, so only darker pixels bear witness.
     level, rim = level | above(level, evidence.pure - _NEAR_PURE), ring(patch.body, 1, 4)
     lit = [share(above(patch.box.of(score), level), rim) for score in evidence.scores]
-    return bool(np.quantile(lit, 0.3) > 0.02 and np.mean(lit) > 0.08) or (
+    return bool(np.quantile(lit, 0.3) > 0.02 and np.mean(lit) > 0.04) or (
         is_oval(patch.body) and _stands_free(patch, evidence)
     )
 
 
-def _is_steady(patch: _Patch, floor: Image, evidence: Evidence, plain: bool) -> bool:
+def _looks_drawn(patch: _Patch, floor: Image, evidence: Evidence, plain: bool) -> bool:
     """Whether it looks drawn by the camera, though it hardly flickers."""
     area_px = area_of(patch.body)
     if plain:
-        return area_px < 5 * thickness_px(patch.body) ** 2 or area_px > floor.size / 50
-    if not (is_oval(patch.seed) and _stands_free(patch, evidence)):
+        return area_px < 5 * max(thickness_px(patch.body), 2.5) ** 2 or area_px > floor.size / 50
+    # So small a patch has no shape to go by.
+    if evidence.is_white and area_px < _GLINT_PX[0] and not _is_crisp(patch, floor):
+        return False
+    whole = area_of(patch.seed) > min(area_px / 2, 40)
+    return whole and is_oval(patch.seed) and _stands_free(patch, evidence)
+
+
+def _is_crisp(patch: _Patch, floor: Image) -> bool:
+    """Whether it ends sharply, all round."""
+    rim = patch.box.of(floor)[ring(patch.seed, 1, 1) > 0]
+    return bool(np.quantile(rim, 0.9) < patch.behind + 0.45 * patch.rise)
+
+
+def _may_be_glint(patch: _Patch, floor: Image, evidence: Evidence) -> bool:
+    if not evidence.is_white:
         return False
     # Among much white scenery, some of it is bound to be oval.
+    area_px = area_of(patch.body)
     white_px = area_of(above(floor, evidence.pure - _NEAR_PURE)) - area_px
     glint_px = np.clip(white_px / 2, *np.multiply(_GLINT_PX, detail_scale(floor.shape) ** 2))
-    telling_score = evidence.opacity > _OPAQUE or not evidence.is_white
-    return bool(area_px > glint_px) or (telling_score and _breathes(patch, evidence))
+    return area_px <= glint_px and not (evidence.opacity > _OPAQUE and _breathes(patch, evidence))
 
 
 def _stands_free(patch: _Patch, evidence: Evidence) -> bool:
     """Whether it has the ink's full score, and scenery as bright touches it hardly anywhere."""
     floor = reduce(cv2.min, (patch.box.of(score) for score in evidence.scores))
-    full = patch.rise > 0.8 * evidence.opacity * (evidence.pure - patch.behind)
+    part = 0.8 if evidence.is_white else 0.6  # Chroma is blurred.
+    full = patch.rise > part * evidence.opacity * (evidence.pure - patch.behind)
     touching = share(above(floor, patch.behind + 0.6 * patch.rise), ring(patch.body, 1, 2))
     return full and touching < 0.15
 

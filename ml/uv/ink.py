@@ -20,9 +20,7 @@ from ml.uv.shapes import (
     is_oval,
     largest,
     noise_margin,
-    opened,
     ring,
-    square,
 )
 from ml.uv.windows import Window
 
@@ -114,7 +112,7 @@ def _vivid_patches(planes: list[list[Image]]) -> tuple[Image, Image]:
 
 
 def _ovals(mask: Image) -> Iterator[tuple[Image, Box]]:
-    for outline, box in largest(opened(mask, square(2)), 8):
+    for outline, box in largest(mask, 12):
         if is_oval(filled(outline, box)):
             yield outline, box
 

@@ -42,11 +42,20 @@ class Box(NamedTuple):
         return self.near_border(within) and self.height < within[0] * MAX_LETTER_HEIGHT
 
 
+def border_band(shape: tuple[int, ...]) -> Image:
+    band = np.full(shape, 255, np.uint8)
+    rows, columns = (round(side * _BORDER_BAND) for side in shape)
+    band[rows:-rows, columns:-columns] = 0
+    return band
+
+
+@cache
 def detail_scale(shape: tuple[int, ...]) -> float:
     """How much larger than in a standard-definition picture the camera draws things."""
     return max(1.0, min(shape[:2]) / _REFERENCE_SIDE_PX)
 
 
+@cache
 def stroke_px(shape: tuple[int, ...]) -> int:
     """A width that the camera's letters and lines stay under."""
     return round(6 * detail_scale(shape)) | 1
@@ -149,16 +158,20 @@ def noise_margin(aligned: Sequence[Image]) -> int:
 def is_oval(mask: Image) -> bool:
     """Whether it fills the ellipse that has its moments, which no rectangle or streak does."""
     moments = cv2.moments(mask, binaryImage=True)
-    if (area_px := moments["m00"]) < 5:
+    if (area_px := moments["m00"]) < 2:
+        return False
+    points = cv2.findNonZero(mask).reshape(-1, 2)
+    across, along = cv2.minAreaRect(points)[1]
+    if area_px > max(0.88 * (across + 1) * (along + 1), 40):
         return False
     cross = moments["mu11"]
     spread = np.array([[moments["mu20"], cross], [cross, moments["mu02"]]]) / area_px
     spread += np.eye(2) / 12
     narrow, wide = np.linalg.eigvalsh(spread)
-    offsets = (
-        cv2.findNonZero(mask).reshape(-1, 2) - np.array([moments["m10"], moments["m01"]]) / area_px
-    )
+    offsets = points - points.mean(axis=0)
     inside = np.count_nonzero((offsets @ np.linalg.inv(spread) * offsets).sum(axis=1) <= 4.2)
+    if area_px < 40:  # Too few pixels to show more than that it is compact.
+        return bool(wide < 5 * narrow and area_px > 0.88 * 4 * np.pi * np.sqrt(narrow * wide))
     return bool(
         wide < 10 * narrow
         and inside > 0.94 * area_px

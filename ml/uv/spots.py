@@ -27,7 +27,7 @@ from ml.uv.shapes import (
 from ml.uv.windows import Shot
 
 MIN_SPOT_PX = 4
-_MAX_BOXES = 40
+_MAX_BOXES = 150
 _SEED_PART = {True: 0.7, False: 0.58}
 """How much of the lift a spot must reach somewhere, for white or not: chroma is blurred more."""
 
@@ -47,7 +47,10 @@ def find_spots(shot: Shot, background: Background, region: Image | None) -> list
     firm = above(score, background.firm_level_for(shot))
     if region is not None:
         firm &= region
-    boxes = [box for o in outlines(firm) if max((box := Box(*cv2.boundingRect(o)))[2:]) > 2]
+    edges = map(cv2.boundingRect, outlines(firm))
+    boxes = [
+        Box(x, y, width, height) for x, y, width, height in edges if width * height > MIN_SPOT_PX
+    ]
     if not boxes:
         return []
     stroke = stroke_px(score.shape)
@@ -73,12 +76,14 @@ def find_spots(shot: Shot, background: Background, region: Image | None) -> list
         if _stands_out(score, box, body, rim, background):
             burnt_out = to_frame(background.burnt_out, shot.pose, 0, box)
             thickness = thickness_px(body & box.of(firm))
-            spots.append(Spot(outline, box, area_px, thickness, share(burnt_out, rim) > 0.12))
+            spot = Spot(outline, box, area_px, thickness, share(burnt_out, rim) > 0.12)
+            if not _lies_on_a_rule(spot, body, score, background.contrast.pure):
+                spots.append(spot)
     return spots
 
 
 def _looks_lit(shot: Shot, score: Image, box: Box, inside: Image, background: Background) -> Image:
-    """Which enclosed pixels belong to a spot: a core taken for scenery, text, a white-hot centre."""
+    """Enclosed pixels that belong to a spot: a missed core, text, or a white-hot centre."""
     contrast, around = background.contrast, cv2.mean(score, ring(inside, 1, 2))[0]
     lit = above(score, around + 0.6 * contrast.opacity * (contrast.pure - around))
     return cv2.bitwise_or(lit, above(box.of(shot.picture.y), shot.picture.white - 14))
@@ -98,6 +103,19 @@ def _stands_out(score: Image, box: Box, body: Image, rim: Image, background: Bac
     return peak > contrast.blinding - contrast.margin and not box.may_be_text(score.shape)
 
 
+def _lies_on_a_rule(spot: Spot, body: Image, score: Image, pure: int) -> bool:
+    """A scrap of a moving counting frame, cut off from the rest by bright scenery."""
+    stroke = stroke_px(score.shape)
+    thin = spot.thickness_px < 0.75 * stroke and spot.area_px > 2 * spot.thickness_px**2
+    if not thin or spot.box.may_be_text(score.shape):
+        return False
+    wide = spot.box.padded(8 * stroke, score)
+    lines = grown(rules(above(wide.of(score), pure - 30), stroke), 2)
+    return (
+        share(spot.box._replace(x=spot.box.x - wide.x, y=spot.box.y - wide.y).of(lines), body) > 0.4
+    )
+
+
 def _merged(boxes: list[Box], frame: Image) -> list[Box]:
     """Boxes that cover the given ones and do not overlap."""
     if len(boxes) > _MAX_BOXES:
@@ -106,10 +124,15 @@ def _merged(boxes: list[Box], frame: Image) -> list[Box]:
     while boxes:
         a = boxes.pop()
         for b in apart:
-            left, top = min(a.x, b.x), min(a.y, b.y)
-            width = max(a.x + a.width, b.x + b.width) - left
-            height = max(a.y + a.height, b.y + b.height) - top
-            if width < a.width + b.width and height < a.height + b.height:
+            if (
+                a.x < b.x + b.width
+                and b.x < a.x + a.width
+                and a.y < b.y + b.height
+                and b.y < a.y + a.height
+            ):
+                left, top = min(a.x, b.x), min(a.y, b.y)
+                width = max(a.x + a.width, b.x + b.width) - left
+                height = max(a.y + a.height, b.y + b.height) - top
                 apart.remove(b)
                 boxes.append(Box(left, top, width, height))
                 break

@@ -112,7 +112,7 @@ class Video:
 
     def count_frames(self) -> tuple[int, float]:
         """How many frames there are and how long they last, without decoding them."""
-        self._container.seek(self._stream.start_time or 0, stream=self._stream)
+        self._container.seek(0, stream=self._stream)
         count, first, last = 0, math.inf, -math.inf
         for packet in self._packets():
             if packet.stream is self._stream and not packet.is_discard:
@@ -161,6 +161,8 @@ class Video:
             time_s, lost = time_s + step_s, 0
             yield time_s, None if damaged else following
         yield from ((time_s + self.step_s * (row + 1), None) for row in range(lost))
+        # These state no length to check against, but a cut leaves their last frame in pieces.
+        self.cut_short |= damaged and self.format in ("mpg", "asf")
 
     def _seek(self, start_s: float) -> tuple[float, av.VideoFrame]:
         origin_s = self._stamp_s(self._first)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ml.uv.motion import rescaled, to_reference, track
 from ml.uv.picture import NEUTRAL, Image, Picture, resized
-from ml.uv.shapes import grown
+from ml.uv.shapes import grown, square
 from ml.uv.video import Frame
 
 _WINDOW_FRAMES = 100
@@ -79,8 +79,10 @@ def is_flat(thumb: Image) -> bool:
 
 
 def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
-    # Some cameras fill the whole range without saying so. Ringing does not survive in a thumb.
-    white = 255 if max(thumb.max() for thumb in thumbs) > 248 else pictures[0].white
+    # Some cameras fill the whole range without saying so. Eroding removes mere ringing.
+    white = (
+        255 if max(cv2.erode(t, square(3)).max() for t in thumbs[::4]) > 246 else pictures[0].white
+    )
     poses = track(thumbs, pictures[0].y.shape, white)
     small_poses = [rescaled(pose, pictures[0].y.shape, thumbs[0].shape) for pose in poses]
     even = np.unique(np.linspace(0, len(pictures) - 1, _EVEN_SAMPLES).round().astype(int)).tolist()

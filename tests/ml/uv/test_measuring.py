@@ -1,0 +1,201 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.uv_clips import Trial
+from ml.measurement import Quality
+from ml.options import Overlay, ReadingOptions, Region
+from ml.simulation.scenes import drawn_scene
+from ml.uv.encoding import write_video
+from ml.uv.measuring import measure_video
+
+SIZE = (400, 320)
+SMALL = Trial(1, size=SIZE, frames=50, typical_px=400)
+BLACK = np.zeros((8, 8, 3), np.uint8)
+WHITE = (255, 255, 255)
+
+
+@pytest.fixture(scope="module")
+def scenery():
+    """A string, with what a threshold takes for discharge: a white wall, glints, a red roof."""
+    picture = drawn_scene(SIZE, np.random.default_rng(0)).picture
+    cv2.rectangle(picture, (345, 250), (390, 300), WHITE, -1)
+    cv2.rectangle(picture, (80, 240), (130, 270), (30, 30, 220), -1)
+    cv2.rectangle(picture, (150, 280), (300, 320), (30, 190, 40), -1)
+    for glint in np.random.default_rng(1).integers(20, 300, (12, 2)):
+        cv2.circle(picture, glint.tolist(), 2, WHITE, -1)
+    return picture
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "clip.mp4"
+
+
+def measure(path, **options):
+    return measure_video(path, ReadingOptions(**options))
+
+
+def error(measured, true_px):
+    return np.abs(measured.measurement.spot_area_px - true_px).sum() / true_px.sum()
+
+
+def film(path, pictures, noise=3):
+    rng = np.random.default_rng(0)
+    grain = rng.normal(0, noise, (SIZE[1] + 99, SIZE[0], 1))
+    noisy = ((p + grain[rng.integers(99) :][: SIZE[1]]).clip(0, 255) for p in pictures)
+    write_video(path, ((n / 25, p.astype(np.uint8)) for n, p in enumerate(noisy)), SIZE, 25)
+
+
+def with_spot(picture, radius, centre=(200, 160), colour=WHITE):
+    return cv2.circle(picture.copy(), centre, int(radius), colour, -1)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"style": "ellipses", "sway_px": 8, "graphics": True, "specks": 4},
+        {"style": "photons", "blobs": 3, "typical_px": 1500, "exposure_swing": 0.05},
+        {"series": "steady", "sway_px": 4},
+        {"series": "constant"},
+        {"series": "rare", "specks": 4, "sway_px": 4},
+        {"series": "steady", "opacity": 0.6, "jitter_px": 2},
+        {"style": "simulator", "series": "steady", "sway_px": 4, "graphics": True},
+        {"series": "rare", "overlay": Overlay.RED, "opacity": 0.5, "sway_px": 4},
+        {"series": "constant", "overlay": Overlay.MAGENTA},
+        *({"overlay": overlay, "sway_px": 4} for overlay in list(Overlay)[1:]),
+    ],
+    ids=str,
+)
+def test_discharge_is_counted_and_scenery_is_not(path, scenery, changes):
+    trial = replace(SMALL, **changes)
+    true_px = trial.write(path, scenery)
+    measured = measure(path)
+    assert measured.overlay == trial.overlay
+    assert error(measured, true_px) < 0.06
+    assert not measured.measurement.quality.any()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"typical_px": 12, "series": "constant"},
+        {"typical_px": 12, "jitter_px": 10, "graphics": True},
+        {"typical_px": 40_000, "series": "constant"},
+        {"series": "rare", "noise": 0},
+        {"series": "steady", "style": "gaussians", "noise": 8},
+    ],
+    ids=str,
+)
+def test_white_on_black_is_a_valid_picture_quiet_frames_and_all(path, changes):
+    true_px = replace(SMALL, **changes).write(path, BLACK)
+    measured = measure(path)
+    assert error(measured, true_px) < 0.08
+    assert not measured.measurement.quality.any()
+
+
+def test_a_clip_without_discharge_counts_next_to_nothing(path, scenery):
+    replace(SMALL, series="none", sway_px=8, graphics=True, specks=6).write(path, scenery)
+    measurement = measure(path).measurement
+    assert measurement.spot_area_px.mean() < 2
+    assert not measurement.quality.any()
+
+
+def test_a_drone_that_pans_and_rolls_adds_no_discharge(path, scenery):
+    radii = np.random.default_rng(0).integers(6, 16, 50)
+    pictures = []
+    for n, radius in enumerate(radii):
+        pose = cv2.getRotationMatrix2D((200, 160), n / 15, 1)
+        pose[0, 2] += 1.2 * n - 30
+        picture = with_spot(scenery, radius)
+        pictures.append(cv2.warpAffine(picture, pose, SIZE, borderMode=cv2.BORDER_REFLECT))
+    film(path, pictures)
+    assert error(measure(path), np.pi * radii**2) < 0.06
+
+
+def test_a_colour_that_first_shows_late_is_found(path, scenery):
+    radii = np.random.default_rng(0).integers(6, 16, 40)
+    film(path, [scenery] * 110 + [with_spot(scenery, r, colour=(0, 0, 255)) for r in radii])
+    measured = measure(path)
+    assert measured.overlay == Overlay.RED
+    assert error(measured, np.append(np.zeros(110), np.pi * radii**2)) < 0.06
+
+
+def test_a_named_colour_is_the_only_one_counted(path, scenery):
+    replace(SMALL, overlay=Overlay.RED).write(path, scenery)
+    measured = measure(path, overlay=Overlay.GREEN)
+    assert measured.overlay == Overlay.GREEN
+    assert not measured.measurement.spot_area_px.any()
+
+
+@pytest.fixture(scope="module")
+def white_sky():
+    picture = np.full((*SIZE[::-1], 3), 255, np.uint8)
+    picture[270:] = (60, 90, 70)
+    for y in range(60, 220, 20):
+        cv2.ellipse(picture, (200, y), (24, 6), 0, 0, 360, (50, 60, 90), -1)
+    return picture
+
+
+@pytest.mark.parametrize("centre", [(200, 160), (120, 100)], ids=["on the string", "unseen"])
+def test_white_discharge_against_white_sky_is_obscured(path, white_sky, centre):
+    film(path, [with_spot(white_sky, 8 + n % 20, centre) for n in range(40)])
+    assert (measure(path).measurement.quality == Quality.OBSCURED).all()
+
+
+def test_coloured_discharge_against_white_sky_is_measured(path, white_sky):
+    true_px = replace(SMALL, overlay=Overlay.BLUE, sway_px=4).write(path, white_sky)
+    measured = measure(path)
+    assert error(measured, true_px) < 0.06
+    assert not measured.measurement.quality.any()
+
+
+def test_a_region_clear_of_the_white_sky_is_not_obscured(path, scenery):
+    half_white = scenery.copy()
+    half_white[:, 230:] = 255
+    film(path, [with_spot(half_white, 8 + n % 9, (180, 160)) for n in range(30)])
+    assert measure(path).measurement.quality.all()
+    assert not measure(path, region=Region(0.1, 0.1, 0.55, 0.9)).measurement.quality.any()
+
+
+def test_a_flood_of_discharge_is_saturated_and_keeps_its_area(path, scenery):
+    film(path, [with_spot(scenery, 190 if n % 3 == 0 else 10) for n in range(30)])
+    measurement = measure(path).measurement
+    assert (measurement.quality[::3] == Quality.SATURATED).all()
+    assert (measurement.spot_area_px[::3] > 90_000).all()
+    assert not measurement.quality[1::3].any()
+
+
+@pytest.mark.parametrize(
+    ("shade", "quality"),
+    [(255, Quality.SATURATED), (0, Quality.NO_SIGNAL), (120, Quality.NO_SIGNAL)],
+)
+def test_a_blank_clip_is_never_a_clean_one(path, shade, quality):
+    film(path, [np.full((*SIZE[::-1], 3), shade, np.uint8)] * 20)
+    assert (measure(path).measurement.quality == quality).all()
+
+
+def test_black_frames_among_scenery_are_a_lost_signal(path, scenery):
+    lit = [with_spot(scenery, 8 + n % 9) for n in range(20)]
+    film(path, lit + [np.zeros_like(scenery)] * 10 + lit)
+    measurement = measure(path).measurement
+    assert measurement.quality.tolist() == [0] * 20 + [Quality.NO_SIGNAL] * 10 + [0] * 20
+    assert measurement.spot_area_px.max() < 900
+
+
+def test_a_feed_that_freezes_is_a_lost_signal(path, scenery):
+    lit = [with_spot(scenery, 8 + n % 9) for n in range(30)]
+    film(path, lit + lit[-1:] * 75, noise=0)
+    quality = measure(path).measurement.quality
+    assert not quality[:25].any()
+    assert (quality[50:] == Quality.NO_SIGNAL).all()
+
+
+def test_progress_rises_to_one(path):
+    SMALL.write(path, BLACK)
+    shares = []
+    measure_video(path, ReadingOptions(), shares.append)
+    assert shares == sorted(shares)
+    assert shares[0] < 0.1 < shares[-2] < shares[-1] == 1
