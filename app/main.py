@@ -23,6 +23,8 @@ import app.recordings.api.recordings
 import app.recordings.api.setups
 import app.recordings.pages.recordings
 import app.recordings.pages.setups
+import app.weather.api
+import app.weather.pages
 import app.work_orders.api
 import app.work_orders.pages
 from app.core.settings import bundled
@@ -38,6 +40,7 @@ API = (
     app.recordings.api.setups,
     app.alarms.api,
     app.planning.api,
+    app.weather.api,
     app.work_orders.api,
     app.integrations.api,
 )
@@ -52,6 +55,7 @@ PAGES = (
     app.planning.pages,
     app.recordings.pages.recordings,
     app.recordings.pages.setups,
+    app.weather.pages,
     app.work_orders.pages,
 )
 

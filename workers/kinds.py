@@ -10,7 +10,9 @@ from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.jobs import Job
 from app.recordings import service as recordings
+from app.weather import stations
 from workers.grading import GRADE_RECORDING
+from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
 from workers.work import Chore, Computation
 
 KEEP_DONE_JOBS = timedelta(days=7)
@@ -28,5 +30,7 @@ def _tidy_up(db: Session, job: Job) -> None:
 KINDS: dict[str, Computation[Any, Any] | Chore] = {
     recordings.GRADE_JOB: GRADE_RECORDING,
     conditions.REBUILD_JOB: Chore(_rebuild_conditions),
+    stations.FEED_JOB: FETCH_WEATHER,
+    stations.FOLLOW_JOB: FOLLOW_WEATHER,
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

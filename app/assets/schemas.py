@@ -31,11 +31,9 @@ class LineIn(Input):
     external_ref: Name | None = None
 
 
-class TowerDetails(Input):
+class Position(Input):
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
-    zone: Name | None = None
-    site_class: Name | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +52,11 @@ class TowerDetails(Input):
         if (self.latitude is None) != (self.longitude is None):
             raise ValueError("Give both latitude and longitude, or neither.")
         return self
+
+
+class TowerDetails(Position):
+    zone: Name | None = None
+    site_class: Name | None = None
 
 
 class TowerIn(TowerDetails):

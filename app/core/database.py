@@ -2,13 +2,14 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import RLock
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import DeclarativeBase, Session
 
 from app.core.settings import Settings
 
@@ -66,6 +67,21 @@ def lock(db: Session, name: str) -> None:
     """Make other transactions that take this name wait. SQLite has only one writer anyway."""
     if db.get_bind().dialect.name == "postgresql":
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def upsert(
+    db: Session,
+    table: type[DeclarativeBase],
+    rows: Sequence[Mapping[str, Any]],
+    changes: Callable[[Any], Mapping[str, Any]],
+) -> None:
+    """Insert rows. Where a primary key is taken, set `changes(the row that was sent)` instead."""
+    dialect = postgresql if db.get_bind().dialect.name == "postgresql" else sqlite
+    insert = dialect.insert(table)
+    key = sa.inspect(table).primary_key
+    if rows:
+        merging = insert.on_conflict_do_update(index_elements=key, set_=changes(insert.excluded))
+        db.connection().execute(merging, rows)
 
 
 def _wal_is_safe(version: tuple[int, int, int]) -> bool:

@@ -70,6 +70,13 @@ def enqueue(
     return job
 
 
+def enqueue_once(db: Session, kind: str, lane: Lane) -> None:
+    """For a job that catches up with everything: one that has yet to start will do."""
+    waiting = _ready(lane).where(Job.kind == kind).limit(1).with_for_update(skip_locked=True)
+    if db.scalar(waiting) is None:  # The lock keeps it from starting before this commits.
+        enqueue(db, kind, lane=lane)
+
+
 def enqueued(db: Session) -> list[Job]:
     jobs: list[Job] = db.info.setdefault("jobs", [])
     return jobs

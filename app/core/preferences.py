@@ -18,7 +18,10 @@ class StoredPreferences(Base):
 
 
 class Preferences(Input):
-    """Every field has a default, so that a site works before anyone has chosen."""
+    """Every field has a default, so that a site works before anyone has chosen.
+
+    A secret has `repr=False`, which keeps it out of the audit log.
+    """
 
     group: ClassVar[str]
 
@@ -41,7 +44,8 @@ def load(db: Session, group: type[Group]) -> Group:
 def store(db: Session, chosen: Preferences) -> None:
     choices = chosen.model_dump(mode="json")
     db.merge(StoredPreferences(name=chosen.group, choices=choices))
-    audit.record(db, "changed settings", f"settings {chosen.group}", **choices)
+    shown = {name: choices[name] for name, field in type(chosen).model_fields.items() if field.repr}
+    audit.record(db, "changed settings", f"settings {chosen.group}", **shown)
 
 
 def site_zone(db: Session) -> ZoneInfo:

@@ -4,18 +4,24 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
 from app.core import events
 from app.grading.models import Assessment
-from app.recordings.models import Recording, State
+from app.recordings.models import HumiditySource, Recording, State
+from app.weather import service as weather
 from ml import assessment as verdicts
 
 
 def capture_of(recording: Recording) -> verdicts.Capture:
     standard_m = recording.setup and recording.setup.standard_distance_m
+    humidity_pct, db = recording.humidity_pct, object_session(recording)
+    is_borrowed = humidity_pct is None or recording.humidity_source is HumiditySource.STATION
+    if humidity_pct is None and db and recording.captured_at:
+        humidity_pct = weather.humidity_at(db, recording.string.tower_id, recording.captured_at)
     return verdicts.Capture(
-        humidity_pct=recording.humidity_pct,
+        humidity_pct=humidity_pct,
+        humidity_sd_pct=weather.STATION_HUMIDITY_SD_PCT if is_borrowed else 0,
         energised=recording.energised,
         discharge_seen_on_flight=recording.discharge_seen_on_flight,
         distance_ratio=recording.distance_m / standard_m

@@ -8,7 +8,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import samples, utility
+from cli.demo import samples, utility, weather
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -29,6 +29,7 @@ def serve_demo(port: int) -> None:
     site = wiring.open_site(
         Settings(data_dir=folder, database_url=None, broker_url=None, storage_url=None, demo=True)
     )
+    weather.build(site)
     utility.build(site)
     samples.upload_some(site)
     samples.write(folder / "samples")

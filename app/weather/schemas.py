@@ -1,0 +1,99 @@
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from app.assets.schemas import Position
+from app.core.fields import FileName, Input, Moment, Name, Output, Percent, TimeZone, Typed
+from app.core.preferences import Preferences
+from app.weather.files import Units
+from ml.options import DateOrder
+
+Address = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=500)]
+
+
+class WeatherPreferences(Preferences):
+    group = "weather"
+
+    feed_url: Address | None = Field(default=None, description="Open-Meteo's. Null is off.")
+    feed_key: Name | None = Field(default=None, repr=False)
+    flying_wind_m_s: Annotated[float, Field(gt=0, le=50), Typed] = 8
+
+
+class StationIn(Position):
+    name: Name
+    uses_feed: bool = False
+
+    @model_validator(mode="after")
+    def is_placed_if_fed(self) -> Self:
+        if self.uses_feed and self.latitude is None:
+            raise ValueError("The feed needs the station's latitude and longitude.")
+        return self
+
+
+class StationOut(Output):
+    id: int
+    name: str
+    latitude: float | None
+    longitude: float | None
+    uses_feed: bool
+    feed_error: str | None
+
+
+class LinkIn(Input):
+    line: Name
+    tower: Name | None = Field(default=None, description="Left out, the whole line.")
+
+
+class LinkOut(Output):
+    id: int
+    station_id: int
+    line_id: int
+    tower_id: int | None
+
+
+class ReadingIn(Input):
+    at: Moment
+    humidity_pct: Percent | None = None
+    rain_mm: Annotated[float, Field(ge=0, le=1000)] | None = None
+    temperature_c: Annotated[float, Field(ge=-70, le=60)] | None = None
+    wind_m_s: Annotated[float, Field(ge=0, le=90)] | None = None
+
+
+class Readings(Input):
+    items: list[ReadingIn] = Field(
+        max_length=20_000,
+        description="Send all of an hour's readings together: they replace what that hour held. "
+        "Times to come are forecasts.",
+    )
+
+
+class HourOut(Output):
+    at: datetime
+    humidity_pct: float | None
+    rain_mm: float | None
+    temperature_c: float | None
+    wind_m_s: float | None
+    is_forecast: bool
+
+
+class ImportQuery(Input):
+    filename: FileName = "weather"
+    station: Name | None = Field(default=None, description="For a file with no station column.")
+    units: Units | None = None
+    time_zone: TimeZone | None = None
+    date_order: DateOrder | None = None
+
+
+class Stored(Output):
+    stations: list[str]
+    hours: int
+    impossible_values_left_out: int = 0
+
+
+class FlyingWindow(Output):
+    station_id: int
+    start: datetime
+    end: datetime
+    lowest_humidity_pct: float
+    highest_humidity_pct: float

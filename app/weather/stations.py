@@ -1,0 +1,119 @@
+"""Stations, their links to towers, and storing their hours."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets import register
+from app.assets.names import name_key
+from app.core import audit, clock, jobs
+from app.core.database import lock, upsert
+from app.core.errors import FieldError
+from app.core.fields import validate
+from app.core.orm import fetch
+from app.weather.files import WeatherFile
+from app.weather.hours import HOUR, POSSIBLE, Hour
+from app.weather.models import Station, StationLink, WeatherHour
+from app.weather.schemas import ImportQuery, LinkIn, StationIn, Stored
+
+FOLLOW_JOB = "follow_weather"
+FEED_JOB = "fetch_weather"
+MAX_STATIONS_IN_A_FILE = 500
+
+
+def all_stations(db: Session) -> Sequence[Station]:
+    return db.scalars(sa.select(Station).order_by(Station.name_key)).all()
+
+
+def _named(db: Session, name: str) -> Station | None:
+    return db.scalar(sa.select(Station).where(Station.name_key == name_key(name)))
+
+
+def save(db: Session, typed: StationIn, station: Station | None = None) -> Station:
+    lock(db, "stations")
+    if _named(db, typed.name) not in (None, station):
+        raise FieldError("name", "There is already a station of this name.")
+    station = station or Station()
+    for name, value in (typed.model_dump() | {"name_key": name_key(typed.name)}).items():
+        setattr(station, name, value)
+    db.add(station)
+    db.flush()
+    audit.record(db, "saved a station", f"station {station.id}", **typed.model_dump())
+    if station.uses_feed:
+        jobs.enqueue(db, FEED_JOB, lane=jobs.Lane.HEAVY)
+    _changed(db)
+    return station
+
+
+def links(db: Session, station_id: int) -> Sequence[StationLink]:
+    return db.scalars(sa.select(StationLink).filter_by(station_id=station_id)).all()
+
+
+def link(db: Session, station_id: int, typed: LinkIn) -> StationLink:
+    """It replaces any other station's link to the same line or tower."""
+    lock(db, "stations")
+    tower = register.find_tower(db, typed.line, typed.tower) if typed.tower else None
+    place = {"line_id": register.find_line(db, typed.line).id, "tower_id": tower and tower.id}
+    db.execute(sa.delete(StationLink).filter_by(**place))
+    db.add(made := StationLink(station_id=fetch(db, Station, station_id).id, **place))
+    db.flush()
+    audit.record(db, "linked a station", f"station {station_id}", **typed.model_dump())
+    _changed(db)
+    return made
+
+
+def unlink(db: Session, link_id: int) -> StationLink:
+    db.delete(removed := fetch(db, StationLink, link_id))
+    audit.record(db, "unlinked a station", f"station {removed.station_id}", line=removed.line.name)
+    _changed(db)
+    return removed
+
+
+def store(db: Session, station: Station, hours: Sequence[Hour]) -> None:
+    """A quantity that is left out keeps its stored value, unless that was only a forecast."""
+    observed_until = clock.now() + HOUR  # The hour under way ends in the future.
+
+    def merged(sent: sa.ColumnCollection[str, sa.ColumnElement[object]]) -> dict[str, object]:
+        kept = WeatherHour.is_forecast == sent.is_forecast
+        return {"is_forecast": sent.is_forecast} | {
+            name: sa.func.coalesce(sent[name], sa.case((kept, getattr(WeatherHour, name))))
+            for name in POSSIBLE
+        }
+
+    rows = [
+        vars(hour) | {"station_id": station.id, "is_forecast": hour.at > observed_until}
+        for hour in hours
+    ]
+    upsert(db, WeatherHour, rows, merged)
+    _changed(db)
+
+
+def import_file(db: Session, file: WeatherFile, query: ImportQuery) -> Stored:
+    """Stations that are new are added."""
+    if len(file.stations) > MAX_STATIONS_IN_A_FILE:
+        raise FieldError("station", f"The file names over {MAX_STATIONS_IN_A_FILE} stations.")
+    lock(db, "stations")
+    names = []
+    for name, hours in file.stations.items():
+        if (name := name or query.station) is None:
+            raise FieldError("station", "The file does not name its station. Give its name.")
+        place = dict(zip(("latitude", "longitude"), file.position or (), strict=False))
+        new = validate(StationIn, {"name": name, **place})
+        station = _named(db, new.name) or save(db, new)
+        store(db, station, hours)
+        names.append(station.name)
+    total = sum(map(len, file.stations.values()))
+    audit.record(db, "imported weather", f"file {query.filename}", stations=len(names), hours=total)
+    return Stored(stations=names, hours=total, impossible_values_left_out=file.impossible_values)
+
+
+def last_observed(db: Session) -> dict[int, datetime | None]:
+    hours = sa.select(WeatherHour.at).where(WeatherHour.station_id == Station.id)
+    newest = hours.where(~WeatherHour.is_forecast).order_by(WeatherHour.at.desc()).limit(1)
+    return dict(db.execute(sa.select(Station.id, newest.scalar_subquery())).all())
+
+
+def _changed(db: Session) -> None:
+    jobs.enqueue_once(db, FOLLOW_JOB, jobs.Lane.HEAVY)

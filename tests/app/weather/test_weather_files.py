@@ -1,0 +1,47 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.weather.files import Units, read_weather
+from app.weather.hours import Hour, hourly
+from ml.errors import InputError
+
+
+def test_stacked_stations_in_inches_and_fahrenheit_are_converted(samples):
+    file = read_weather((samples / "weather-nycflights13/weather.csv").read_bytes())
+    first = file.stations["EWR"][0]
+    assert (list(file.stations), file.impossible_values) == (["EWR", "JFK", "LGA"], 1)
+    assert (first.temperature_c, first.wind_m_s) == pytest.approx((3.9, 4.63), abs=0.01)
+    assert 1000 < sum(hour.rain_mm for hour in file.stations["EWR"]) < 1200
+
+
+def test_open_meteos_export_gives_its_place_zone_and_units(samples):
+    (path,) = (samples / "weather-open-meteo").iterdir()
+    file = read_weather(path.read_bytes().replace(b",0,GMT", b",-3600,GMT"))
+    first = file.stations[None][0]
+    assert file.position == pytest.approx((52.52, 13.42))
+    assert (first.at.hour, first.wind_m_s) == (1, pytest.approx(6.7 / 3.6))
+
+
+def test_units_and_zone_that_a_file_leaves_out_are_asked_for(samples):
+    data = (samples / "weather-pvlib/soiling_hsu_example_inputs.csv").read_bytes()
+    with pytest.raises(InputError, match=r"^units"):
+        read_weather(data)
+    with pytest.raises(InputError, match=r"^time_zone"):
+        read_weather(data, Units.METRIC)
+    assert len(read_weather(data, Units.METRIC, UTC).stations[None]) == 8760
+
+
+def test_a_loggers_table_with_date_and_time_apart_is_read():
+    table = "Mast 4\nDate;Time;RH (%);Rain (in)\n25.03.2026;06:30;81,5;0,1\n25.03.2026;07:00;NA;T\n"
+    (hour,) = read_weather(table.encode(), zone=UTC).stations[None]
+    assert hour == Hour(datetime(2026, 3, 25, 7, tzinfo=UTC), 81.5, pytest.approx(2.54))
+
+
+@given(st.dictionaries(st.integers(0, 600), st.floats(0, 50), min_size=1))
+def test_reducing_to_hours_loses_no_rain_and_counts_no_repeat(falls):
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    readings = [Hour(start + timedelta(minutes=at), rain_mm=mm) for at, mm in falls.items()]
+    assert sum(hour.rain_mm for hour in hourly(readings * 2)) == pytest.approx(sum(falls.values()))

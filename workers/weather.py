@@ -1,0 +1,80 @@
+"""Jobs that fetch the weather, and that follow up on new weather."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.conditions import service as conditions
+from app.core import preferences
+from app.core.jobs import Job
+from app.core.orm import fetch
+from app.core.storage import Storage
+from app.grading.models import Assessment
+from app.recordings import service as recordings
+from app.recordings.models import Recording, State
+from app.weather import open_meteo, service, stations
+from app.weather.hours import Hour
+from app.weather.models import Station
+from app.weather.schemas import WeatherPreferences
+from ml.assessment import Reason
+from ml.contents import Progress
+from ml.errors import InputError
+from workers.work import Chore, Computation
+
+
+@dataclass(frozen=True)
+class FeedTask:
+    url: str
+    key: str | None
+    places: dict[int, tuple[float, float]]
+
+
+def _load(db: Session, job: Job) -> FeedTask | None:
+    chosen = preferences.load(db, WeatherPreferences)
+    places = {
+        station.id: (station.latitude, station.longitude)
+        for station in stations.all_stations(db)
+        if station.uses_feed and station.latitude is not None and station.longitude is not None
+    }
+    return (
+        FeedTask(chosen.feed_url, chosen.feed_key, places) if chosen.feed_url and places else None
+    )
+
+
+def _fetch(task: FeedTask, storage: Storage, progress: Progress) -> dict[int, list[Hour] | str]:
+    """Each station's hours, or why there are none."""
+    answers: dict[int, list[Hour] | str] = {}
+    for station_id, place in task.places.items():
+        progress(len(answers) / len(task.places))
+        try:
+            answers[station_id] = open_meteo.fetch_hours(task.url, task.key, *place)
+        except InputError as error:
+            answers[station_id] = str(error)
+    return answers
+
+
+def _save(db: Session, job: Job, task: FeedTask, answers: dict[int, list[Hour] | str]) -> None:
+    for station_id, answer in answers.items():
+        station = fetch(db, Station, station_id)
+        station.feed_error = answer if isinstance(answer, str) else None
+        if not isinstance(answer, str):
+            stations.store(db, station, answer)
+
+
+def _follow(db: Session, job: Job) -> None:
+    """Grade what was waiting for a humidity, and bring conditions up to date."""
+    for recording in db.scalars(
+        sa.select(Recording)
+        .join(Assessment, Assessment.id == Recording.assessment_id)
+        .where(Assessment.reason == Reason.HUMIDITY_MISSING, Recording.state == State.DONE)
+    ).all():
+        at, tower_id = recording.captured_at, recording.string.tower_id
+        if at and service.humidity_at(db, tower_id, at) is not None:
+            recordings.queue(db, recording, "A weather station has supplied the humidity.")
+    conditions.refresh_all(db)
+
+
+FETCH_WEATHER = Computation(_load, _fetch, _save, every=timedelta(hours=3))
+FOLLOW_WEATHER = Chore(_follow)
