@@ -12,7 +12,7 @@ from ml.errors import InputError
 from ml.leakage.readers.tables.cells import GROUPING, LEDGER_MINUS, OVERLOAD, SPACES, Dialect
 from ml.measurement import Seconds
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 _TAIL_BYTES = 1 << 16
 _PADDING = b"\x00\x1a"
 _BLANKS = re.compile(rb"[ \t]+")
