@@ -43,6 +43,10 @@ services:
     <<: *creepage
     command: [worker, --lane, heavy]
 
+  alert-worker:
+    <<: *creepage
+    command: [worker, --lane, alert]
+
   postgres:
     image: postgres:17
     restart: unless-stopped

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import ExitStack
 
 from app.core.jobs import Lane
 from cli import wiring
@@ -10,19 +11,19 @@ from ml.errors import InputError
 
 def work(lane: str | None) -> None:
     if lane not in (None, *Lane):
-        raise InputError("--lane is quick or heavy.")
+        raise InputError("--lane is quick, heavy or alert.")
     if wiring.read_settings().broker_url is None:
         raise InputError("Set CREEPAGE_BROKER_URL. With no broker, `serve` runs the jobs itself.")
     from workers import celery_app
 
     site = wiring.open_site()
-    print(f"Working on {lane or 'quick and heavy'} jobs.", flush=True)
+    print(f"Working on {lane or 'all'} jobs.", flush=True)
     if lane:
         celery_app.work(site, Lane(lane))
         return
     # A process for each lane, so that heavy jobs can never fill the threads that quick ones need.
-    with subprocess.Popen([sys.executable, "-m", "cli", "worker", "--lane", Lane.HEAVY]) as heavy:
-        try:
-            celery_app.work(site, Lane.QUICK)
-        finally:
-            heavy.terminate()
+    with ExitStack() as others:
+        for other in (Lane.HEAVY, Lane.ALERT):
+            command = [sys.executable, "-m", "cli", "worker", "--lane", other]
+            others.callback(others.enter_context(subprocess.Popen(command)).terminate)
+        celery_app.work(site, Lane.QUICK)

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from app.core.settings import Settings
@@ -30,28 +31,34 @@ class ChildError(Exception):
 class Child:
     """Runs one computation at a time, and is replaced after any that goes wrong."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._start()
+    def __init__(self, settings: Settings, *, warm: bool = True) -> None:
+        """One that is not warm starts when it is first needed, and loads no decoder."""
+        self._settings, self._modules = settings, WARM_MODULES if warm else ()
+        self._process: BaseProcess | None = None
+        if warm:
+            self._start()
 
     def _start(self) -> None:
         # Forking a process that has threads, or has run torch, can hang.
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end, self._settings))
+        self._process = context.Process(
+            target=_serve, args=(far_end, self._settings, self._modules)
+        )
         self._process.start()
         far_end.close()
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
+        if self._process:
+            self._process.kill()
+            self._process.join()
+            self._pipe.close()
 
     def run(
         self, compute: Callable[[Task, Storage, Progress], Result], task: Task, tick: Progress
     ) -> Result:
         """`tick` is called several times a second; an exception from it stops the work."""
-        if not self._process.is_alive():
+        if not (self._process and self._process.is_alive()):
             self._restart()
         try:
             outcome, value = self._await(compute, task, tick)
@@ -85,11 +92,11 @@ class Child:
         raise ChildError(f"The work made no progress for {self._settings.stall_s:g} s.")
 
 
-def _serve(pipe: Connection, settings: Settings) -> None:
+def _serve(pipe: Connection, settings: Settings, warm_modules: tuple[str, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     storage = open_storage(settings)
-    for module in WARM_MODULES:
+    for module in warm_modules:
         importlib.import_module(module)
     from threadpoolctl import threadpool_limits
 

@@ -127,7 +127,7 @@ def _give_up(db: Session, job: Job, message: str) -> None:
 def sweep(site: Site) -> None:
     """Take back abandoned jobs, schedule recurring ones, and resend wake-ups that were lost."""
     with site.read() as db:
-        has_work = bool(jobs.any_abandoned(db) or _unscheduled(db))
+        has_work = bool(jobs.any_abandoned(db) or _unscheduled(db) or _wanted(db))
     if has_work:
         with site.write() as db:
             lock(db, "sweep")
@@ -138,6 +138,9 @@ def sweep(site: Site) -> None:
                     _give_up(db, job, "Every worker that took it stopped before finishing.")
             for name, every in _unscheduled(db).items():
                 jobs.enqueue(db, name, run_after=clock.now() + every)
+            for name, lane in _wanted(db).items():
+                jobs.forget_earlier_runs(db, name)
+                jobs.enqueue(db, name, lane=lane)
     with site.read() as db:
         waiting = [job for lane in Lane for job in jobs.ready(db, lane, 4)]
     if waiting and site.notify:
@@ -147,6 +150,15 @@ def sweep(site: Site) -> None:
 def _unscheduled(db: Session) -> dict[str, timedelta]:
     pending = jobs.pending_kinds(db)
     return {name: kind.every for name, kind in KINDS.items() if kind.every and name not in pending}
+
+
+def _wanted(db: Session) -> dict[str, Lane]:
+    pending = jobs.pending_kinds(db)
+    return {
+        name: kind.when.lane
+        for name, kind in KINDS.items()
+        if kind.when and name not in pending and kind.when.has_work(db)
+    }
 
 
 def keep_sweeping(site: Site, stopping: Event) -> None:
@@ -159,5 +171,7 @@ def keep_sweeping(site: Site, stopping: Event) -> None:
 
 
 def slots(site: Site, lane: Lane, stopping: Event) -> list[Slot]:
+    if lane is Lane.ALERT:
+        return [Slot(site, lane, Child(site.settings, warm=False), stopping)]
     count = site.settings.quick_jobs if lane is Lane.QUICK else site.settings.heavy_jobs
     return [Slot(site, lane, Child(site.settings), stopping) for _ in range(count)]

@@ -7,12 +7,21 @@ from typing import Generic, TypeVar
 
 from sqlalchemy.orm import Session
 
-from app.core.jobs import Job
+from app.core.jobs import Job, Lane
 from app.core.storage import Storage
 from ml.contents import Progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Starts a job whenever there is work for it and none is pending."""
+
+    has_work: Callable[[Session], bool]
+    """Asked at every sweep, so it has to be cheap."""
+    lane: Lane
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Computation(Generic[Task, Result]):
     save: Callable[[Session, Job, Task, Result], None]
     give_up: Callable[[Session, Job, str], None] | None = None
     every: timedelta | None = None
+    when: Watch | None = None
 
 
 @dataclass(frozen=True)
@@ -34,3 +44,4 @@ class Chore:
 
     run: Callable[[Session, Job], None]
     every: timedelta | None = None
+    when: Watch | None = None

@@ -18,6 +18,7 @@ class Lane(StrEnum):
 
     QUICK = "quick"
     HEAVY = "heavy"
+    ALERT = "alert"  # Tells people and other systems. Grading and it never wait for each other.
 
 
 class JobState(StrEnum):
@@ -150,6 +151,11 @@ def abandoned(db: Session) -> Sequence[Job]:
 def pending_kinds(db: Session) -> set[str]:
     pending = Job.state.in_([JobState.QUEUED, JobState.RUNNING])
     return set(db.scalars(sa.select(Job.kind).where(pending).distinct()))
+
+
+def forget_earlier_runs(db: Session, kind: str) -> None:
+    """Or jobs that run every few seconds would bury the others."""
+    db.execute(sa.delete(Job).where(Job.state == JobState.DONE, Job.kind == kind))
 
 
 def forget_done(db: Session, before: datetime) -> None:
