@@ -59,6 +59,16 @@ def actor_of(db: Session) -> str:
     return str(db.info["actor"])
 
 
+@contextmanager
+def on_behalf_of(db: Session, actor: str) -> Iterator[None]:
+    """For a job that finishes what a person began."""
+    own, db.info["actor"] = db.info["actor"], actor
+    try:
+        yield
+    finally:
+        db.info["actor"] = own
+
+
 def before_commit(db: Session, step: Callable[[], None]) -> None:
     db.info["before_commit"].append(step)
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -36,10 +36,17 @@ class Storage(Protocol):
 
     def chunks(self, key: str) -> Iterator[bytes]: ...
 
+    def size_bytes(self, key: str) -> int:
+        """Raises `FileNotFoundError` if nothing is stored there."""
+
+    def span(self, key: str, start: int, length: int) -> bytes: ...
+
     def local_copy(self, key: str) -> AbstractContextManager[Path]:
         """A path to read, for libraries that need one."""
 
     def delete(self, key: str) -> None: ...
+
+    def delete_under(self, folder: str) -> None: ...
 
 
 class FolderStorage:
@@ -65,12 +72,24 @@ class FolderStorage:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
 
+    def size_bytes(self, key: str) -> int:
+        return (self.root / key).stat().st_size
+
+    def span(self, key: str, start: int, length: int) -> bytes:
+        with (self.root / key).open("rb") as file:
+            file.seek(start)
+            return file.read(length)
+
     @contextmanager
     def local_copy(self, key: str) -> Iterator[Path]:
         yield self.root / key
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
+
+    def delete_under(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.root / folder)
 
 
 class ObjectStorage:
@@ -88,6 +107,12 @@ class ObjectStorage:
         for chunk in obstore.get(self.store, key).stream(min_chunk_size=CHUNK_BYTES):
             yield bytes(chunk)
 
+    def size_bytes(self, key: str) -> int:
+        return obstore.head(self.store, key)["size"]
+
+    def span(self, key: str, start: int, length: int) -> bytes:
+        return bytes(obstore.get_range(self.store, key, start=start, length=length))
+
     @contextmanager
     def local_copy(self, key: str) -> Iterator[Path]:
         with scratch(self) as path:
@@ -97,6 +122,10 @@ class ObjectStorage:
 
     def delete(self, key: str) -> None:
         obstore.delete(self.store, key)
+
+    def delete_under(self, folder: str) -> None:
+        for batch in obstore.list(self.store, folder):
+            obstore.delete(self.store, [each["path"] for each in batch])
 
 
 def open_storage(settings: Settings) -> Storage:
