@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ml.uv.cores import Evidence, clear_cores
-from ml.uv.graphics import find_graphics, recording_lamps, without_rules
+from ml.uv.graphics import Graphics, find_graphics, recording_lamps, without_rules
 from ml.uv.ink import Ink
 from ml.uv.motion import to_frame, to_reference
 from ml.uv.picture import Image
@@ -29,6 +29,8 @@ _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
 _MIN_COLOUR_MARGIN = 12
 _MIN_OPACITY = 0.28
+_BRIGHT_CLOUD = 35
+_STILL_PX = 0.7
 
 
 @dataclass(frozen=True)
@@ -96,73 +98,81 @@ def learn_background(window: Window, ink: Ink) -> Background:
     poses = [shot.pose for shot in window.samples]
     pure = ink.pure_score(window.white)
     sway_px = np.ptp(np.array(poses)[:, :, 2], axis=0).max()
-    moves = sway_px > 0.7
+    moves = sway_px > _STILL_PX
     slack_px = round(detail_scale(scores[0].shape) + 0.6) if moves else 1
 
-    found = find_graphics(scores, pure, sway_px)
-    graphics = found.score
+    graphics = find_graphics(scores, pure, sway_px)
     if ink.is_white and (lamps := recording_lamps(window)) is not None:
-        graphics |= lamps
+        graphics.score[lamps > 0] = 255
         scores = [score | lamps for score in scores]
     aligned = [to_reference(score, pose, 255) for score, pose in zip(scores, poses, strict=True)]
+    margin = max(_MIN_MARGIN if ink.is_white else _MIN_COLOUR_MARGIN, noise_margin(aligned))
     floor = reduce(cv2.min, aligned)
     ceiling = reduce(cv2.min, (grown(score, slack_px) for score in aligned))
-    bare = ~above(grown(graphics, 1), 0)
+    if not moves:  # Else a tiny spot that jitters about one place would raise the ceiling there.
+        ceiling = cv2.min(ceiling, cv2.add(grown(floor, 1), np.full_like(floor, margin)))
+
+    bare = ~above(grown(graphics.score, 1), 0)
     lit = [
         to_reference(without_rules(score & bare, pure), pose, 0)
         for score, pose in zip(scores, poses, strict=True)
     ]
-
-    least = _MIN_MARGIN if ink.is_white else _MIN_COLOUR_MARGIN
-    margin = max(least, noise_margin(aligned))
     # Eroding drops specks, and the slivers that imperfect tracking leaves along edges.
     peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
-    # It also blunts a small soft spot, so give back the tips that reach the pure score.
-    tips = cv2.bitwise_and(
-        above(reduce(cv2.max, lit), pure - 8), above(cv2.subtract(peak, ceiling), 90)
-    )
-    peak = cv2.max(peak, cv2.min(tips, np.full_like(tips, pure)))
     gain = max(_gain(shot, ink) for shot in window.samples)
     faintest = Contrast(pure, _MIN_OPACITY, margin)
-    contrast = replace(faintest, opacity=_opacity(peak, ceiling, faintest, gain) or ink.opacity)
+    seen = _opacity(peak, ceiling, faintest, gain)
+    contrast = replace(faintest, opacity=seen or ink.opacity)
 
     levels = contrast.level(floor, gain=gain), contrast.level(ceiling, gain=gain)
-    cores = clear_cores(
-        floor, ceiling, Evidence(lit, *levels, pure, contrast.opacity, ink.is_white)
-    )
-    if area_of(cores):
-        graphics[grown(cores, 3 * slack_px) > 0] = 0
-        contrast = replace(
-            contrast, opacity=_opacity(peak, ceiling, faintest, gain) or contrast.opacity
-        )
-    near = grown(graphics, 1)
-    graphics_level = cv2.bitwise_and(contrast.level(near), above(near, 0))
-    if moves:  # Scenery passes behind the soft edges of text and rules, so nothing there is firm.
-        graphics_level = cv2.max(
-            graphics_level, grown(cv2.bitwise_and(found.drawn, above(graphics, 0)), 1)
-        )
-    blind = above(floor, contrast.blinding)
+    evidence = Evidence(lit, *levels, pure, contrast.opacity, ink.is_white)
+    if area_of(cores := clear_cores(floor, ceiling, evidence)):
+        graphics.score[grown(cores, 3 * slack_px) > 0] = 0
+        seen = _opacity(peak, ceiling, faintest, gain) or contrast.opacity
+        contrast = replace(contrast, opacity=seen)
     return Background(
         replace(ink, opacity=contrast.opacity),
         contrast,
         floor,
         ceiling,
         contrast.level(ceiling),
-        graphics,
-        graphics_level,
-        opened(blind, square(stroke_px(floor.shape))),
+        graphics.score,
+        _graphics_level(graphics, contrast, moves),
+        _burnt_out(floor, contrast, opacity_known=seen is not None),
     )
 
 
+def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Image:
+    near = grown(graphics.score, 1)
+    level = cv2.bitwise_and(contrast.level(near), above(near, 0))
+    if not moves:
+        return level
+    # Scenery passes behind the soft edges of text and rules, so nothing there is firm.
+    return cv2.max(level, grown(cv2.bitwise_and(graphics.drawn, above(graphics.score, 0)), 1))
+
+
+def _burnt_out(floor: Image, contrast: Contrast, opacity_known: bool) -> Image:
+    stroke = stroke_px(floor.shape)
+    blinding = opened(above(floor, contrast.blinding), square(stroke))
+    if opacity_known:
+        return blinding
+    # The ink may be translucent, and then bright cloud would hide it.
+    cloud = opened(above(floor, contrast.pure - _BRIGHT_CLOUD), square(4 * stroke + 1))
+    return cv2.max(blinding, cloud)
+
+
 def _opacity(peak: Image, ceiling: Image, faintest: Contrast, gain: float) -> float | None:
-    """How far the larger flickering patches get towards the pure score; None without any."""
+    """How far the largest flickering patch gets towards the pure score; None without any."""
     ceiling = cv2.convertScaleAbs(ceiling, alpha=gain)
     clear = ~above(ceiling, faintest.pure - 28)
-    lifted = above(cv2.subtract(peak, ceiling), 2.5 * faintest.margin)
+    rise = cv2.subtract(peak, ceiling)
+    # On bright sky a translucent spot is faint, and must be broad to be believed.
+    faint = opened(above(rise, 1.5 * faintest.margin), square(stroke_px(peak.shape)))
+    lifted = above(rise, 2.5 * faintest.margin) | faint
     patches = above(peak, faintest.level(ceiling, 1.0)) & lifted & clear
     found = []
     for outline, box in largest(patches, 12):
-        if not box.near_border(peak.shape):
+        if not box.may_be_text(peak.shape):
             inside = filled(outline, box) & box.of(patches) > 0
             behind = box.of(ceiling)[inside].astype(float)
             lift = (box.of(peak)[inside] - behind) / (faintest.pure - behind)

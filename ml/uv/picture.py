@@ -55,7 +55,7 @@ class PictureMaker:
         self.sideways = self._turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
         size = (first.width, first.height)
         self.width_px, self.height_px = size[::-1] if self.sideways else size
-        shrink = 2 if max(size) > MAX_WORKING_SIDE_PX else 1
+        shrink = 2 if max(size) > MAX_WORKING_SIDE_PX and min(size) > 256 else 1
         self._size = (first.width // shrink, first.height // shrink)
         self._full_range = _is_full_range(first)
         self._reformatter = VideoReformatter()

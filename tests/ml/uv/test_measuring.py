@@ -12,7 +12,7 @@ from ml.uv.encoding import write_video
 from ml.uv.measuring import measure_video
 
 SIZE = (400, 320)
-SMALL = Trial(1, size=SIZE, frames=50, typical_px=400)
+SMALL = Trial(1, size=SIZE, frames=36, typical_px=400)
 BLACK = np.zeros((8, 8, 3), np.uint8)
 WHITE = (255, 255, 255)
 

@@ -11,7 +11,7 @@ from ml.measurement import Quality
 from ml.options import ReadingOptions, Region
 from ml.uv.formats import is_video
 from ml.uv.measuring import measure_video
-from ml.uv.preview import thumbnail
+from ml.uv.preview import render_preview, thumbnail
 from ml.uv.video import inspect_video
 
 FRAMES = 30
@@ -212,3 +212,15 @@ def test_more_than_a_day_is_refused(path):
     record(path, "matroska", stamps=[0, 1, 25 * 3600 * 25])
     with pytest.raises(InputError, match="24 hours"):
         inspect_video(path)
+
+
+@pytest.mark.parametrize(
+    ("size", "frames"), [((32, 32), 1), ((33, 47), 2), ((4096, 34), 3), ((161, 121), 9)]
+)
+def test_odd_tiny_and_short_videos_are_measured_and_previewed(path, size, frames):
+    record(path, "matroska", "libx264", "yuv444p", size=size, stamps=range(frames))
+    options = ReadingOptions(region=Region(0.999, 0.999, 1, 1))
+    assert measure(path).time_s.size == measure(path, region=options.region).time_s.size == frames
+    render_preview(path, options, path.parent)
+    with av.open(path.with_name("preview.mp4")) as preview:
+        assert len(list(preview.decode(video=0))) == frames
