@@ -23,7 +23,7 @@ def train_starter(kind: MeasurementKind, seed: int = 0) -> Model:
     model = train(campaign.examples(STRINGS, seed), seed=seed)
     card = replace(
         model.card,
-        name=f"starter-{kind}-{model.card.fingerprint[:8]}",
+        name=f"starter-{model.card.name}".replace(f"-{model.card.method}", ""),
         starter=True,
         calibrated=False,
         lacks=(LACKS,),

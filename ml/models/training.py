@@ -88,7 +88,7 @@ def train_on(
     pairs = [(item.measured_grade, item.predicted_grade) for item in predictions]
     grades = tuple(GRADES[rank] for rank in np.unique(data.ranks))
     lacks = shortcomings(data.strings, len(grades), error, labels)
-    version = hashlib.sha256(f"{data.fingerprint} {seed}".encode()).hexdigest()[:8]
+    version = hashlib.sha256(f"{data.fingerprint} {seed} {regression}".encode()).hexdigest()[:8]
     card = Card(
         name=f"{data.kind}-{method}-{version}",
         kind=data.kind,
