@@ -3,7 +3,7 @@
 import mimetypes
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 import app.accounts.pages.admin
@@ -17,6 +17,8 @@ import app.dashboard.pages.admin
 import app.dashboard.pages.overview
 import app.dashboard.pages.strings
 import app.integrations.api
+import app.operations.api
+import app.operations.pages
 import app.planning.api
 import app.planning.pages
 import app.recordings.api.recordings
@@ -30,7 +32,8 @@ import app.work_orders.pages
 from app.core.settings import bundled
 from app.core.site import Site
 from app.core.web.bodies import MAX_OTHER_BODY_BYTES
-from app.core.web.guard import ProtectiveHeaders
+from app.core.web.guard import KnownHosts, ProtectiveHeaders
+from app.core.web.observing import Observed
 from app.core.web.problems import Problem, answer_refusals
 
 API = (
@@ -52,19 +55,13 @@ PAGES = (
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
     app.dashboard.pages.strings,
+    app.operations.pages,
     app.planning.pages,
     app.recordings.pages.recordings,
     app.recordings.pages.setups,
     app.weather.pages,
     app.work_orders.pages,
 )
-
-health = APIRouter(tags=["Health"])
-
-
-@health.get("/healthz")
-async def liveness() -> dict[str, str]:
-    return {"status": "ok"}
 
 
 def create_app(site: Site) -> FastAPI:
@@ -76,7 +73,7 @@ def create_app(site: Site) -> FastAPI:
         max_body_size=MAX_OTHER_BODY_BYTES,
     )
     web.state.site = site
-    web.include_router(health)
+    web.include_router(app.operations.api.router)
     for module in API:
         web.include_router(module.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
     for module in PAGES:
@@ -84,5 +81,6 @@ def create_app(site: Site) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
     web.mount("/static", StaticFiles(directory=bundled("static")))
     answer_refusals(web)
-    web.add_middleware(ProtectiveHeaders)
+    for middleware in (KnownHosts, ProtectiveHeaders, Observed):
+        web.add_middleware(middleware)
     return web

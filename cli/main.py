@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from cli import models, signals, site
+from cli import data, models, signals, site
 from ml.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (site, signals, models):
+for group in (site, data, signals, models):
     app.add_typer(group.commands)
 
 

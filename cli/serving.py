@@ -10,6 +10,7 @@ import uvicorn
 from app.accounts import users
 from app.core.site import Site
 from app.main import create_app
+from app.operations.health import check_storage
 from ml.errors import InputError
 from workers.embedded import running_jobs
 
@@ -40,6 +41,7 @@ def _jobs(site: Site) -> AbstractContextManager[object]:
 
 
 def serve(site: Site, listener: socket.socket) -> None:
+    check_storage(site.storage)
     address = address_of(listener)
     lines = [f"Creepage is at {address}, with its data in {site.settings.data_dir}"]
     with site.write() as db:

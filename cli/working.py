@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack
 
 from app.core.jobs import Lane
+from app.operations.health import check_storage
 from cli import wiring
 from ml.errors import InputError
 
@@ -17,6 +18,7 @@ def work(lane: str | None) -> None:
     from workers import celery_app
 
     site = wiring.open_site()
+    check_storage(site.storage)
     print(f"Working on {lane or 'all'} jobs.", flush=True)
     if lane:
         celery_app.work(site, Lane(lane))

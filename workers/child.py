@@ -1,6 +1,7 @@
 """A warm child process for computing, so that a decoder's crash or hang costs only one job."""
 
 import importlib
+import logging
 import multiprocessing
 import os
 import signal
@@ -12,10 +13,14 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from app.core.settings import Settings
-from app.core.storage import Storage, open_storage
+from app.core.storage import Storage, StorageOutageError, is_outage, open_storage
 from ml.contents import Progress
 from ml.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -67,8 +72,11 @@ class Child:
             raise
         if outcome == "refused":
             raise InputError(value)
-        if outcome == "fault":
-            raise ChildError(value)
+        if outcome in ("outage", "fault"):
+            name, trace = value
+            log.error("In the child process: %s", trace)
+            error = StorageOutageError if outcome == "outage" else ChildError
+            raise error(f"The work hit a fault ({name}).")
         result: Result = value
         return result
 
@@ -98,8 +106,6 @@ def _serve(pipe: Connection, settings: Settings, warm_modules: tuple[str, ...]) 
     storage = open_storage(settings)
     for module in warm_modules:
         importlib.import_module(module)
-    from threadpoolctl import threadpool_limits
-
     threadpool_limits(1)  # Jobs run side by side, so BLAS threads would only fight for cores.
     told_at = 0.0
 
@@ -119,8 +125,8 @@ def _serve(pipe: Connection, settings: Settings, warm_modules: tuple[str, ...]) 
         except InputError as error:
             pipe.send(("refused", str(error)))
         except Exception as error:
-            traceback.print_exc()
-            pipe.send(("fault", f"The work hit a fault ({type(error).__name__})."))
+            outcome = "outage" if is_outage(error) else "fault"
+            pipe.send((outcome, (type(error).__name__, traceback.format_exc())))
 
 
 def _die_with_parent() -> None:

@@ -9,10 +9,11 @@ from threading import Event
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from app.core import clock, jobs
+from app.core import clock, jobs, logs
 from app.core.database import lock
 from app.core.jobs import Job, Lane, Lease
 from app.core.site import Site
+from app.core.storage import clear_scratch, is_outage
 from ml.errors import InputError
 from workers.child import Child, ChildError
 from workers.kinds import KINDS
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 MAX_FAULTS = 3
 MAX_ATTEMPTS = 20  # Also counts attempts whose worker was lost, which is rarely the job's doing.
 RETRY_WAIT_S = 2
+OUTAGE_WAIT_S = 15
+SCRATCH_LIFE = timedelta(days=1)
 PROGRESS_EVERY_S = 1
 
 
@@ -43,7 +46,8 @@ class Slot:
         """Run jobs until the lane has none ready."""
         try:
             while not self.stopping.is_set() and (lease := self._claim()):
-                self._attempt(lease)
+                with logs.concerning(job_id=lease.job_id):
+                    self._attempt(lease)
         except OperationalError as error:
             log.warning("The database is out of reach; jobs will resume. %s", error.orig)
 
@@ -56,7 +60,9 @@ class Slot:
 
     def _attempt(self, lease: Lease) -> None:
         try:
+            started = time.monotonic()
             self._run(lease)
+            log.info("Ran %s", lease.kind, extra={"seconds": round(time.monotonic() - started, 3)})
         except _LetGoError:
             with self.site.write() as db:
                 if job := jobs.held(db, lease):
@@ -84,9 +90,12 @@ class Slot:
 
     def _fail(self, lease: Lease, error: Exception) -> None:
         explained = isinstance(error, InputError | ChildError)
-        log.warning("Job %s: %s", lease.job_id, error, exc_info=None if explained else error)
+        log.warning("%s: %s", lease.kind, error, exc_info=None if explained else error)
         with self.site.write() as db:
             if (job := jobs.held(db, lease)) is None:
+                return
+            if is_outage(error):  # A full disk or lost storage ends; the job waits for that.
+                jobs.put_back(job, OUTAGE_WAIT_S)
                 return
             job.faults += 1
             if isinstance(error, InputError):
@@ -165,6 +174,9 @@ def keep_sweeping(site: Site, stopping: Event) -> None:
     while not stopping.is_set():
         try:
             sweep(site)
+            clear_scratch(site.storage, clock.now() - SCRATCH_LIFE)
+        except OperationalError as error:
+            log.warning("The database is out of reach; sweeps will resume. %s", error.orig)
         except Exception:
             log.exception("A sweep failed; the next will try again")
         stopping.wait(min(2, site.settings.lease_s / 2))

@@ -12,6 +12,7 @@ from app.core.jobs import Job
 from app.recordings import service as recordings
 from app.weather import stations
 from workers.grading import GRADE_RECORDING
+from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
 from workers.work import Chore, Computation
 
@@ -32,5 +33,6 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     conditions.REBUILD_JOB: Chore(_rebuild_conditions),
     stations.FEED_JOB: FETCH_WEATHER,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,
+    "drop_old_originals": DROP_OLD_ORIGINALS,
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

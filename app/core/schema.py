@@ -1,9 +1,12 @@
 """Brings a database up to this version's tables."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.core.database import Database, lock
@@ -11,13 +14,12 @@ from app.core.settings import bundled
 from ml.errors import InputError
 
 
-def migrate(database: Database, revision: str = "head") -> None:
-    """In one transaction, under a lock, so that two servers can start at once."""
-    config = Config()
-    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+@contextmanager
+def altering(database: Database) -> Iterator[sa.Connection]:
+    """One transaction for changing tables, under a lock so that two servers can start at once."""
     try:
         connection = database.engine.connect().execution_options(writing=True)
-    except OperationalError as error:
+    except sa.exc.DatabaseError as error:
         raise InputError(
             f"Cannot open the database ({str(error.orig).splitlines()[0]}). "
             "Check that it is running, and check CREEPAGE_DATABASE_URL."
@@ -27,12 +29,23 @@ def migrate(database: Database, revision: str = "head") -> None:
             # Batch mode drops and remakes tables, which would take their child rows along.
             connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
         connection.detach()
-        config.attributes["connection"] = connection
         with connection.begin(), Session(connection) as db:
             lock(db, "migrations")
-            try:
-                command.upgrade(config, revision)
-            except CommandError as error:
-                raise InputError(
-                    f"A newer Creepage wrote this database ({error}). Upgrade to open it."
-                ) from None
+            yield connection
+
+
+def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    config = Config()
+    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    config.attributes["connection"] = connection
+    try:
+        command.upgrade(config, revision)
+    except CommandError as error:
+        raise InputError(
+            f"A newer Creepage wrote this data ({error}). Upgrade to open it."
+        ) from None
+
+
+def migrate(database: Database) -> None:
+    with altering(database) as connection:
+        upgrade(connection)

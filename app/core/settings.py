@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field
@@ -17,6 +18,10 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     storage_url: str | None = Field(default=None, repr=False)
+    allowed_hosts: str = ""
+    """Host names that people use, separated by commas. `localhost` and IP addresses always pass."""
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
     fonts_dir: Path | None = None
     max_upload_gb: float = Field(default=50, gt=0)
     quick_jobs: int = Field(default=2, ge=1)

@@ -1,5 +1,6 @@
 """One installation: its database and files, and the way to wake its workers."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
@@ -9,6 +10,8 @@ from app.core.database import SYSTEM, Database
 from app.core.jobs import Job, enqueued
 from app.core.settings import Settings
 from app.core.storage import open_storage
+
+log = logging.getLogger(__name__)
 
 Notifier = Callable[[Sequence[Job]], None]
 """Must neither block nor raise: a wake-up that is lost only delays a job until the next sweep."""
@@ -30,6 +33,7 @@ class Site:
         with self.database.write(actor) as db:
             yield db
         if self.notify and (jobs := enqueued(db)):
+            log.info("Queued jobs", extra={"job_ids": [job.id for job in jobs]})
             self.notify(jobs)
 
     def close(self) -> None:

@@ -1,10 +1,12 @@
 """Stored files, addressed by key: in a folder or on S3-compatible storage."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -12,8 +14,10 @@ from urllib.request import url2pathname
 from uuid import uuid4
 
 import obstore
+from obstore.exceptions import BaseError
 from obstore.store import from_url
 
+from app.core.errors import NotFoundError
 from app.core.settings import Settings
 from ml.errors import InputError
 
@@ -24,6 +28,40 @@ CHUNK_BYTES = 1 << 20
 class Checksummed:
     sha256: str
     size_bytes: int
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    key: str
+    size_bytes: int
+    modified_at: datetime
+
+
+class MissingFileError(NotFoundError):
+    def __str__(self) -> str:
+        return (
+            "The file is no longer in storage. If the retention setting dropped it, upload it "
+            "again; otherwise have an admin run `creepage verify`."
+        )
+
+
+class StorageOutageError(OSError):
+    """Object storage is out of reach or refusing. No fault of the work in hand."""
+
+
+def is_outage(error: BaseException) -> bool:
+    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return full or isinstance(error, StorageOutageError)
+
+
+@contextmanager
+def _our_errors() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise MissingFileError from None
+    except BaseError as error:
+        raise StorageOutageError(str(error).splitlines()[0]) from None
 
 
 class Storage(Protocol):
@@ -43,6 +81,8 @@ class Storage(Protocol):
 
     def local_copy(self, key: str) -> AbstractContextManager[Path]:
         """A path to read, for libraries that need one."""
+
+    def files(self) -> Iterator[StoredFile]: ...
 
     def delete(self, key: str) -> None: ...
 
@@ -68,21 +108,34 @@ class FolderStorage:
                 os.close(folder)
 
     def chunks(self, key: str) -> Iterator[bytes]:
-        with (self.root / key).open("rb") as file:
+        with _our_errors(), (self.root / key).open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
 
     def size_bytes(self, key: str) -> int:
-        return (self.root / key).stat().st_size
+        with _our_errors():
+            return (self.root / key).stat().st_size
 
     def span(self, key: str, start: int, length: int) -> bytes:
-        with (self.root / key).open("rb") as file:
+        with _our_errors(), (self.root / key).open("rb") as file:
             file.seek(start)
             return file.read(length)
 
     @contextmanager
     def local_copy(self, key: str) -> Iterator[Path]:
+        if not (self.root / key).exists():
+            raise MissingFileError
         yield self.root / key
+
+    def files(self) -> Iterator[StoredFile]:
+        for path in self.root.rglob("*"):
+            with suppress(FileNotFoundError):  # Deleted since it was listed.
+                if path.is_file() and not path.is_relative_to(self.scratch_dir):
+                    status = path.stat()
+                    modified_at = datetime.fromtimestamp(status.st_mtime, UTC)
+                    yield StoredFile(
+                        path.relative_to(self.root).as_posix(), status.st_size, modified_at
+                    )
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
@@ -97,21 +150,29 @@ class ObjectStorage:
 
     def __init__(self, url: str, scratch_dir: Path) -> None:
         # The timeout covers a whole download, so it has to allow for the largest original.
-        self.store = from_url(url, client_options={"timeout": "2h"})
+        self.store = from_url(
+            url,
+            client_options={"timeout": "2h"},
+            retry_config={"retry_timeout": timedelta(seconds=20)},
+        )
         self.scratch_dir = scratch_dir
 
     def put_file(self, key: str, source: Path) -> None:
-        obstore.put(self.store, key, source, chunk_size=16 * CHUNK_BYTES, max_concurrency=4)
+        with _our_errors():
+            obstore.put(self.store, key, source, chunk_size=16 * CHUNK_BYTES, max_concurrency=4)
 
     def chunks(self, key: str) -> Iterator[bytes]:
-        for chunk in obstore.get(self.store, key).stream(min_chunk_size=CHUNK_BYTES):
-            yield bytes(chunk)
+        with _our_errors():
+            for chunk in obstore.get(self.store, key).stream(min_chunk_size=CHUNK_BYTES):
+                yield bytes(chunk)
 
     def size_bytes(self, key: str) -> int:
-        return obstore.head(self.store, key)["size"]
+        with _our_errors():
+            return obstore.head(self.store, key)["size"]
 
     def span(self, key: str, start: int, length: int) -> bytes:
-        return bytes(obstore.get_range(self.store, key, start=start, length=length))
+        with _our_errors():
+            return bytes(obstore.get_range(self.store, key, start=start, length=length))
 
     @contextmanager
     def local_copy(self, key: str) -> Iterator[Path]:
@@ -120,12 +181,20 @@ class ObjectStorage:
                 file.writelines(self.chunks(key))
             yield path
 
+    def files(self) -> Iterator[StoredFile]:
+        with _our_errors():
+            for batch in obstore.list(self.store, chunk_size=1000):
+                for found in batch:
+                    yield StoredFile(found["path"], found["size"], found["last_modified"])
+
     def delete(self, key: str) -> None:
-        obstore.delete(self.store, key)
+        with _our_errors():
+            obstore.delete(self.store, key)
 
     def delete_under(self, folder: str) -> None:
-        for batch in obstore.list(self.store, folder):
-            obstore.delete(self.store, [each["path"] for each in batch])
+        with _our_errors():
+            for batch in obstore.list(self.store, folder):
+                obstore.delete(self.store, [each["path"] for each in batch])
 
 
 def open_storage(settings: Settings) -> Storage:
@@ -149,10 +218,22 @@ def scratch(storage: Storage) -> Iterator[Path]:
     try:
         yield path
     finally:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        _remove(path)
+
+
+def clear_scratch(storage: Storage, unused_since: datetime) -> None:
+    """Remove what killed processes left behind."""
+    for path in storage.scratch_dir.glob("*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < unused_since.timestamp():
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def put_bytes(storage: Storage, key: str, data: bytes) -> None:

@@ -57,6 +57,8 @@ class Original(Base):
     sha256: Mapped[str] = mapped_column(unique=True)
     size_bytes: Mapped[int] = mapped_column(sa.BigInteger)
     storage_key: Mapped[str]
+    dropped_at: Mapped[datetime | None]
+    """When the retention setting let its file go."""
     contents: Mapped[dict[str, Any] | None]
     """Its channels, kept when a worker has had to ask how to read them."""
     created_at: Mapped[Created]

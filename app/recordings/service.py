@@ -46,6 +46,8 @@ def add(db: Session, upload: Upload, file: Checksummed) -> tuple[Recording, bool
     original = db.scalar(sa.select(Original).where(Original.sha256 == file.sha256))
     capture = upload.model_dump(include=set(CaptureIn.model_fields))
     sent = _statement(capture, upload.options(), setup.id if setup else None)
+    if original:
+        original.dropped_at = None  # Its file has just been stored again.
     if original and (earlier := _repeat(db, original, string, sent)):
         return earlier, False
     recording = Recording(

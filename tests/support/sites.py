@@ -50,12 +50,21 @@ def postgres_template(postgres_server, tmp_path_factory):
     return postgres_server
 
 
+def _database(server, template):
+    name = f"site_{uuid4().hex}"
+    _sql(server, f"CREATE DATABASE {name} TEMPLATE {template}")
+    yield f"{server}/{name}"
+    _sql(server, f"DROP DATABASE {name} WITH (FORCE)")
+
+
 @pytest.fixture
 def postgres_url(postgres_template):
-    name = f"site_{uuid4().hex}"
-    _sql(postgres_template, f"CREATE DATABASE {name} TEMPLATE migrated")
-    yield f"{postgres_template}/{name}"
-    _sql(postgres_template, f"DROP DATABASE {name} WITH (FORCE)")
+    yield from _database(postgres_template, "migrated")
+
+
+@pytest.fixture
+def blank_postgres_url(postgres_server):
+    yield from _database(postgres_server, "template1")
 
 
 @pytest.fixture

@@ -1,7 +1,12 @@
-"""Protective headers on every answer."""
+"""What stands between any request and the routes."""
 
+import ipaddress
+
+from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.core.web.problems import answer
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -30,3 +35,32 @@ class ProtectiveHeaders:
             await send(message)
 
         await self.app(scope, receive, send_protected)
+
+
+def _is_ours(host: str, allowed_hosts: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return host in ("localhost", *allowed_hosts.lower().replace(",", " ").split())
+    return True
+
+
+class KnownHosts:
+    """Refuses other people's host names, which could point a browser or a password link astray.
+
+    An IP address cannot be made to point elsewhere, so any will do.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            request = Request(scope)
+            host = request.url.hostname or ""
+            if not _is_ours(host, request.app.state.site.settings.allowed_hosts):
+                message = (
+                    f"If {host[:100]} is this server's name, add it to CREEPAGE_ALLOWED_HOSTS."
+                )
+                return await answer(request, HTTPException(421, message))(scope, receive, send)
+        return await self.app(scope, receive, send)

@@ -1,6 +1,5 @@
 """Every refusal as an answer: `application/problem+json` for the API, a page for people."""
 
-import errno
 import logging
 from http import HTTPStatus
 from urllib.parse import quote
@@ -13,8 +12,10 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from app.core import logs
 from app.core.errors import ConflictError, FieldError, NotFoundError, RowsError, TooLargeError
 from app.core.fields import field_error
+from app.core.storage import StorageOutageError, is_outage
 from app.core.web.rendering import redirect, render
 from ml.errors import InputError
 
@@ -46,11 +47,13 @@ def answer_refusals(app: FastAPI) -> None:
         OSError,
         Exception,
     ):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer)
 
 
-def _answer(request: Request, error: Exception) -> Response:
-    problem = _describe(error)
+def answer(request: Request, error: Exception) -> Response:
+    # A fault is answered outside every middleware, so the request's id has to be put back.
+    with logs.concerning(request_id=getattr(request.state, "request_id", None)):
+        problem = _describe(error)
     headers = error.headers if isinstance(error, HTTPException) else None
     if request.url.path.startswith("/api/"):
         body = problem.model_dump(exclude_defaults=True)
@@ -77,7 +80,8 @@ def _describe(error: Exception) -> Problem:
         case RowsError():
             return _problem(422, str(error), *(FieldProblem(**vars(p)) for p in error.problems))
         case InputError():
-            return _problem(STATUSES.get(type(error), 422), str(error))
+            statuses = (status for kind, status in STATUSES.items() if isinstance(error, kind))
+            return _problem(next(statuses, 422), str(error))
         case HTTPException():
             return _problem(error.status_code, error.detail)
         case ClientDisconnect():
@@ -85,7 +89,9 @@ def _describe(error: Exception) -> Problem:
     log.error("A request failed", exc_info=error)
     if isinstance(error, OperationalError):
         return _problem(503, "The database is busy or out of reach. Try again in a moment.")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, StorageOutageError):
+        return _problem(503, "File storage is out of reach. Try again in a moment.")
+    if is_outage(error):
         return _problem(507, "The server's disk is full, so nothing was stored. Tell your admin.")
     return _problem(500, "Something went wrong on the server. Its log has the details.")
 

@@ -13,7 +13,7 @@ from app.core.errors import NotFoundError
 from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
-from app.core.storage import Checksummed, scratch
+from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies
 from app.grading import service as grading
 from app.grading.schemas import RecordingOut
@@ -123,6 +123,8 @@ def get_measurement(caller: Viewer, recording_id: RowId) -> Response:
 def get_original(caller: Viewer, recording_id: RowId) -> Response:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
+    if recording.original.dropped_at:
+        raise MissingFileError
     size = {"Content-Length": str(recording.original.size_bytes)}
     return StreamingResponse(
         caller.site.storage.chunks(recording.original.storage_key),

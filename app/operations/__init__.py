@@ -1,0 +1,1 @@
+"""Looking after a site: health, metrics, backup, verification and retention."""
