@@ -21,8 +21,11 @@ import app.operations.api
 import app.operations.pages
 import app.planning.api
 import app.planning.pages
+import app.recordings.api.flights
 import app.recordings.api.recordings
 import app.recordings.api.setups
+import app.recordings.api.uploads
+import app.recordings.pages.flights
 import app.recordings.pages.recordings
 import app.recordings.pages.setups
 import app.weather.api
@@ -40,6 +43,8 @@ API = (
     app.assets.api,
     app.conditions.api,
     app.recordings.api.recordings,
+    app.recordings.api.uploads,
+    app.recordings.api.flights,
     app.recordings.api.setups,
     app.alarms.api,
     app.planning.api,
@@ -57,6 +62,7 @@ PAGES = (
     app.dashboard.pages.strings,
     app.operations.pages,
     app.planning.pages,
+    app.recordings.pages.flights,
     app.recordings.pages.recordings,
     app.recordings.pages.setups,
     app.weather.pages,

@@ -9,7 +9,9 @@ import app.core.events
 import app.core.jobs
 import app.core.preferences
 import app.grading.models
+import app.recordings.flights.models
 import app.recordings.models
+import app.recordings.uploads.models
 import app.weather.models
 import app.work_orders.models  # noqa: F401
 from app.core.orm import Base

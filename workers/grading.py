@@ -8,6 +8,7 @@ from app.alarms import service as alarms
 from app.conditions import service as conditions
 from app.core.jobs import Job
 from app.core.orm import fetch
+from app.grading import quiet_clips
 from app.grading import service as grading
 from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
@@ -25,6 +26,11 @@ def _load(db: Session, job: Job) -> GradingTask | None:
     if (recording := _recording(db, job)) is None:
         return None
     recording.state = State.RUNNING
+    return task_of(db, recording)
+
+
+def task_of(db: Session, recording: Recording) -> GradingTask:
+    """Also for a flight's unconfirmed clip, whose recording has no id or string yet."""
     stored = recordings.reusable_measurement(recording)
     return GradingTask(
         original_key=recording.original.storage_key,
@@ -49,6 +55,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         recording.measurement = new
         db.flush()
     grading.add(db, recording, result.assessment, job.payload["by"], job.payload["why"])
+    quiet_clips.notice(db, recording)
     conditions.refresh(db, [recording.string_id])
     if result.assessment.hazard:
         alarms.raise_for(db, recording, result.assessment.hazard)

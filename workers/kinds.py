@@ -9,8 +9,13 @@ from app.accounts import sessions
 from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.jobs import Job
+from app.grading import quiet_clips
 from app.recordings import service as recordings
+from app.recordings.flights import clips
+from app.recordings.uploads import service as uploads
 from app.weather import stations
+from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
+from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
 from workers.grading import GRADE_RECORDING
 from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
@@ -23,13 +28,23 @@ def _rebuild_conditions(db: Session, job: Job) -> None:
     conditions.rebuild(db, job.payload["string_ids"])
 
 
+def _settle_flight(db: Session, job: Job) -> None:
+    quiet_clips.settle(db, job.payload["flight_id"])
+
+
 def _tidy_up(db: Session, job: Job) -> None:
     sessions.forget_expired(db)
+    uploads.forget_expired(db)
     jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
 
 
 KINDS: dict[str, Computation[Any, Any] | Chore] = {
     recordings.GRADE_JOB: GRADE_RECORDING,
+    recordings.SETTLE_FLIGHT_JOB: Chore(_settle_flight),
+    clips.MEASURE_JOB: MEASURE_CLIP,
+    WARN_JOB: WARN_OF_CLIP,
+    uploads.ASSEMBLE_JOB: ASSEMBLE_UPLOAD,
+    uploads.DISCARD_JOB: DISCARD_FILES,
     conditions.REBUILD_JOB: Chore(_rebuild_conditions),
     stations.FEED_JOB: FETCH_WEATHER,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,

@@ -32,6 +32,10 @@ class Settings(BaseSettings):
     """How long a job may report no progress before it counts as hung."""
     demo: bool = False
 
+    @property
+    def max_upload_bytes(self) -> int:
+        return int(self.max_upload_gb * 1e9)
+
 
 def bundled(folder: str) -> Path:
     """`templates`, `static` or `migrations`: inside `app` in a wheel, else beside it."""

@@ -75,7 +75,7 @@ class Storage(Protocol):
     def chunks(self, key: str) -> Iterator[bytes]: ...
 
     def size_bytes(self, key: str) -> int:
-        """Raises `FileNotFoundError` if nothing is stored there."""
+        """Raises `MissingFileError` if nothing is stored there."""
 
     def span(self, key: str, start: int, length: int) -> bytes: ...
 

@@ -36,6 +36,7 @@ class AssessmentOut(Verdict):
 class RecordingFacts(Output):
     id: int
     string_id: int
+    flight_id: int | None
     filename: str
     state: State
     progress: float

@@ -48,12 +48,7 @@ CaptureTime = Annotated[
 Option = Name | float | None
 
 
-class CaptureIn(Input):
-    captured_at: CaptureTime | None = Field(
-        default=None,
-        description="When the recording starts. If it is missing, has no offset or is in the "
-        "future, the upload is kept and waits in `needs_input`.",
-    )
+class Conditions(Input):
     humidity_pct: Humidity | None = None
     humidity_source: Annotated[HumiditySource, AnyCase] | None = Field(
         default=None, description="Where the humidity was measured."
@@ -64,6 +59,14 @@ class CaptureIn(Input):
     undersides_seen: bool | None = None
     several_strings: bool | None = Field(default=None, description="Other strings are in view.")
     notes: Notes | None = None
+
+
+class CaptureIn(Conditions):
+    captured_at: CaptureTime | None = Field(
+        default=None,
+        description="When the recording starts. If it is missing, has no offset or is in the "
+        "future, the upload is kept and waits in `needs_input`.",
+    )
 
 
 class OptionsIn(Input):

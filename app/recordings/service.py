@@ -21,6 +21,7 @@ from app.recordings.models import Measurement, Original, Recording, Setup, State
 from app.recordings.schemas import CaptureIn, Correction, Upload
 
 GRADE_JOB = "grade_recording"
+SETTLE_FLIGHT_JOB = "settle_flight"
 QUICK_LANE_BYTES = 32_000_000
 PART_OF_FILE = ("channel", "start_s", "end_s")
 NEEDS_TIME = (
@@ -39,20 +40,35 @@ def check(db: Session, upload: Upload) -> tuple[String, Setup | None]:
     return register.find_string(db, upload), setup
 
 
-def add(db: Session, upload: Upload, file: Checksummed) -> tuple[Recording, bool]:
-    """For a file that is already in storage. Also says whether the recording is new."""
-    string, setup = check(db, upload)
+def original_of(db: Session, file: Checksummed) -> Original:
+    """The row for a file that is already in storage."""
     lock(db, f"original {file.sha256}")
     original = db.scalar(sa.select(Original).where(Original.sha256 == file.sha256))
+    if original is None:
+        db.add(original := Original(storage_key=original_key(file.sha256), **vars(file)))
+        db.flush()
+    original.dropped_at = None  # Its file has just been stored again.
+    return original
+
+
+def add(
+    db: Session,
+    upload: Upload,
+    file: Checksummed | Original,
+    flight_id: int | None = None,
+    measurement: Measurement | None = None,
+) -> tuple[Recording, bool]:
+    """For a file that is already in storage. Also says whether the recording is new."""
+    string, setup = check(db, upload)
+    original = file if isinstance(file, Original) else original_of(db, file)
     capture = upload.model_dump(include=set(CaptureIn.model_fields))
     sent = _statement(capture, upload.options(), setup.id if setup else None)
-    if original:
-        original.dropped_at = None  # Its file has just been stored again.
-    if original and (earlier := _repeat(db, original, string, sent)):
+    if earlier := _repeat(db, original, string, sent):
         return earlier, False
     recording = Recording(
         string=string,
-        original=original or Original(storage_key=original_key(file.sha256), **vars(file)),
+        original=original,
+        flight_id=flight_id,
         setup=setup,
         filename=upload.filename,
         options=upload.options(),
@@ -63,6 +79,8 @@ def add(db: Session, upload: Upload, file: Checksummed) -> tuple[Recording, bool
     )
     db.add(recording)
     db.flush()
+    if measurement:
+        measurement.recording_id, recording.measurement = recording.id, measurement
     audit.record(db, "uploaded", f"recording {recording.id}", file=upload.filename, **sent)
     queue(db, recording)
     return recording, True
@@ -136,6 +154,8 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
     # The old verdict rested on what has just been withdrawn. Its row stays.
     recording.assessment_id = None
     queue(db, recording, typed.why)
+    if recording.flight_id:  # It may have been the one that showed the camera to work.
+        jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
     return {was_on.id, recording.string_id}
 
 

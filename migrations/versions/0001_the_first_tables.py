@@ -329,6 +329,14 @@ def upgrade() -> None:
     op.create_index("ix_strings_external_ref", "strings", ["external_ref"])
 
     op.create_table(
+        "tracks",
+        sa.Column("flight_id", sa.Integer(), nullable=False),
+        sa.Column("stem", sa.Text(), nullable=False),
+        sa.Column("track", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["flight_id"], ["flights.id"]),
+        sa.PrimaryKeyConstraint("flight_id", "stem"),
+    )
+    op.create_table(
         "conditions",
         sa.Column("string_id", sa.Integer(), nullable=False),
         sa.Column("status", sa.String(40), nullable=False),
@@ -471,6 +479,48 @@ def upgrade() -> None:
     op.create_index("ix_alarms_string_id", "alarms", ["string_id"])
 
     op.create_table(
+        "clips",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("flight_id", sa.Integer(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
+        sa.Column("part", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("is_cut", sa.Boolean(), nullable=False),
+        sa.Column("set_aside", sa.Boolean(), nullable=False),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("original_id", sa.Integer(), nullable=True),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("thumbnail_storage_key", sa.Text(), nullable=True),
+        sa.Column("measurement_storage_key", sa.Text(), nullable=True),
+        sa.Column("measured", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("first_look", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("hazard", sa.String(40), nullable=True),
+        sa.Column("tower_id", sa.Integer(), nullable=True),
+        sa.Column("string_id", sa.Integer(), nullable=True),
+        sa.Column("confirmed_by", sa.Text(), nullable=True),
+        sa.Column("recording_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["flight_id"], ["flights.id"]),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["original_id"], ["originals.id"]),
+        sa.ForeignKeyConstraint(["parent_id"], ["clips.id"]),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.ForeignKeyConstraint(["tower_id"], ["towers.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_clips_flight_id", "clips", ["flight_id"])
+    op.create_index("ix_clips_job_id", "clips", ["job_id"])
+    op.create_index("ix_clips_original_id", "clips", ["original_id"])
+    op.create_index("ix_clips_parent_id", "clips", ["parent_id"])
+    op.create_index("ix_clips_recording_id", "clips", ["recording_id"])
+    op.create_index("ix_clips_string_id_flight_id", "clips", ["string_id", "flight_id"])
+
+    op.create_table(
         "measurements",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("recording_id", sa.Integer(), nullable=False),
@@ -542,6 +592,41 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_assessments_recording_id", "assessments", ["recording_id"])
+
+    op.create_table(
+        "transfers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("received_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("stated", sa.Text(), nullable=False),
+        sa.Column("upload", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("clip_id", sa.Integer(), nullable=True),
+        sa.Column("recording_id", sa.Integer(), nullable=True),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["clip_id"], ["clips.id"]),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("token"),
+    )
+    op.create_index("ix_transfers_clip_id", "transfers", ["clip_id"])
+    op.create_index("ix_transfers_expires_at", "transfers", ["expires_at"])
+    op.create_index("ix_transfers_job_id", "transfers", ["job_id"])
+
+    op.create_table(
+        "transfer_parts",
+        sa.Column("transfer_id", sa.Integer(), nullable=False),
+        sa.Column("offset_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("storage_key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["transfer_id"], ["transfers.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("transfer_id", "offset_bytes"),
+    )
 
     # These point at tables that point back, so they can only be added now.
     with op.batch_alter_table("recordings") as table:

@@ -23,14 +23,18 @@ export async function call(url, method = "GET", document = undefined) {
 }
 
 /** Sends a form's file as the body, and its other filled fields as the query. */
-export function sendFile(url, form, onProgress = () => {}) {
+export function sendFile(url, form, onProgress = () => {}, more = {}) {
   const fields = new FormData(form);
   const file = fields.get("file");
-  const query = new URLSearchParams([...fields].filter(([name, value]) => name !== "file" && value));
-  query.set("filename", file.name);
+  const filled = [...fields].filter(([name, value]) => name !== "file" && value);
+  const query = [...filled, ...Object.entries({ filename: file.name, ...more })];
+  return sendBody(url, query, file, onProgress);
+}
+
+export function sendBody(url, query, file, onProgress = () => {}) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest(); // `fetch` cannot report an upload's progress.
-    request.open("POST", `${url}?${query}`);
+    request.open("POST", `${url}?${new URLSearchParams(query)}`);
     request.responseType = "json";
     request.setRequestHeader(...Object.entries(csrfHeader)[0]);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);

@@ -20,22 +20,28 @@ EMPTY = "The file is empty. Check that it was copied in full, and send it as the
 MAX_OTHER_BODY_BYTES = 4 << 20
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
-TAKES_FILE: dict[str, Any] = {
-    "max_body_size": 1 << 60,  # `chunks` applies the route's own limit, once the caller is known.
-    "openapi_extra": {
-        "requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}
-    },
-}
-"""Route arguments that describe a file as the request's body."""
+
+def takes_file(media_type: str) -> dict[str, Any]:
+    """Route arguments that describe a file as the request's body."""
+    return {
+        "max_body_size": 1 << 60,  # `chunks` applies the route's limit, once the caller is known.
+        "openapi_extra": {"requestBody": {"required": True, "content": {media_type: _BINARY}}},
+    }
+
+
+TAKES_FILE = takes_file("application/octet-stream")
+
+
+def too_large(max_bytes: int) -> TooLargeError:
+    return TooLargeError(f"The file is over the limit of {max_bytes / 1e6:,.0f} MB. Split it.")
 
 
 async def chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
     """The body as it arrives, refused once it is too large or the sender goes quiet."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("Send the file itself as the body (curl --data-binary), not as a form.")
-    too_large = TooLargeError(f"The file is over the limit of {max_bytes / 1e6:,.0f} MB. Split it.")
     if int(request.headers.get("content-length", 0)) > max_bytes:
-        raise too_large
+        raise too_large(max_bytes)
     stream, size_bytes = request.stream(), 0
     while True:
         try:
@@ -46,7 +52,7 @@ async def chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
         if chunk is None:
             return
         if (size_bytes := size_bytes + len(chunk)) > max_bytes:
-            raise too_large
+            raise too_large(max_bytes)
         yield chunk
 
 

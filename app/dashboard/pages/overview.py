@@ -8,6 +8,7 @@ from app.conditions import queries
 from app.conditions.schemas import StringQuery
 from app.core import clock
 from app.planning import service as planning
+from app.recordings.flights import service as flights
 from app.recordings.models import Recording, State
 from app.work_orders.models import OrderState, WorkOrder
 
@@ -24,6 +25,7 @@ def overview_page(caller: Viewer) -> Response:
             alarm_count=alarms.active_count(db),
             due_count=planning.due_count(db, clock.today(caller.zone)),
             waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),
+            unconfirmed=flights.unconfirmed_counts(db),
             order_count=db.scalar(count.where(WorkOrder.state == OrderState.ISSUED)),
             grade_counts=queries.grade_counts(db),
             worst=queries.search(db, StringQuery(order="worst", limit=8)).items,

@@ -5,7 +5,6 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
 
 from app.accounts.access import Caller, Crew, Viewer
 from app.conditions import service as conditions
@@ -14,7 +13,7 @@ from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
-from app.core.web import bodies
+from app.core.web import bodies, ranges
 from app.grading import service as grading
 from app.grading.schemas import RecordingOut
 from app.recordings import measurements, service
@@ -51,9 +50,7 @@ async def upload_recording(
     """Store a file and queue it for grading. It is safe once this answers, and safe to repeat."""
     await run_in_threadpool(_check, caller, upload)
     with scratch(caller.site.storage) as path:
-        file = await bodies.receive_file(
-            request, path, int(caller.site.settings.max_upload_gb * 1e9)
-        )
+        file = await bodies.receive_file(request, path, caller.site.settings.max_upload_bytes)
         recording_id, is_new = await run_in_threadpool(_keep, caller, upload, path, file)
     response.status_code = 201 if is_new else 200
     return await run_in_threadpool(get_recording, caller, recording_id)
@@ -61,6 +58,7 @@ async def upload_recording(
 
 class RecordingQuery(Paging):
     string_id: RowId | None = None
+    flight_id: RowId | None = None
     state: State | None = None
 
 
@@ -69,7 +67,7 @@ def list_recordings(
     caller: Viewer, query: Annotated[RecordingQuery, Query()]
 ) -> Listing[RecordingOut]:
     """Newest upload first."""
-    wanted = query.model_dump(include={"string_id", "state"}, exclude_none=True)
+    wanted = query.model_dump(include={"string_id", "flight_id", "state"}, exclude_none=True)
     with caller.read() as db:
         recordings = sa.select(Recording).filter_by(**wanted)
         page = page_of(db, recordings, [Recording.id], query, descending=True)
@@ -120,14 +118,10 @@ def get_measurement(caller: Viewer, recording_id: RowId) -> Response:
 
 
 @router.get("/{recording_id}/original", **bodies.answers_with("application/octet-stream"))
-def get_original(caller: Viewer, recording_id: RowId) -> Response:
+def get_original(caller: Viewer, request: Request, recording_id: RowId) -> Response:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
     if recording.original.dropped_at:
         raise MissingFileError
-    size = {"Content-Length": str(recording.original.size_bytes)}
-    return StreamingResponse(
-        caller.site.storage.chunks(recording.original.storage_key),
-        media_type="application/octet-stream",
-        headers=bodies.download(recording.filename) | size,
-    )
+    key = recording.original.storage_key
+    return ranges.stored_download(request, caller.site.storage, key, recording.filename)

@@ -1,0 +1,40 @@
+"""A stored file as an answer that a browser can seek in."""
+
+import re
+
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.core.storage import CHUNK_BYTES, Storage
+from app.core.web.bodies import download
+
+KEEP_A_WHILE = {"Cache-Control": "private, max-age=600"}
+_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII)
+_SPAN_BYTES = 4 * CHUNK_BYTES
+
+
+def stored_file(
+    request: Request, storage: Storage, key: str, media_type: str, headers: dict[str, str]
+) -> Response:
+    """A range that cannot be understood is ignored, as HTTP allows."""
+    size = storage.size_bytes(key)
+    headers = headers | {"Accept-Ranges": "bytes"}
+    wanted = _RANGE.fullmatch(request.headers.get("range", ""))
+    if not (wanted and any(wanted.groups())):
+        headers["Content-Length"] = str(size)
+        return StreamingResponse(storage.chunks(key), 200, headers, media_type)
+    first, last = wanted.groups()
+    start = int(first) if first else max(size - int(last), 0)
+    stop = min(int(last) + 1, size) if first and last else size
+    if start >= stop:
+        raise HTTPException(416, "That is outside the file.", {"Content-Range": f"bytes */{size}"})
+    headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
+    headers["Content-Length"] = str(stop - start)
+    spans = (
+        storage.span(key, at, min(_SPAN_BYTES, stop - at)) for at in range(start, stop, _SPAN_BYTES)
+    )
+    return StreamingResponse(spans, 206, headers, media_type)
+
+
+def stored_download(request: Request, storage: Storage, key: str, filename: str) -> Response:
+    return stored_file(request, storage, key, "application/octet-stream", download(filename))

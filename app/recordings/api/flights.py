@@ -1,0 +1,193 @@
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.accounts.access import Caller, Crew, Viewer
+from app.conditions import service as conditions
+from app.core.errors import NotFoundError
+from app.core.fields import FileName, Input, Name, RowId
+from app.core.orm import fetch
+from app.core.paging import Listing, Paging, page_of
+from app.core.web import bodies, ranges
+from app.grading.flight_report import ClipOut, Stage, Summary, report
+from app.recordings.flights import clips, manifest, service, telemetry
+from app.recordings.flights.models import Clip, ClipState, StoredTrack
+from app.recordings.flights.route import Route
+from app.recordings.flights.schemas import (
+    Announced,
+    Announcement,
+    ClipChanges,
+    Confirmations,
+    Cuts,
+    FlightChanges,
+    FlightIn,
+    FlightOut,
+    ManifestOut,
+    TrackOut,
+)
+from app.recordings.models import Flight, Original
+from app.recordings.uploads import service as uploads
+from ml.options import DateOrder
+
+EMPTY_CLIP = "The file is empty. Copy it from the camera again."
+
+router = APIRouter(tags=["Flights"])
+
+
+class FlightQuery(Paging):
+    line_id: RowId | None = None
+    crew: Name | None = None
+
+
+@router.get("/flights")
+def list_flights(caller: Viewer, query: Annotated[FlightQuery, Query()]) -> Listing[FlightOut]:
+    """Newest first."""
+    wanted = query.model_dump(include={"line_id", "crew"}, exclude_none=True)
+    with caller.read() as db:
+        flights = sa.select(Flight).filter_by(**wanted)
+        page = page_of(db, flights, [Flight.id], query, descending=True)
+        return page.listing(FlightOut.model_validate)
+
+
+@router.post("/flights", status_code=201)
+def start_flight(caller: Crew, typed: FlightIn) -> FlightOut:
+    """Then send its files to `/uploads`, with the metadata `flight_id` and `filename`."""
+    with caller.write() as db:
+        return FlightOut.model_validate(service.start(db, typed))
+
+
+class FlightProgress(FlightOut):
+    summary: Summary
+
+
+@router.get("/flights/{flight_id}")
+def get_flight(caller: Viewer, flight_id: RowId) -> FlightProgress:
+    with caller.read() as db:
+        flight = fetch(db, Flight, flight_id)
+        summary = report(db, flight).summary
+        return FlightProgress(**dict(FlightOut.model_validate(flight)), summary=summary)
+
+
+@router.patch("/flights/{flight_id}")
+def change_flight(caller: Crew, flight_id: RowId, typed: FlightChanges) -> FlightProgress:
+    with caller.write() as db:
+        conditions.refresh(db, service.change(db, flight_id, typed))
+    return get_flight(caller, flight_id)
+
+
+@router.post("/flights/{flight_id}/clips")
+def announce_files(caller: Crew, flight_id: RowId, typed: Announcement) -> list[Announced]:
+    """Optional: name files ahead, to tag them while they upload and to learn which to resume."""
+    max_bytes = caller.site.settings.max_upload_bytes
+    with caller.write() as db:
+        announced = clips.announce(db, flight_id, typed.files)
+        for clip in announced:
+            if not 0 < clip.size_bytes <= max_bytes:
+                refusal = bodies.too_large(max_bytes) if clip.size_bytes else EMPTY_CLIP
+                clip.state, clip.message = ClipState.FAILED, str(refusal)
+        tokens = uploads.resumable(db, flight_id)
+        return [
+            Announced(
+                clip_id=clip.id,
+                is_wanted=clip.state is ClipState.AWAITED and not clip.set_aside,
+                upload_url=f"/api/v1/uploads/{tokens[clip.id]}" if clip.id in tokens else None,
+            )
+            for clip in announced
+        ]
+
+
+@router.get("/flights/{flight_id}/clips")
+def list_clips(caller: Viewer, flight_id: RowId, stage: Stage | None = None) -> Listing[ClipOut]:
+    """All of them in one page, in the order of filming, each with its proposed string."""
+    with caller.read() as db:
+        rows = report(db, fetch(db, Flight, flight_id)).clips
+    return Listing(items=[row for row in rows if stage in (None, row.stage)], next=None)
+
+
+@router.post("/flights/{flight_id}/confirmations", status_code=204)
+def confirm_clips(caller: Crew, flight_id: RowId, typed: Confirmations) -> None:
+    """Say which string each clip shows. Only then does it become a recording, and evidence."""
+    with caller.write() as db:
+        conditions.refresh(db, clips.confirm(db, flight_id, typed.clips))
+
+
+@router.get("/flights/{flight_id}/telemetry")
+def list_telemetry(caller: Viewer, flight_id: RowId) -> list[str]:
+    """The files that it has, in lower case and without their extension."""
+    with caller.read() as db:
+        stems = sa.select(StoredTrack.stem).filter_by(flight_id=fetch(db, Flight, flight_id).id)
+        return sorted(db.scalars(stems))
+
+
+def _keep_track(caller: Caller, flight_id: int, filename: str, data: bytes) -> TrackOut:
+    track = telemetry.read_track(data)
+    with caller.write() as db:
+        conditions.refresh(db, service.set_track(db, flight_id, filename, track))
+    return TrackOut(started_at=track.started_at, positions=len(track.fixes), hovers=track.hovers)
+
+
+@router.post("/flights/{flight_id}/telemetry", **bodies.TAKES_FILE)
+async def add_telemetry(
+    caller: Crew, request: Request, flight_id: RowId, filename: Annotated[FileName, Query()]
+) -> TrackOut:
+    """A DJI SRT file. It belongs to the video whose `filename` differs only in its extension."""
+    data = await bodies.receive_bytes(request, telemetry.MAX_BYTES)
+    return await run_in_threadpool(_keep_track, caller, flight_id, filename, data)
+
+
+class ManifestQuery(Input):
+    date_order: DateOrder | None = None
+
+
+def _keep_manifest(
+    caller: Caller, flight_id: int, data: bytes, query: ManifestQuery
+) -> ManifestOut:
+    with caller.read() as db:
+        flight = fetch(db, Flight, flight_id)
+        route = Route.of_line(db, flight.line_id)
+    entries, ignored = manifest.read_manifest(data, flight, route, caller.zone, query.date_order)
+    with caller.write() as db:
+        conditions.refresh(db, service.set_manifest(db, flight_id, entries))
+    return ManifestOut(files=len(entries), ignored_columns=ignored)
+
+
+@router.post("/flights/{flight_id}/manifest", **bodies.TAKES_FILE)
+async def add_manifest(
+    caller: Crew, request: Request, flight_id: RowId, query: Annotated[ManifestQuery, Query()]
+) -> ManifestOut:
+    """A table with `file`, and any of `tower`, `string`, conditions and reading options."""
+    data = await bodies.receive_bytes(request, manifest.MAX_BYTES)
+    return await run_in_threadpool(_keep_manifest, caller, flight_id, data, query)
+
+
+@router.patch("/clips/{clip_id}", status_code=204)
+def change_clip(caller: Crew, clip_id: RowId, typed: ClipChanges) -> None:
+    with caller.write() as db:
+        conditions.refresh(db, clips.change(db, clip_id, typed))
+
+
+@router.put("/clips/{clip_id}/parts", status_code=204)
+def cut_clip(caller: Crew, clip_id: RowId, typed: Cuts) -> None:
+    """Cut a file into clips, such as its `proposed_parts`."""
+    with caller.write() as db:
+        clips.cut(db, clip_id, typed)
+
+
+@router.get("/clips/{clip_id}/thumbnail", **bodies.answers_with("image/jpeg"))
+def get_thumbnail(caller: Viewer, request: Request, clip_id: RowId) -> Response:
+    with caller.read() as db:
+        key = fetch(db, Clip, clip_id).thumbnail_storage_key
+    if key is None:
+        raise NotFoundError("This clip has no thumbnail.")
+    return ranges.stored_file(request, caller.site.storage, key, "image/jpeg", ranges.KEEP_A_WHILE)
+
+
+@router.get("/clips/{clip_id}/original", **bodies.answers_with("application/octet-stream"))
+def get_clip_original(caller: Viewer, request: Request, clip_id: RowId) -> Response:
+    with caller.read() as db:
+        if (clip := fetch(db, Clip, clip_id)).original_id is None:
+            raise NotFoundError("This clip's file has not arrived yet.")
+        key = fetch(db, Original, clip.original_id).storage_key
+    return ranges.stored_download(request, caller.site.storage, key, clip.name)

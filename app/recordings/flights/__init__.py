@@ -1,0 +1,1 @@
+"""A crew's batch of files, from the SD card to confirmed recordings."""

@@ -1,0 +1,179 @@
+"""Which string each clip probably shows, why, and what casts doubt on it. No database here."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from app.assets.names import name_key
+from app.recordings.flights.models import Clip
+from app.recordings.flights.route import Route, Stop, Target, string_in
+from app.recordings.flights.schemas import Basis
+from app.recordings.flights.sources import Sources, start_s_of
+
+VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mts .m2ts .ts .mpg .mpeg .mod .tod .dv .wmv .asf"
+
+
+@dataclass
+class Proposal:
+    clip: Clip
+    tower: Stop | None = None
+    string: Target | None = None
+    tower_from: Basis | None = None
+    string_from: Basis | None = None
+    doubt: str | None = None
+    parts: list[dict[str, str]] = field(default_factory=list)
+    """Where it could be cut."""
+
+
+def is_video(clip: Clip) -> bool:
+    return PurePosixPath(clip.filename).suffix.casefold() in VIDEO_SUFFIXES.split()
+
+
+def propose(
+    clips: Sequence[Clip],
+    confirmed: Mapping[int, int | None],
+    sources: Sources,
+    route: Route,
+    order: Sequence[str],
+) -> list[Proposal]:
+    """In the order of filming. `confirmed` gives strings by clip, and anchors the clips around."""
+    times = {clip.id: sources.camera_time(clip) for clip in clips if is_video(clip)}
+    by_clock = all(times.values())
+
+    def filmed(clip: Clip) -> tuple[object, ...]:
+        at = shown.timestamp() if by_clock and (shown := times.get(clip.id)) else 0
+        whole = (not is_video(clip), at, name_key(clip.filename), clip.parent_id or clip.id)
+        return (*whole, bool(clip.parent_id), start_s_of(clip), clip.id)
+
+    proposals = [
+        _on_its_own(clip, confirmed.get(clip.id), sources, route)
+        for clip in sorted(clips, key=filmed)
+    ]
+    names = Counter(clip.filename for clip in clips if clip.counts and not clip.parent_id)
+    for each in proposals:
+        if names[each.clip.filename] > 1 and each.tower_from in (Basis.MANIFEST, Basis.POSITION):
+            each.doubt = "Another file has the same name, so this tower may be the other's."
+    walk = _Walk(route, order)
+    for proposal in proposals:
+        if proposal.clip.counts and is_video(proposal.clip):
+            walk.visit(proposal)
+    walk.settle(walk.is_at_last_string)
+    return proposals
+
+
+def _on_its_own(clip: Clip, string_id: int | None, sources: Sources, route: Route) -> Proposal:
+    if string_id:
+        stop, target = route.by_string_id.get(string_id, (None, None))
+        return Proposal(clip, stop, target, Basis.PERSON, Basis.PERSON)
+    entry, track = sources.entry(clip) or {}, sources.track(clip)
+    named, words = route.read_name(clip.filename)
+    flown_to, doubt = route.nearest(sources.fixes(clip), bool(track and track.is_labelled))
+    towers = {
+        Basis.PERSON: route.by_id.get(clip.tower_id or 0),
+        Basis.MANIFEST: route.by_id.get(entry.get("tower_id") or 0),
+        # A long video's name says where it began.
+        Basis.FILE_NAME: None if clip.parent_id and flown_to else named,
+        Basis.POSITION: flown_to,
+    }
+    basis = next((basis for basis, stop in towers.items() if stop), None)
+    proposal = Proposal(clip, towers[basis] if basis else None, tower_from=basis, doubt=doubt)
+    if (tower := proposal.tower) and basis is Basis.PERSON:
+        proposal.doubt = None
+    elif tower and flown_to and flown_to is not tower:
+        proposal.doubt = f"The drone was at {flown_to.name}, not {tower.name}."
+    elif tower and basis is Basis.MANIFEST and named and named is not tower:
+        proposal.doubt = f"The file's name says {named.name}, and the manifest {tower.name}."
+    if tower:
+        # What is said of a whole file's string is not true of each of its parts.
+        listed = entry.get("string") if not clip.parent_id or entry.get("part") else None
+        if listed and (string := tower.string_named(listed)):
+            proposal.string, proposal.string_from = string, Basis.MANIFEST
+        elif listed:
+            proposal.doubt = f"The manifest says “{listed}”, which {tower.name} does not have."
+        elif not clip.parent_id and (string := string_in(tower, words)):
+            proposal.string, proposal.string_from = string, Basis.FILE_NAME
+    if not clip.parent_id:
+        _offer_cuts(proposal, sources, route)
+    return proposal
+
+
+def _offer_cuts(proposal: Proposal, sources: Sources, route: Route) -> None:
+    if listed := sources.listed_parts(proposal.clip):
+        proposal.parts, proposal.doubt = listed, f"The manifest lists {len(listed)} parts of it."
+    elif (track := sources.track(proposal.clip)) and len(track.hovers) > 1:
+        at_towers = [
+            {"start_s": str(start_s), "end_s": str(end_s)}
+            for start_s, end_s in track.hovers
+            if route.nearest(track.between(start_s, end_s), track.is_labelled)[0]
+        ]
+        if len(at_towers) > 1:
+            proposal.parts = at_towers
+            proposal.doubt = f"The drone hovered in {len(at_towers)} places during it."
+
+
+class _Walk:
+    """Follows the shooting order from each clip to the next.
+
+    One retake or one skipped string shifts every later guess. So a run of guesses is doubted
+    unless it ends exactly where the next thing that is known begins.
+    """
+
+    def __init__(self, route: Route, order: Sequence[str]) -> None:
+        self._route, self._order = route, order
+        self._tower: Stop | None = None
+        self._strings: list[Target] = []
+        self._next = 0
+        self._step = 1
+        self._guesses: list[Proposal] = []
+
+    @property
+    def is_at_last_string(self) -> bool:
+        return self._next == len(self._strings)
+
+    def visit(self, proposal: Proposal) -> None:
+        if proposal.tower is None:
+            if proposal.doubt or not (tower := self._next_tower()):
+                return
+            proposal.tower, proposal.tower_from = tower, Basis.SHOOTING_ORDER
+        elif proposal.tower is not self._tower:
+            carried = any(each.tower_from is Basis.SHOOTING_ORDER for each in self._guesses)
+            follows = not carried or self._next_tower() is proposal.tower
+            self.settle(self.is_at_last_string and follows)
+        if proposal.tower is not self._tower:
+            self._enter(proposal.tower)
+        if proposal.string is None:
+            self._guess(proposal)
+        elif proposal.string in self._strings:
+            self.settle(self._strings.index(proposal.string) == self._next)
+            self._next = self._strings.index(proposal.string) + 1
+
+    def settle(self, fits: bool) -> None:
+        for proposal in [] if fits else self._guesses:
+            proposal.doubt = proposal.doubt or (
+                "The clips here do not add up to the shooting order: a retake, or a skipped string?"
+            )
+        self._guesses = []
+
+    def _next_tower(self) -> Stop | None:
+        if self._tower is None or not self._strings:
+            return None
+        if self._next < len(self._strings):
+            return self._tower
+        number = self._tower.number + self._step
+        return self._route.stops[number] if 0 <= number < len(self._route.stops) else None
+
+    def _enter(self, tower: Stop) -> None:
+        if self._tower:
+            self._step = 1 if tower.number > self._tower.number else -1
+        ordered = [string for name in self._order if (string := tower.string_named(name))]
+        only = tower.strings if len(tower.strings) == 1 else []
+        self._tower, self._strings, self._next = tower, ordered or only, 0
+
+    def _guess(self, proposal: Proposal) -> None:
+        if self._strings:
+            if self._next < len(self._strings):
+                proposal.string = self._strings[self._next]
+                proposal.string_from = Basis.SHOOTING_ORDER
+            self._next += 1
+            self._guesses.append(proposal)

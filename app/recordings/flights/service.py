@@ -1,0 +1,155 @@
+"""Flights, and what their recordings share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets import register
+from app.assets.names import name_key
+from app.core import audit
+from app.core.database import actor_of
+from app.core.errors import FieldError
+from app.core.orm import fetch
+from app.recordings import service as recordings
+from app.recordings import setups
+from app.recordings.flights import clips, sources
+from app.recordings.flights.manifest import Entry
+from app.recordings.flights.models import COUNTS, Clip, ClipState, StoredTrack
+from app.recordings.flights.route import Route
+from app.recordings.flights.schemas import FlightChanges, FlightIn
+from app.recordings.flights.telemetry import Track
+from app.recordings.models import Flight, HumiditySource, Recording
+from app.recordings.schemas import Correction
+
+USUAL = {
+    "energised": True,
+    "humidity_source": HumiditySource.TOWER,
+    "undersides_seen": True,
+    "several_strings": False,
+}
+
+
+def latest(db: Session, **wanted: str) -> Flight | None:
+    return db.scalar(sa.select(Flight).filter_by(**wanted).order_by(Flight.id.desc()).limit(1))
+
+
+def start(db: Session, typed: FlightIn) -> Flight:
+    line = register.find_line(db, typed.line)
+    setup = setups.find(db, typed.setup) if typed.setup else None
+    values = typed.model_dump(exclude={"line", "setup", "as_usual", "why"}, exclude_none=True)
+    if typed.as_usual:
+        values = USUAL | {"distance_m": setup and setup.standard_distance_m} | values
+        if typed.humidity_pct is None:
+            values["humidity_source"] = typed.humidity_source
+    crew = values.setdefault("crew", actor_of(db))
+    if typed.shooting_order is None:
+        values["shooting_order"] = last.shooting_order if (last := latest(db, crew=crew)) else []
+    else:
+        _check_order(db, line.id, typed.shooting_order)
+    flight = Flight(line=line, setup=setup, created_by=actor_of(db), **values)
+    db.add(flight)
+    db.flush()
+    audit.record(db, "started a flight", f"flight {flight.id}", line=line.name, **values)
+    return flight
+
+
+def _check_order(db: Session, line_id: int, order: list[str]) -> None:
+    stops = Route.of_line(db, line_id).stops
+    known = {name_key(string.name): string.name for stop in stops for string in stop.strings}
+    keys = [name_key(name) for name in order]
+    for name, key in zip(order, keys, strict=True):
+        if key not in known:
+            listed = ", ".join(list(known.values())[:12]) or "none"
+            message = (
+                f"The line has no string “{name}”. Put commas between names; it has: {listed}."
+            )
+            raise FieldError("shooting_order", message)
+        if keys.count(key) > 1:
+            raise FieldError("shooting_order", f"“{name}” is in the order twice.")
+
+
+def change(db: Session, flight_id: int, typed: FlightChanges) -> set[int]:
+    """This and the two below give the strings whose evidence changed."""
+    flight = clips.hold(db, flight_id)
+    wanted: dict[str, Any] = typed.model_dump(exclude={"why"}, exclude_unset=True)
+    for name in ("flown_at", "crew"):
+        if wanted.get(name, "") is None:
+            raise FieldError(name, "This is needed.")
+    if "setup" in wanted:
+        wanted["setup"] = setups.find(db, typed.setup) if typed.setup else None
+    if "shooting_order" in wanted:
+        wanted["shooting_order"] = order = typed.shooting_order or []
+        if order != flight.shooting_order:
+            _check_order(db, flight.line_id, order)
+    with _followed(db, flight, typed.why) as changed:
+        for name, value in wanted.items():
+            setattr(flight, name, value)
+    audit.record(db, "changed a flight", f"flight {flight_id}", **typed.model_dump())
+    return changed
+
+
+def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -> set[int]:
+    """Its rows replace earlier rows for the same files."""
+    flight = clips.hold(db, flight_id)
+    with _followed(db, flight, "The flight's manifest says so.") as changed:
+        flight.manifest = flight.manifest | entries
+    audit.record(db, "added a manifest", f"flight {flight_id}", files=len(entries))
+    return changed
+
+
+def set_track(db: Session, flight_id: int, filename: str, track: Track) -> set[int]:
+    flight, stem = clips.hold(db, flight_id), sources.stem_of(filename)
+    with _followed(db, flight, "The drone's telemetry says so.", stem) as changed:
+        stored = sources.TRACK.dump_python(track, mode="json")
+        db.merge(StoredTrack(flight_id=flight_id, stem=stem, track=stored))
+    return changed
+
+
+@contextmanager
+def _followed(
+    db: Session, flight: Flight, why: str | None, stem: str | None = None
+) -> Iterator[set[int]]:
+    """Carries a change to the clips that are measured, so that order of arrival is no matter."""
+    arrived = sa.select(Clip).filter_by(flight_id=flight.id).where(COUNTS)
+    affected = [
+        clip
+        for clip in db.scalars(
+            arrived.where(Clip.state.in_([ClipState.MEASURED, ClipState.MEASURING]))
+        )
+        if stem in (None, sources.stem_of(clip.filename))
+    ]
+
+    def said() -> list[dict[str, Any]]:
+        known = sources.load(db, flight, stem)
+        return [known.details(clip).model_dump() for clip in affected]
+
+    before, changed = said(), set[int]()
+    yield changed
+    db.flush()
+    for clip, old, new in zip(affected, before, said(), strict=True):
+        if not (news := {name: value for name, value in new.items() if value != old[name]}):
+            continue
+        if clip.recording_id is None:
+            clips.queue(db, clip)
+            continue
+        recording = fetch(db, Recording, clip.recording_id, lock=True)
+        own = _corrected_on_its_own(recording, old)
+        if news := {name: value for name, value in news.items() if name not in own}:
+            changed |= recordings.correct(db, recording.id, Correction(**news, why=why))
+
+
+def _corrected_on_its_own(recording: Recording, given: dict[str, Any]) -> set[str]:
+    present = {name: getattr(recording, name, recording.options.get(name)) for name in given}
+    present["setup"] = recording.setup.name if recording.setup else None
+    return {name for name in given if present[name] != given[name]}
+
+
+def unconfirmed_counts(db: Session) -> dict[int, tuple[int, int]]:
+    """By flight: the measured clips that nobody has confirmed, and how many show a hazard."""
+    counts = sa.select(Clip.flight_id, sa.func.count(), sa.func.count(Clip.hazard))
+    counts = counts.where(Clip.string_id.is_(None), Clip.state == ClipState.MEASURED, COUNTS)
+    rows = db.execute(counts.group_by(Clip.flight_id).order_by(Clip.flight_id.desc()))
+    return {flight_id: (waiting, hazards) for flight_id, waiting, hazards in rows}

@@ -1,0 +1,87 @@
+// Uploads that outlast a poor link. Needs vendor/tus.min.js on the page.
+import { csrfHeader, Refusal } from "./api.js";
+
+const CHUNK_BYTES = 32 << 20; // Small enough for a proxy that holds each request whole.
+const STALL_MS = 45_000;
+const LONGEST_WAIT_MS = 15_000;
+const WORTH_RETRYING = [408, 409, 423, 429];
+
+export const holdPage = (event) => event.preventDefault();
+
+function refusalOf(error) {
+  const response = error.originalResponse;
+  const status = response?.getStatus() ?? 0;
+  if (!status || (status >= 500 && status !== 507) || WORTH_RETRYING.includes(status)) return null;
+  try {
+    return new Refusal(JSON.parse(response.getBody()));
+  } catch {
+    return new Refusal({ status, detail: `The server refused it (${status}). Reload the page.` });
+  }
+}
+
+/** Waits longer after each failure, but not once the browser is back online. */
+export function pause(failures) {
+  return new Promise((resolve) => {
+    addEventListener("online", resolve, { once: true });
+    setTimeout(resolve, Math.min(250 * 2 ** failures, LONGEST_WAIT_MS));
+  });
+}
+
+/**
+ * Resolves to the upload's address once its last byte is stored.
+ *
+ * The library's own retries give up after seconds, skip a browser that is offline, and never
+ * notice a link that has merely gone silent. These go on until the server refuses the file.
+ */
+export function upload(file, { metadata, url, onAddress, onProgress, onLink }) {
+  return new Promise((resolve, reject) => {
+    let failures = 0;
+    let watchdog;
+    const watch = () => {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(() => sending.abort().then(retry), STALL_MS);
+    };
+    const begin = () => {
+      watch();
+      sending.start();
+    };
+    const retry = async () => {
+      clearTimeout(watchdog);
+      onLink(false);
+      await pause(failures++);
+      begin();
+    };
+    const sending = new tus.Upload(file, {
+      endpoint: "/api/v1/uploads",
+      uploadUrl: url,
+      metadata,
+      headers: csrfHeader,
+      chunkSize: CHUNK_BYTES,
+      retryDelays: null,
+      storeFingerprintForResuming: false,
+      onUploadUrlAvailable: () => onAddress?.(sending.url),
+      // The library starts afresh if it cannot ask for the offset, as behind a restarting proxy.
+      onAfterResponse(request, response) {
+        if (request.getMethod() === "HEAD" && response.getStatus() >= 500) throw new Error();
+      },
+      onProgress(sent) {
+        watch();
+        onLink(true);
+        onProgress?.(sent);
+      },
+      onChunkComplete: () => (failures = 0),
+      onSuccess() {
+        clearTimeout(watchdog);
+        resolve(sending.url);
+      },
+      onError(error) {
+        const refusal = refusalOf(error);
+        if (!refusal) return retry();
+        clearTimeout(watchdog);
+        reject(refusal);
+      },
+    });
+    if (file.size) begin();
+    else reject(new Refusal({ status: 422, detail: "The file is empty. Copy it again." }));
+  });
+}

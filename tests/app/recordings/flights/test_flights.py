@@ -1,0 +1,167 @@
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from app.core import clock
+from app.core.jobs import Job
+from tests.support import files
+from tests.support.flights import Flown, srt
+
+DIRTY, CLEAN = files.uv_csv(0.6), files.uv_csv(0.05)
+AT_T1, AT_T2, BETWEEN = (27.001, 85.2, 20), (27.002, 85.2, 20), (27.006, 85.2, 20)
+
+
+def test_a_clip_is_graded_on_arrival_but_is_no_evidence_until_it_is_confirmed(utility):
+    flight = Flown(utility)
+    flight.upload("T1_A.mp4", CLEAN)
+    (clip,) = flight.clips
+    assert (clip["stage"], clip["result"]["grade"], flight.tags) == ("unconfirmed", "I", ["T1 A"])
+    assert utility.string()["condition"]["grade"] is None
+    assert "1 clip" in utility.admin.words("/")
+    flight.confirm()
+    recording = flight.recording()
+    assert (recording["assessment"]["grade"], recording["flight_id"]) == ("I", flight.id)
+    assert (recording["energised"], recording["created_by"]) == (True, "admin (token)")
+    assert utility.string()["condition"]["grade"]
+
+
+def test_a_clip_confirmed_before_it_arrives_is_recorded_with_no_more_attention(utility):
+    flight = Flown(utility)
+    flight.announce("T2/DJI_0001.MP4", size_bytes=len(DIRTY))
+    flight.confirm()
+    flight.upload("T2/DJI_0001.MP4", DIRTY)
+    assert (flight.recording()["tower"], flight.recording()["assessment"]["grade"]) == ("T2", "IV")
+    assert flight.announce("T2/DJI_0001.MP4", size_bytes=len(DIRTY))[0]["is_wanted"] is False
+
+
+def test_a_hazard_that_nobody_confirms_raises_an_alarm_on_the_proposed_string(utility):
+    Flown(utility).upload("T2_B.mp4", DIRTY)
+    assert utility.get("/alarms")["items"] == []
+    with utility.site.write() as db:
+        db.execute(sa.update(Job).values(run_after=clock.now()))
+    utility.work()
+    (alarm,) = utility.get("/alarms")["items"]
+    assert (alarm["tower"], alarm["string"], alarm["kind"]) == ("T2", "B", "heavy_activity")
+
+
+def test_repeats_and_bad_files_are_named_and_cost_the_others_nothing(utility):
+    earlier = utility.grade(files.uv_csv(0.1), tower="T10")
+    flight = Flown(utility)
+    flight.announce("T1/0.mp4", size_bytes=0)
+    flight.upload("T1/1.mp4", CLEAN)
+    flight.upload("T1/2 copy.mp4", CLEAN)
+    flight.upload("T10/1.mp4", files.uv_csv(0.1))
+    flight.upload("T2/1.mp4", b"\x00\x00\x00\x18ftypisom" + bytes(100))
+    flight.upload("T2/2.mp4", b"%PDF-1.7")
+    causes = ["empty", "", "same file as 1.mp4", "cut short", "PDF", f"recording {earlier['id']}"]
+    for clip, cause in zip(flight.clips, causes, strict=True):
+        assert cause in (clip["message"] or "")
+    flight.confirm()
+    assert flight.summary["stages"] == {"failed": 3, "done": 1, "repeat": 2}
+    assert flight.summary["missed"] == [
+        {"tower": "T1", "not_filmed": [], "no_grade": ["A"]},
+        {"tower": "T2", "not_filmed": [], "no_grade": ["A", "B"]},
+    ]
+
+
+def test_two_different_files_of_one_name_and_size_are_both_kept(utility):
+    flight = Flown(utility)
+    flight.upload("T1_A.mp4", CLEAN)
+    flight.upload("T1_A.mp4", CLEAN.replace(b"720", b"768"))
+    assert flight.summary["stages"] == {"unconfirmed": 2}
+
+
+def test_towers_that_the_flight_passed_over_are_missed(utility):
+    flight = Flown(utility)
+    flight.announce("T1_A.mp4", "T10_A.mp4", "T10_B.mp4")
+    missed = {each["tower"]: each["not_filmed"] for each in flight.summary["missed"]}
+    assert missed == {"T1": ["B"], "T2": ["A", "B"]}
+
+
+def test_retagging_a_recorded_clip_moves_its_evidence(utility):
+    flight = Flown(utility)
+    flight.upload("T1_A.mp4", CLEAN)
+    flight.confirm()
+    flight.confirm(0, "T2", "B")
+    assert (flight.tags, utility.string()["condition"]["grade"]) == (["T2 B"], None)
+    assert utility.string("T2", "B")["condition"]["grade"]
+
+
+def test_recordings_follow_a_corrected_flight_unless_corrected_on_their_own(utility):
+    flight = Flown(utility)
+    flight.upload("T1_A.mp4", CLEAN)
+    flight.upload("T1_B.mp4", DIRTY)
+    flight.confirm()
+    own = {"humidity_pct": 88, "several_strings": True}
+    assert utility.api.patch(f"/clips/{flight.clips[1]['id']}", json=own).status_code == 204
+    assert utility.api.patch(flight.path, json={"humidity_pct": 60}).status_code == 422
+    utility.api.patch(flight.path, json={"humidity_pct": 60, "why": "A typing slip"})
+    utility.work()
+    assert flight.recording(0)["assessment"]["reason"] == "too_dry"
+    assert own.items() <= flight.recording(1).items()
+
+
+def test_a_manifest_and_telemetry_that_come_last_still_count(utility):
+    flight = Flown(utility)
+    flight.upload("card/T1_A.mp4", CLEAN)
+    flight.confirm()
+    flight.manifest("File;Humidity (%)\nt1_a.MP4;81,5\n")
+    filmed_at = flight.flown_at + timedelta(minutes=20)
+    flight.telemetry("card/T1_A.SRT", srt(AT_T1, started_at=filmed_at))
+    recording = flight.recording()
+    assert datetime.fromisoformat(recording["captured_at"]) == filmed_at
+    assert recording["humidity_pct"] == 81.5
+
+
+def test_a_drone_clock_is_read_in_the_sites_zone_and_ignored_if_it_misses_the_flight(utility):
+    utility.admin.submit("/admin/settings", time_zone="Asia/Kathmandu")
+    flight = Flown(utility)
+    flight.announce("1.mp4", "2.mp4")
+    flight.telemetry("1.srt", srt(AT_T1, started_at=flight.flown_at + timedelta(hours=6)))
+    flight.telemetry("2.srt", srt(AT_T1, started_at=flight.flown_at + timedelta(days=400)))
+    times = [datetime.fromisoformat(row["captured_at"]) - flight.flown_at for row in flight.clips]
+    assert times == [timedelta(minutes=15), timedelta(0)]
+    assert [bool(row["ignored_clock"]) for row in flight.clips] == [False, True]
+
+
+def test_a_manifests_faults_are_listed_by_row_and_field(utility):
+    rows = "a.mp4,T9,A,85,\nb.mp4,T1,C,85,\nc.mp4,T1,A,wet,\nd.mp4,T1,A,85,kg\ne,T1,A,,\ne,T1,B,,\n"
+    refused = Flown(utility).manifest(f"file,tower,string,humidity_pct,unit\n{rows}").json()
+    faults = [(2, "tower"), (3, "string"), (4, "humidity_pct"), (5, "unit"), (7, "file")]
+    assert [(each["row"], each["field"]) for each in refused["errors"]] == faults
+
+
+def test_a_long_video_is_cut_where_the_drone_hovered_at_a_tower(utility):
+    flight = Flown(utility)
+    flight.upload("long.mp4", files.uv_csv(0.2, duration_s=40))
+    stays = [AT_T1, (27.001, 85.2, 26), BETWEEN, AT_T2, (27.002, 85.2, 26)]
+    flight.telemetry("long.srt", srt(*(place for place in stays for _ in range(8))))
+    (whole,) = flight.clips
+    assert "hovered in 4 places" in whole["doubt"]
+    cut = utility.api.put(f"/clips/{whole['id']}/parts", json={"parts": whole["proposed_parts"]})
+    assert (cut.status_code, flight.tags) == (204, ["T1 A", "T1 B", "T2 A", "T2 B"])
+    flight.confirm()
+    last = flight.recording(3)
+    assert (last["options"]["start_s"], round(last["duration_s"])) == ("32.0", 7)
+    assert datetime.fromisoformat(last["captured_at"]) - flight.flown_at == timedelta(seconds=32)
+    assert utility.api.put(f"/clips/{whole['id']}/parts", json={"parts": []}).status_code == 409
+
+
+def test_a_video_can_be_cut_by_hand_before_it_arrives(utility):
+    flight, content = Flown(utility), files.uv_csv(0.2, duration_s=20)
+    path = f"/clips/{flight.announce('T1.mp4', size_bytes=len(content))[0]['clip_id']}/parts"
+    overlapping = utility.api.put(path, json={"parts": [{"end_s": 9}, {"start_s": 8}]})
+    assert "overlap at 8 s" in overlapping.text
+    utility.api.put(path, json={"parts": [{"end_s": 9}, {"start_s": 11}]})
+    flight.confirm()
+    flight.upload("T1.mp4", content)
+    assert flight.summary["stages"] == {"cut": 1, "done": 2}
+
+
+def test_a_crew_keeps_its_shooting_order_from_one_flight_to_the_next(utility):
+    Flown(utility, crew="North", shooting_order=["B", "A"])
+    Flown(utility, crew="South")
+    flight = Flown(utility, crew="North", shooting_order=None)
+    flight.announce("T1/1.mp4", "T1/2.mp4")
+    assert flight.tags == ["T1 B", "T1 A"]
+    assert "no string “A B”" in utility.api.patch(flight.path, json={"shooting_order": "A B"}).text

@@ -1,0 +1,125 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.recordings.flights.models import Clip, ClipState
+from app.recordings.flights.proposals import propose
+from app.recordings.flights.route import Route, Stop, Target
+from app.recordings.flights.sources import Sources
+from app.recordings.flights.telemetry import read_track
+from app.recordings.models import Flight
+from ml.errors import InputError
+from tests.support.flights import srt
+
+ORDER = ["1A", "1B", "2A"]
+
+
+def route(names=("T001", "T002", "T003", "T012"), start=(27.0, 85.0)):
+    stops = [
+        Stop(at + 1, name, at, [Target(10 * at + n + 1, each) for n, each in enumerate(ORDER)])
+        for at, name in enumerate(names)
+    ]
+    return Route(stops, [(start[0] + 0.003 * at, start[1]) for at in range(len(names))])
+
+
+def tags(names, confirmed=None, tracks=None, line=None):
+    clips = [
+        Clip(id=at, filename=name, part={}, state=ClipState.AWAITED)
+        for at, name in enumerate(names)
+    ]
+    read = {stem: read_track(data) for stem, data in (tracks or {}).items()}
+    sources = Sources(Flight(manifest={}, flown_at=datetime.now(UTC)), read, ZoneInfo("UTC"))
+    return [
+        " ".join(named.name for named in (each.tower, each.string) if named)
+        + "?" * bool(each.doubt)
+        for each in propose(clips, confirmed or {}, sources, line or route(), ORDER)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"),
+    [
+        ("T012_2A.mp4", "T012 2A"),
+        ("t12-2a (1).MOV", "T012 2A"),
+        ("Tower 12/2A.mts", "T012 2A"),
+        ("2027-01-01_T002_1B_take2.mp4", "T002 1B"),
+        ("T001 to T003/T002 1B.mp4", "T002 1B"),
+        ("DJI_20270101063000_0002_T_T003-1B.MP4", "T003 1B"),
+        ("DJI_0002.MP4", ""),
+        ("DJI_0001_T.MP4", ""),
+        ("00002.MTS", ""),
+        ("T001-T002.mp4", ""),
+        ("T120_1A.mp4", ""),
+    ],
+)
+def test_a_file_name_proposes_only_what_it_plainly_names(name, tag):
+    assert tags([name]) == [tag]
+
+
+def test_numbered_towers_are_not_confused_with_a_cameras_counter():
+    line = route(["7", "007", "8"])
+    names = ["007_1B.mp4", "7-2A.mp4", "DJI_0008.mp4", "8.mp4", "tower 8 1A.mp4"]
+    assert [tags([name], line=line)[0] for name in names] == ["007 1B", "7 2A", "", "", "8 1A"]
+
+
+def test_a_retake_puts_its_own_tower_in_doubt_and_no_other():
+    names = [f"T{tower}/{n}.mp4" for tower, count in ((1, 3), (2, 4), (3, 3)) for n in range(count)]
+    assert [tag.endswith("?") for tag in tags(names)] == [False] * 3 + [True] * 4 + [False] * 3
+    assert tags(names, {5: 12})[3:7] == ["T002 1A?", "T002 1B?", "T002 1B", "T002 2A"]
+
+
+def test_one_confirmed_clip_carries_the_order_along_the_line():
+    names = [f"MVI_{n}.mp4" for n in range(8, 14)]
+    assert tags(names) == [""] * 6
+    assert tags(names, {0: 11})[2:] == ["T002 2A", "T003 1A", "T003 1B", "T003 2A"]
+    assert all(tag.endswith("?") for tag in tags(names[:5], {0: 11})[1:])
+
+
+def test_a_position_that_contradicts_the_name_or_fits_no_tower_is_doubted():
+    tracks = {"t001_1a": srt((27.003, 85, 9)), "z": srt((27.5, 85, 9))}
+    assert tags(["T001_1A.mp4", "z.mp4"], tracks=tracks) == ["T001 1A?", "?"]
+
+
+@pytest.mark.parametrize("pair", ["85.0000,27.0030", "27.0030,85.0000"])
+def test_an_unlabelled_position_finds_its_tower_in_either_order(pair):
+    track = f"1\n00:00:00,000 --> 00:00:01,000\nGPS({pair},16)\n".encode()
+    assert tags(["a.mp4"], tracks={"a": track})[0].startswith("T002")
+
+
+@pytest.mark.parametrize(
+    ("name", "started_at", "place"),
+    [
+        ("air2s.srt", "2022-08-07 13:40:40", (41.424724, 2.234156, 117)),
+        ("matrice_300.srt", "2022-06-21 16:06:17", (36.6146, -6.112, 0.3)),
+        ("mavic_air.SRT", "2018-02-19 08:04:51", None),
+        ("mavic_air2.srt", "2022-05-01 15:01:58", (41.420684, 2.162162, 27.3)),
+        ("mavic_mini.SRT", "None", (48.0771, -121.7458, 200.7)),
+        ("mavic_pro.SRT", "2017-08-05 14:11:50", (-20.2533, 149.0251, 1.9)),
+        ("p4p_sample.SRT", "None", (47.4692, 8.209, 45.6)),
+    ],
+)
+def test_real_drones_telemetry_gives_their_time_and_place(samples, name, started_at, place):
+    track = read_track((samples / "dji-srt" / name).read_bytes())
+    assert (str(track.started_at), track.fixes[0][1:] if track.fixes else None) == (
+        started_at,
+        place,
+    )
+
+
+def test_a_misspelt_longitude_is_read_and_a_receiver_with_no_fix_is_not():
+    data = srt((-1e-6, 0, 0), (27, 85, 0)).replace(b"longitude", b"longtitude ")
+    assert [fix[:3] for fix in read_track(data).fixes] == [(1, 27.000001, 85)]
+
+
+@given(st.integers(0, 400), st.binary(max_size=20))
+def test_damaged_telemetry_is_read_as_far_as_it_goes_or_refused(at, noise):
+    data = srt(*[(27, 85, 5)] * 4, started_at=datetime.now(UTC))
+    try:
+        fixes = read_track(data[:at] + noise).fixes
+    except InputError:
+        fixes = []
+    assert len(fixes) <= 4
+    assert all(abs(fix.latitude - 27) < 0.001 for fix in fixes)
