@@ -16,6 +16,12 @@ import app.conditions.api
 import app.dashboard.pages.admin
 import app.dashboard.pages.overview
 import app.dashboard.pages.strings
+import app.grading.api.calibrations
+import app.grading.api.review
+import app.grading.api.swabs
+import app.grading.pages.calibrations
+import app.grading.pages.review
+import app.grading.pages.swabs
 import app.integrations.api
 import app.operations.api
 import app.operations.pages
@@ -46,6 +52,9 @@ API = (
     app.recordings.api.uploads,
     app.recordings.api.flights,
     app.recordings.api.setups,
+    app.grading.api.swabs,
+    app.grading.api.calibrations,
+    app.grading.api.review,
     app.alarms.api,
     app.planning.api,
     app.weather.api,
@@ -61,6 +70,9 @@ PAGES = (
     app.dashboard.pages.overview,
     app.dashboard.pages.strings,
     app.operations.pages,
+    app.grading.pages.calibrations,
+    app.grading.pages.review,
+    app.grading.pages.swabs,
     app.planning.pages,
     app.recordings.pages.flights,
     app.recordings.pages.recordings,

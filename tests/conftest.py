@@ -3,7 +3,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.servers", "tests.support.sites", "tests.support.live"]
+pytest_plugins = [
+    "tests.support.servers",
+    "tests.support.sites",
+    "tests.support.live",
+    "tests.support.calibrating",
+]
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None)
 settings.load_profile("seeded")

@@ -8,7 +8,7 @@ from app.alarms import service as alarms
 from app.conditions import service as conditions
 from app.core.jobs import Job
 from app.core.orm import fetch
-from app.grading import quiet_clips
+from app.grading import calibrations, quiet_clips
 from app.grading import service as grading
 from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
@@ -37,6 +37,7 @@ def task_of(db: Session, recording: Recording) -> GradingTask:
         options=recordings.reading_options(recording),
         measurement_key=stored.storage_key if stored else None,
         capture=grading.capture_of(recording),
+        models=calibrations.in_use(db, recording.setup_id),
     )
 
 
@@ -54,8 +55,14 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         )
         recording.measurement = new
         db.flush()
-    grading.add(db, recording, result.assessment, job.payload["by"], job.payload["why"])
-    quiet_clips.notice(db, recording)
+    by, why = job.payload["by"], job.payload["why"]
+    if result.refusal:
+        _give_up(db, job, result.refusal)
+    else:
+        grading.add(db, recording, result.assessment, by, why, result.model)
+        quiet_clips.notice(db, recording)
+    if task.models != calibrations.in_use(db, recording.setup_id):
+        recordings.queue(db, recording, "Its setup's model changed while it was being graded.")
     conditions.refresh(db, [recording.string_id])
     if result.assessment.hazard:
         alarms.raise_for(db, recording, result.assessment.hazard)

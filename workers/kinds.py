@@ -9,12 +9,13 @@ from app.accounts import sessions
 from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.jobs import Job
-from app.grading import quiet_clips
+from app.grading import calibrations, quiet_clips, regrading
 from app.recordings import service as recordings
 from app.recordings.flights import clips
 from app.recordings.uploads import service as uploads
 from app.weather import stations
 from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
+from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
 from workers.grading import GRADE_RECORDING
 from workers.retention import DROP_OLD_ORIGINALS
@@ -45,6 +46,8 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     WARN_JOB: WARN_OF_CLIP,
     uploads.ASSEMBLE_JOB: ASSEMBLE_UPLOAD,
     uploads.DISCARD_JOB: DISCARD_FILES,
+    calibrations.TRAIN_JOB: TRAIN_CALIBRATION,
+    regrading.JOB: REGRADE_SETUP,
     conditions.REBUILD_JOB: Chore(_rebuild_conditions),
     stations.FEED_JOB: FETCH_WEATHER,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.core.storage import Storage
+from app.grading import stored_models
+from app.grading.stored_models import DamagedModelError, StoredModel
 from app.recordings import measurements
 from ml import files
 from ml.assessment import Assessment, Capture
 from ml.contents import FileContents, Progress
 from ml.errors import MissingOptionsError
 from ml.grading import assess
-from ml.measurement import MeasurementKind, duration_s
+from ml.measurement import Measurement, MeasurementKind, duration_s
 from ml.options import ReadingOptions
 
 
@@ -21,6 +23,8 @@ class GradingTask:
     measurement_key: str | None
     """A stored measurement that was made with these options."""
     capture: Capture
+    models: dict[MeasurementKind, StoredModel]
+    """Its setup's. Any other kind of measurement is graded by its starter."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,9 @@ class NewMeasurement:
 class Graded:
     assessment: Assessment
     measurement: NewMeasurement | None
+    model: StoredModel | None
+    refusal: str | None = None
+    """Its setup's model is damaged. The assessment is then the starter's, good only for alarms."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Question:
 
 def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -> Graded | Question:
     if task.measurement_key:
-        return Graded(assess(measurements.load(storage, task.measurement_key), task.capture), None)
+        return _grade(task, storage, measurements.load(storage, task.measurement_key), None)
     options = ReadingOptions.parse(task.options)
     with storage.local_copy(task.original_key) as path:
         try:
@@ -56,4 +63,14 @@ def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -
     rows = measured.measurement
     read_as = {name: value for name, value in vars(measured).items() if value is not rows}
     new = NewMeasurement(rows.kind, measurements.store(storage, rows), read_as, duration_s(rows))
-    return Graded(assess(rows, task.capture), new)
+    return _grade(task, storage, rows, new)
+
+
+def _grade(
+    task: GradingTask, storage: Storage, rows: Measurement, new: NewMeasurement | None
+) -> Graded:
+    model = task.models.get(rows.kind)
+    try:
+        return Graded(stored_models.assess(storage, rows, task.capture, model), new, model)
+    except DamagedModelError as error:
+        return Graded(assess(rows, task.capture), new, None, str(error))

@@ -36,6 +36,11 @@ def strings(db: Session, tower_id: int) -> Sequence[String]:
     return db.scalars(on_tower.order_by(String.name_key)).all()
 
 
+def labels(db: Session, string_ids: Sequence[int]) -> dict[int, str]:
+    found = db.scalars(sa.select(String).where(String.id.in_(string_ids)))
+    return {string.id: string.label for string in found}
+
+
 def _named(db: Session, table: type[Asset], name: str, **parent: int) -> Asset | None:
     return db.scalar(sa.select(table).filter_by(name_key=name_key(name), **parent))
 

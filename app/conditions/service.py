@@ -11,6 +11,7 @@ from app.conditions.judgement import Evidence, Reading, judge
 from app.conditions.models import Condition
 from app.conditions.schemas import WashingRules
 from app.core import events, jobs, preferences
+from app.grading import standing
 from app.grading.models import Assessment
 from app.recordings.models import Recording
 
@@ -20,7 +21,8 @@ BATCH = 1000
 
 def refresh(db: Session, string_ids: Collection[int]) -> None:
     """Call after any change to these strings or their evidence. Many are left to the workers."""
-    ids = sorted(string_ids)
+    # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
+    ids = sorted({*string_ids, *standing.recheck(db, string_ids)})
     if len(ids) <= BATCH:
         rebuild(db, ids)
         return

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy.orm import Session
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, aliased
 
 from app.grading import trust, visits
 from app.grading.models import Assessment, Review
@@ -49,7 +51,7 @@ class Observation:
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Observation]]:
-    """Oldest first, with an entry for every string. Three queries, for up to 1,000 strings."""
+    """Oldest first, with an entry for every string. Four queries, for up to 1,000 strings."""
     found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
     assessed = trust.select_facts(
         Recording.string_id,
@@ -62,9 +64,16 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
         Assessment.reason,
         Assessment.hazard,
     ).where(Recording.string_id.in_(string_ids), Recording.captured_at.is_not(None))
+    overruled = _overruled(db, string_ids)
     for row in db.execute(assessed.order_by(Recording.id)):
         facts = trust.facts_in(row)
         string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard = row[-9:]
+        if model := overruled.get(recording_id):
+            # A person may make a string dirtier, but cannot take back what the model saw.
+            hazard = hazard or model.hazard
+            if model.esdd_high is not None:
+                low = max(low, model.esdd_low)
+                estimate, high = max(estimate, model.esdd_mg_cm2), max(high, model.esdd_high)
         found[string_id].append(
             Observation(
                 at,
@@ -86,6 +95,20 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
     for observations in found.values():
         observations.sort(key=lambda observation: observation.at)
     return found
+
+
+def _overruled(db: Session, string_ids: Collection[int]) -> dict[int, Any]:
+    """The newest model's verdict on each recording that a person has overridden."""
+    override = aliased(Assessment)
+    verdicts = (
+        sa.select(Assessment.recording_id, Assessment.hazard)
+        .add_columns(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high)
+        .join(Recording, Recording.id == Assessment.recording_id)
+        .join(override, override.id == Recording.assessment_id)
+        .where(Recording.string_id.in_(string_ids), override.review == Review.OVERRIDDEN)
+        .where(Assessment.review.is_(None))
+    )
+    return {row.recording_id: row for row in db.execute(verdicts.order_by(Assessment.id))}
 
 
 def _source(facts: trust.Facts) -> Source:

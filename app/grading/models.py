@@ -9,13 +9,35 @@ from app.assets.models import String
 from app.core.jobs import Job
 from app.core.orm import Base, Created, Key
 from ml.assessment import Hazard, Reason, Status
-from ml.grades import Grade
+from ml.grades import Grade, grade_of
 from ml.measurement import MeasurementKind
 
 
 class Review(StrEnum):
     CONFIRMED = "confirmed"
     OVERRIDDEN = "overridden"
+
+
+class Doubt(StrEnum):
+    """Why a result is worth a person's time."""
+
+    CONFLICT = "conflict"
+    OUT_OF_RANGE = "out_of_range"
+    POOR_RECORDING = "poor_recording"
+    MODELS_DISAGREE = "models_disagree"
+    MAY_BE_MUCH_WORSE = "may_be_much_worse"
+    ABOVE_OVERRIDE = "above_override"
+
+    @property
+    def sentence(self) -> str:
+        return {
+            "conflict": "This string's recordings and swabs disagree.",
+            "out_of_range": "Humidity or activity is beyond what the calibration has seen.",
+            "poor_recording": "The recording is short, unsteady or partly unreadable.",
+            "models_disagree": "The paper's model finds it at least two grades dirtier.",
+            "may_be_much_worse": "It has one chance in ten, or more, of being two grades dirtier.",
+            "above_override": "A newer model finds it dirtier than a person's override.",
+        }[self]
 
 
 class Surface(StrEnum):
@@ -28,6 +50,7 @@ class Assessment(Base):
     """Never changed. Only the one that its recording points to counts."""
 
     __tablename__ = "assessments"
+    __table_args__ = (sa.Index(None, "doubt", "created_at"),)
 
     id: Mapped[Key]
     recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
@@ -51,8 +74,8 @@ class Assessment(Base):
     created_by: Mapped[str]
     why: Mapped[str | None]
     review: Mapped[Review | None]
-    reviewed_id: Mapped[int | None] = mapped_column(sa.ForeignKey("assessments.id"))
-    """For a person's verdict, the model's that it confirms or overrides."""
+    """None for a model's own verdict."""
+    doubt: Mapped[Doubt | None]
 
 
 class Swab(Base):
@@ -83,6 +106,10 @@ class Swab(Base):
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
 
+    @property
+    def grade(self) -> Grade:
+        return grade_of(self.esdd_mg_cm2)
+
 
 class Calibration(Base):
     """A model trained on one setup's swabs, for one kind of measurement."""
@@ -109,13 +136,15 @@ class Calibration(Base):
     error: Mapped[str | None]
     name: Mapped[str | None]
     """None until training ends."""
-    files: Mapped[dict[str, str] | None]
-    """Storage keys by file name."""
+    storage_key: Mapped[str | None]
+    """The folder that holds the model's files."""
     card: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    lessons: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    """The swabs and recordings that it was given, and how the model then in use did on them."""
+    lessons: Mapped[list[dict[str, Any]]] = mapped_column(sa.JSON, default=list, deferred=True)
+    compared_with: Mapped[str | None]
+    """The model that was in use when it was trained."""
     active: Mapped[bool] = mapped_column(default=False)
     promoted_at: Mapped[datetime | None]
+    """Cleared by a rollback, so that the next rollback goes further back."""
     holds: Mapped[bool] = mapped_column(default=False)
     """It met the bar for a calibration, and nothing learnt since has undone that."""
     lapse: Mapped[str | None]

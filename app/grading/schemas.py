@@ -1,8 +1,10 @@
 from datetime import datetime
 from typing import Self
 
-from app.core.fields import Output
-from app.grading.models import Assessment
+from pydantic import Field
+
+from app.core.fields import Input, Output, Sentence
+from app.grading.models import Assessment, Review
 from app.recordings.models import HumiditySource, Recording, State
 from ml.assessment import Explanation, Hazard, Reason, Status
 from ml.grades import Grade
@@ -27,6 +29,8 @@ class Verdict(Output):
     created_at: datetime
     created_by: str
     why: str | None
+    calibration_id: int | None
+    review: Review | None
 
 
 class AssessmentOut(Verdict):
@@ -83,3 +87,18 @@ class RecordingOut(RecordingFacts):
             duration_s=measurement.duration_s if measurement else None,
             assessment=AssessmentOut(file=recording.filename, **dict(verdict)) if verdict else None,
         )
+
+
+class Override(Input):
+    grade: Grade
+    why: Sentence
+
+
+class Training(Input):
+    kind: MeasurementKind | None = Field(
+        default=None, description="Needed only if the setup has recorded several kinds."
+    )
+
+
+class Promotion(Input):
+    why: Sentence | None = None

@@ -1,16 +1,20 @@
 """Storing and finding assessments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session, object_session
 
 from app.core import events
-from app.grading.models import Assessment
+from app.grading.models import Assessment, Doubt, Review
+from app.grading.stored_models import StoredModel
 from app.recordings.models import HumiditySource, Recording, State
 from app.weather import service as weather
 from ml import assessment as verdicts
+from ml.grades import GRADES
+
+WORRYING_CHANCE = 0.1
 
 
 def capture_of(recording: Recording) -> verdicts.Capture:
@@ -30,29 +34,88 @@ def capture_of(recording: Recording) -> verdicts.Capture:
     )
 
 
-def add(
-    db: Session, recording: Recording, verdict: verdicts.Assessment, by: str, why: str | None
+def row_for(
+    recording: Recording,
+    verdict: verdicts.Assessment,
+    by: str,
+    why: str | None,
+    model: StoredModel | None = None,
 ) -> Assessment:
-    """Make `verdict` the recording's current assessment."""
-    assessment = Assessment(
+    return Assessment(
         **vars(verdict) | {"explanation": to_jsonable_python(verdict.explanation)},
         recording_id=recording.id,
         measurement_id=recording.measurement_id,
+        calibration_id=model.calibration_id if model else None,
+        doubt=_doubt(verdict) if model and model.holds else None,
         created_by=by,
         why=why,
     )
-    db.add(assessment)
-    db.flush()
-    recording.assessment_id = assessment.id
-    recording.state, recording.needs, recording.message = State.DONE, [], None
-    events.publish(
-        db,
-        "assessment.created",
-        assessment_id=assessment.id,
-        recording_id=recording.id,
-        string_id=recording.string_id,
-    )
+
+
+def _doubt(verdict: verdicts.Assessment) -> Doubt | None:
+    """Asked only of a calibrated model: all that any other says is in doubt."""
+    if verdict.grade is None or verdict.explanation is None:
+        return None
+    if verdict.out_of_range:
+        return Doubt.OUT_OF_RANGE
+    if verdict.status is verdicts.Status.PROVISIONAL:
+        return Doubt.POOR_RECORDING
+    if verdict.upper_bound_only:
+        return None
+    much_worse = GRADES[verdict.grade.rank + 2 :]
+    if verdict.explanation.paper_grade in much_worse:
+        return Doubt.MODELS_DISAGREE
+    chance = sum(verdict.explanation.probabilities[grade] for grade in much_worse)
+    return Doubt.MAY_BE_MUCH_WORSE if chance >= WORRYING_CHANCE else None
+
+
+def add(
+    db: Session,
+    recording: Recording,
+    verdict: verdicts.Assessment,
+    by: str,
+    why: str | None,
+    model: StoredModel | None = None,
+) -> Assessment:
+    """Make `verdict` the recording's current assessment. With no `model`, a starter gave it."""
+    assessment = row_for(recording, verdict, by, why, model)
+    make_current(db, [(recording, assessment)])
     return assessment
+
+
+def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:
+    """A person's override stays current, with any newer model's verdict kept beneath it."""
+    regraded = [each for each, row in new if each.assessment_id and row.review is None]
+    standing = current(db, regraded) if regraded else {}
+    overrides = {id_: row.grade for id_, row in standing.items() if row.review is Review.OVERRIDDEN}
+    for recording, row in new:
+        if grade := overrides.get(recording.id):
+            row.doubt = Doubt.ABOVE_OVERRIDE if row.grade and row.grade.rank > grade.rank else None
+        db.add(row)
+    db.flush()
+    for recording, assessment in new:
+        recording.state, recording.needs, recording.message = State.DONE, [], None
+        if recording.id in overrides:
+            continue
+        recording.assessment_id = assessment.id
+        events.publish(
+            db,
+            "assessment.created",
+            assessment_id=assessment.id,
+            recording_id=recording.id,
+            string_id=recording.string_id,
+        )
+
+
+def by_models(db: Session, recording_ids: Collection[int]) -> dict[int, Assessment]:
+    """The newest verdict of a model on each recording, whatever a person has said of it."""
+    newest = (
+        sa.select(sa.func.max(Assessment.id))
+        .where(Assessment.recording_id.in_(recording_ids), Assessment.review.is_(None))
+        .group_by(Assessment.recording_id)
+    )
+    found = db.scalars(sa.select(Assessment).where(Assessment.id.in_(newest)))
+    return {assessment.recording_id: assessment for assessment in found}
 
 
 def current(db: Session, recordings: Iterable[Recording]) -> dict[int, Assessment]:

@@ -34,7 +34,7 @@ class Distrust(StrEnum):
 
 
 _SENTENCES = {
-    Distrust.NOT_GRADED: "Only a calibrated setup, within the range it has seen, gives such trust.",
+    Distrust.NOT_GRADED: "Only a graded result, from a calibrated setup, can be trusted.",
     Distrust.OVERRIDDEN: "It is a person's judgement. Swab the string to settle it.",
     Distrust.CALIBRATION_WITHDRAWN: "The calibration that graded it no longer holds.",
     Distrust.NOT_KNOWN_ENERGISED: "Nobody has said that the circuit was energised.",
@@ -71,7 +71,8 @@ class Circumstances(NamedTuple):
 CIRCUMSTANCES = (
     Measurement.kind,
     Recording.energised,
-    Recording.humidity_source,
+    # A recording with no humidity of its own borrows a station's, whatever its source says.
+    sa.case((Recording.humidity_pct.is_not(None), Recording.humidity_source)),
     Recording.several_strings,
     Recording.distance_m,
     Recording.undersides_seen,

@@ -39,6 +39,12 @@ def count(how_many: int, noun: str, plural: str | None = None) -> str:
     return f"{how_many:,} {noun if how_many == 1 else plural or noun + 's'}"
 
 
+def measure(name: str) -> str:
+    """`p90_peak_ma` as “90th percentile peak, mA”."""
+    quantity, _, unit = name.replace("p90", "90th percentile").replace("rms", "RMS").rpartition("_")
+    return f"{words(quantity)}, {unit.replace('ma', 'mA')}"
+
+
 def words(code: str) -> str:
     """`too_dry` as “Too dry”."""
     spaced = code.replace("_", " ")

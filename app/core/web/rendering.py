@@ -65,6 +65,7 @@ environment.filters.update(
     number=formats.number,
     duration=formats.duration,
     counted=formats.count,
+    measure=formats.measure,
     words=formats.words,
 )
 

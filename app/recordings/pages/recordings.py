@@ -11,6 +11,7 @@ from app.core.orm import fetch
 from app.core.paging import Paging, page_of
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.grading import explanations
 from app.grading import service as grading
 from app.recordings import service, setups
 from app.recordings.models import Recording, State
@@ -52,6 +53,7 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
             recording=recording,
             assessment=grading.current(db, [recording]).get(recording_id),
             assessments=grading.history(db, recording_id),
+            account=explanations.of_recording(db, recording),
             changes=audit.about(db, f"recording {recording_id}"),
             lines=register.lines(db),
             setups=setups.all_setups(db),

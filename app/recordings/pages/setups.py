@@ -5,6 +5,7 @@ from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.grading import reports
 from app.recordings import setups
 from app.recordings.models import Setup
 from app.recordings.schemas import SetupIn
@@ -15,7 +16,11 @@ router = APIRouter(prefix="/setups")
 @router.get("")
 def setups_page(caller: Viewer) -> Response:
     with caller.read() as db:
-        return caller.render("recordings/setups.html", setups=setups.all_setups(db))
+        return caller.render(
+            "recordings/setups.html",
+            setups=setups.all_setups(db),
+            calibrated=reports.calibrated_setups(db),
+        )
 
 
 @router.post("")
@@ -29,7 +34,10 @@ def add_setup(caller: Planner, form: Form) -> Response:
 @router.get("/{setup_id}")
 def setup_page(caller: Viewer, setup_id: RowId) -> Response:
     with caller.read() as db:
-        return caller.render("recordings/setup.html", setup=fetch(db, Setup, setup_id))
+        setup = fetch(db, Setup, setup_id)
+        return caller.render(
+            "recordings/setup.html", setup=setup, kinds=reports.readiness(db, setup)
+        )
 
 
 @router.post("/{setup_id}")

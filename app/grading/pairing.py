@@ -1,0 +1,99 @@
+"""Which recordings a swab speaks for. Nothing is stored, so it follows every correction."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.core.fields import CLOCK_TOLERANCE
+from app.grading import takes, visits
+from app.grading.models import Swab
+from app.grading.takes import CLOSE_IN_TIME, DAY, HEAVY_RAIN_MM, Cleanings, Take
+from app.grading.visits import Flaw, Visit
+from app.recordings.models import Measurement, Recording
+from ml.measurement import MeasurementKind
+
+VISITS_A_QUERY = 250
+FLAWS = {
+    Flaw.TOP_ONLY: "Only the top was swabbed, and the underside is usually dirtier. Add its swab.",
+    Flaw.WIPED_BEFORE: "An earlier swab took the deposit off this disc. Swab another disc.",
+}
+NO_RECORDING = f"The string has no recording from the {CLOSE_IN_TIME.days} days before the swab."
+
+
+@dataclass(frozen=True)
+class Match:
+    visit: Visit
+    takes: tuple[Take, ...]
+    """Nearest in time first."""
+    obstacle: str | None
+    """Why there are none."""
+
+
+def of_strings(db: Session, string_ids: Collection[int]) -> list[Match]:
+    return _matches(db, string_ids, takes.select())
+
+
+def of_setup(db: Session, setup_id: int, kind: MeasurementKind) -> list[Match]:
+    """Every visit to a string that this setup has recorded."""
+    recorded = sa.exists().where(
+        Recording.string_id == Swab.string_id, Recording.setup_id == setup_id
+    )
+    swabbed = sa.select(Swab.string_id).where(recorded).correlate(None)
+    among = takes.select().where(Recording.setup_id == setup_id, Measurement.kind == kind)
+    return _matches(db, swabbed, among)
+
+
+def _matches(db: Session, string_ids: visits.StringIds, among: takes.Query) -> list[Match]:
+    washes = visits.washes_of(db, string_ids)
+    climbs = visits.of_strings(db, string_ids, washes)
+    near: dict[int, dict[int, Take]] = defaultdict(dict)
+    for start in range(0, len(climbs), VISITS_A_QUERY):
+        spans = (
+            sa.and_(
+                Recording.string_id == visit.string_id,
+                Recording.captured_at.between(visit.at - CLOSE_IN_TIME, visit.at + DAY),
+            )
+            for visit in climbs[start : start + VISITS_A_QUERY]
+        )
+        for take in takes.fetch(db, among.where(sa.or_(*spans))):
+            near[take.string_id][take.recording_id] = take
+    cleanings = Cleanings(db, [take for each in near.values() for take in each.values()], washes)
+    matches: list[Match] = []
+    previous: dict[int, datetime] = {}
+    for visit in climbs:
+        # A recording belongs to the first sound swab after it.
+        earliest = visit.at - CLOSE_IN_TIME
+        start_at = max(earliest, previous.get(visit.string_id, earliest))
+        recorded = near[visit.string_id].values()
+        candidates = [take for take in recorded if start_at <= take.at <= visit.at + DAY]
+        matches.append(_match(visit, candidates, cleanings))
+        if visit.flaw is None:
+            previous[visit.string_id] = visit.at + CLOCK_TOLERANCE
+    return matches
+
+
+def _match(visit: Visit, candidates: Sequence[Take], cleanings: Cleanings) -> Match:
+    if visit.flaw:
+        return Match(visit, (), FLAWS[visit.flaw])
+    nearest = sorted(candidates, key=lambda take: (abs(visit.at - take.at), take.recording_id))
+    obstacles = [(take, _obstacle(take, visit, cleanings)) for take in nearest]
+    if paired := tuple(take for take, obstacle in obstacles if obstacle is None):
+        return Match(visit, paired, None)
+    reasons = (f"Recording {take.recording_id}: {obstacle}" for take, obstacle in obstacles)
+    return Match(visit, (), next(reasons, NO_RECORDING))
+
+
+def _obstacle(take: Take, visit: Visit, cleanings: Cleanings) -> str | None:
+    if take.at > visit.at + CLOCK_TOLERANCE:
+        return "It was made after the swab had cleaned a disc. Record first, then swab."
+    if take.fault:
+        return take.fault
+    if cleanings.washed(take, visit.at):
+        return "The string was washed between it and the swab, or on that day at an unknown time."
+    if cleanings.rained(take, visit.at):
+        return f"{HEAVY_RAIN_MM:g} mm of rain or more fell between it and the swab."
+    return None

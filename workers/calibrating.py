@@ -1,0 +1,147 @@
+"""The jobs that train a setup's model, and that regrade its history."""
+
+import logging
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.alarms import service as alarms
+from app.conditions import service as conditions
+from app.core import clock
+from app.core.database import lock
+from app.core.jobs import Job
+from app.core.storage import Storage
+from app.grading import calibrations, lessons, regrading, standing, stored_models, visits
+from app.grading.calibrations import Trained
+from app.grading.lessons import Guess, Lesson
+from app.grading.models import Calibration
+from app.grading.regrading import Item, Place
+from app.grading.stored_models import DamagedModelError, StoredModel
+from app.recordings import measurements
+from ml.assessment import Assessment, Capture
+from ml.contents import Progress
+from ml.errors import InputError
+from ml.grading import NO_MODEL
+from ml.models.examples import Example
+from workers.work import Computation
+
+log = logging.getLogger(__name__)
+
+LOADING_SHARE = 0.1
+STILL_ALARMING_FOR = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class TrainingTask:
+    syllabus: list[tuple[Lesson, Capture]]
+    present: StoredModel | None
+    held_out: dict[int, Guess]
+    """By recording that the present model learnt from, where asking it again would flatter it."""
+
+
+def _training(db: Session, job: Job) -> Calibration:
+    return db.scalars(sa.select(Calibration).where(Calibration.job_id == job.id)).one()
+
+
+def _load_training(db: Session, job: Job) -> TrainingTask:
+    calibration = _training(db, job)
+    present = calibrations.in_use(db, calibration.setup_id).get(calibration.kind)
+    learnt = db.get_one(Calibration, present.calibration_id).lessons if present else []
+    held_out = {each.recording_id: each.new for each in lessons.from_json(learnt) if each.new}
+    return TrainingTask(calibrations.syllabus(db, calibration), present, held_out)
+
+
+def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Trained:
+    # Imported here so that only the child process loads SciPy.
+    from ml.models.training import train
+
+    examples, taught, compared_with = [], [], None
+    for lesson, capture in task.syllabus:
+        progress(LOADING_SHARE * len(examples) / len(task.syllabus))
+        rows = measurements.load(storage, lesson.measurement_key)
+        examples.append(Example(rows, capture, lesson.string, lesson.measured_mg_cm2))
+        try:
+            verdict = stored_models.assess(storage, rows, capture, task.present)
+        except DamagedModelError:  # Training again is how a damaged model is replaced.
+            taught.append(lesson)
+            continue
+        compared_with = None if verdict.model == NO_MODEL else verdict.model
+        present = task.held_out.get(lesson.recording_id) or _guess(verdict)
+        taught.append(replace(lesson, present=present))
+    model = train(examples, progress=lambda share: progress(LOADING_SHARE * (1 - share) + share))
+    for made in model.card.predictions:
+        guess = Guess(made.low_mg_cm2, made.predicted_mg_cm2, made.high_mg_cm2)
+        taught[made.example] = replace(taught[made.example], new=guess)
+    for left in model.card.left_out:
+        taught[left.example] = replace(taught[left.example], left_out_because=left.message)
+    return Trained(model.card, stored_models.save(storage, model), taught, compared_with)
+
+
+def _guess(verdict: Assessment) -> Guess | None:
+    low, estimate, high = verdict.esdd_low, verdict.esdd_mg_cm2, verdict.esdd_high
+    return Guess(low, estimate, high) if low and estimate and high else None
+
+
+def _save_training(db: Session, job: Job, task: TrainingTask, trained: Trained) -> None:
+    calibration = _training(db, job)
+    calibrations.finish_training(db, calibration, trained)
+    if job.payload["promote"] and calibration.holds:
+        conditions.refresh(db, calibrations.promote(db, calibration.id))
+
+
+def _give_up_training(db: Session, job: Job, message: str) -> None:
+    _training(db, job).error = message
+
+
+@dataclass(frozen=True)
+class RegradingTask:
+    items: list[Item]
+    model: StoredModel | None
+
+
+def _load_batch(db: Session, job: Job) -> RegradingTask | None:
+    if (calibration := regrading.owner(db, job)) is None:
+        return None
+    model = calibrations.in_use(db, calibration.setup_id).get(calibration.kind)
+    return RegradingTask(regrading.batch(db, calibration, Place(**job.payload)), model)
+
+
+def regrade_batch(
+    task: RegradingTask, storage: Storage, progress: Progress
+) -> dict[Item, Assessment | None]:
+    """One lost measurement does not hold up the rest: its old result stays, and is not trusted."""
+    verdicts: dict[Item, Assessment | None] = {}
+    for item in task.items:
+        progress(len(verdicts) / len(task.items))
+        try:
+            rows = measurements.load(storage, item.measurement_key)
+        except InputError as error:
+            log.warning("Recording %s cannot be regraded: %s", item.recording_id, error)
+            verdicts[item] = None
+        else:
+            verdicts[item] = stored_models.assess(storage, rows, item.capture, task.model)
+    return verdicts
+
+
+def _save_batch(
+    db: Session, job: Job, task: RegradingTask, verdicts: dict[Item, Assessment | None]
+) -> None:
+    lock(db, standing.LOCK)
+    if (calibration := regrading.owner(db, job)) is None:
+        return
+    added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
+    conditions.refresh(db, {recording.string_id for recording, _ in added})
+    now = clock.now()
+    hazards = [(recording, row.hazard) for recording, row in added if row.hazard]
+    washes = visits.washes_of(db, {recording.string_id for recording, _ in hazards})
+    for recording, hazard in hazards:
+        at = recording.captured_at
+        is_recent = at and now - at < STILL_ALARMING_FOR
+        if at and is_recent and not visits.washed_between(washes[recording.string_id], at, now):
+            alarms.raise_for(db, recording, hazard)
+
+
+TRAIN_CALIBRATION = Computation(_load_training, train_model, _save_training, _give_up_training)
+REGRADE_SETUP = Computation(_load_batch, regrade_batch, _save_batch)
