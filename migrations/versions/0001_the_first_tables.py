@@ -181,9 +181,10 @@ def upgrade() -> None:
         sa.Column("job_id", sa.Integer(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("files", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("storage_key", sa.Text(), nullable=True),
         sa.Column("card", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("lessons", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("lessons", sa.JSON(), nullable=False),
+        sa.Column("compared_with", sa.Text(), nullable=True),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("promoted_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("holds", sa.Boolean(), nullable=False),
@@ -584,13 +585,13 @@ def upgrade() -> None:
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("why", sa.Text(), nullable=True),
         sa.Column("review", sa.String(40), nullable=True),
-        sa.Column("reviewed_id", sa.Integer(), nullable=True),
+        sa.Column("doubt", sa.String(40), nullable=True),
         sa.ForeignKeyConstraint(["calibration_id"], ["calibrations.id"]),
         sa.ForeignKeyConstraint(["measurement_id"], ["measurements.id"]),
         sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
-        sa.ForeignKeyConstraint(["reviewed_id"], ["assessments.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_assessments_doubt_created_at", "assessments", ["doubt", "created_at"])
     op.create_index("ix_assessments_recording_id", "assessments", ["recording_id"])
 
     op.create_table(
