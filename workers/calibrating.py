@@ -13,7 +13,15 @@ from app.core import clock
 from app.core.database import lock
 from app.core.jobs import Job
 from app.core.storage import Storage
-from app.grading import calibrations, lessons, regrading, standing, stored_models, visits
+from app.grading import (
+    calibrations,
+    lessons,
+    quiet_clips,
+    regrading,
+    standing,
+    stored_models,
+    visits,
+)
 from app.grading.calibrations import Trained
 from app.grading.lessons import Guess, Lesson
 from app.grading.models import Calibration
@@ -132,6 +140,8 @@ def _save_batch(
     if (calibration := regrading.owner(db, job)) is None:
         return
     added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
+    for one_of_its_flight in {recording.flight_id: recording for recording, _ in added}.values():
+        quiet_clips.notice(db, one_of_its_flight)
     conditions.refresh(db, {recording.string_id for recording, _ in added})
     now = clock.now()
     hazards = [(recording, row.hazard) for recording, row in added if row.hazard]

@@ -17,19 +17,19 @@ def discharge_seen(db: Session, flight: Flight) -> bool:
     seen = (
         sa.select(Recording.id)
         .filter_by(flight_id=flight.id, setup_id=flight.setup_id)
-        .join(Assessment, Assessment.id == sa.func.coalesce(_reviewed(), Recording.assessment_id))
+        .join(Assessment, Assessment.id == _by_model())
         .join(Measurement, Measurement.id == Assessment.measurement_id)
-        .where(Measurement.kind == MeasurementKind.UV)
+        .where(Measurement.kind == MeasurementKind.UV, Recording.assessment_id.is_not(None))
         .where(Assessment.grade.is_not(None), ~Assessment.upper_bound_only)
     )
     return db.scalar(seen.limit(1)) is not None
 
 
-def _reviewed() -> sa.ScalarSelect[int | None]:
-    """The model's verdict behind a recording's current one, where that is a person's."""
-    current = aliased(Assessment)
-    behind = sa.select(current.reviewed_id).where(current.id == Recording.assessment_id)
-    return behind.correlate(Recording).scalar_subquery()
+def _by_model() -> sa.ScalarSelect[int]:
+    """A recording's newest verdict by a model, whatever a person has said of it."""
+    verdict = aliased(Assessment)
+    newest = sa.select(sa.func.max(verdict.id)).where(verdict.review.is_(None))
+    return newest.where(verdict.recording_id == Recording.id).correlate(Recording).scalar_subquery()
 
 
 def notice(db: Session, recording: Recording) -> None:
