@@ -1,0 +1,71 @@
+"""The utility's choices, and the limit that they give a string."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+REFERENCE_MM_PER_KV = 35.0
+"""Creepage per kV phase to earth, which is 20 mm per kV phase to phase."""
+LIMIT_RANGE = (0.2, 4.0)
+"""How far creepage may move the limit. The power law is not to be followed further."""
+
+
+class Criticality(StrEnum):
+    LOW = "low"
+    NORMAL = "normal"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+    @property
+    def weight(self) -> float:
+        """What a flashover here costs, against one on a normal line."""
+        return _WEIGHTS[self]
+
+
+_WEIGHTS = dict(zip(Criticality, (0.5, 1.0, 2.0, 4.0), strict=True))
+
+
+@dataclass(frozen=True)
+class Rules:
+    limit_mg_cm2: float = 0.10
+    """For glass or porcelain on a normal line, at the reference creepage or an unknown one."""
+    flashover_exponent: float = 0.3
+    """Flashover voltage goes as ESDD to the minus this."""
+    composite_factor: float = 1.25
+    coated_factor: float = 1.25
+    criticality_factor: float = 0.8
+    """What each doubling of a line's weight does to its limit."""
+    fresh_days: int = 180
+    max_postponement_days: int = 730
+    rewash_days: int = 30
+    """The least time that the forecast alone leaves between washes."""
+    backlog_days: int = 180
+    settle_days: int = 365
+    """The time in which a clean string gets 63% of the way to its settled deposit."""
+    rain_threshold_mm: float = 5.0
+    rain_cleaning_pct: float = 1.0
+    """Removed by each 10 mm of a day's rain above the threshold."""
+    tower_spread_pct: float = 15.0
+    zone_spread_pct: float = 35.0
+    """Standard deviations of ln ESDD between a tower's strings, and between a zone's towers."""
+
+
+def limit_mg_cm2(
+    rules: Rules,
+    creepage_mm: float | None = None,
+    phase_to_phase_kv: float | None = None,
+    material_factor: float = 1.0,
+    criticality: Criticality = Criticality.NORMAL,
+) -> float:
+    """The ESDD at which a string has the same margin against flashover as the reference one.
+
+    Flashover voltage grows in step with creepage, and falls as a power of ESDD.
+    """
+    by_creepage = 1.0
+    if creepage_mm and phase_to_phase_kv:
+        mm_per_kv = creepage_mm * math.sqrt(3) / phase_to_phase_kv
+        ratio = min(mm_per_kv / REFERENCE_MM_PER_KV, 100)
+        by_creepage = ratio ** (1 / rules.flashover_exponent)
+    by_creepage = min(max(by_creepage, LIMIT_RANGE[0]), LIMIT_RANGE[1])
+    by_criticality = math.pow(rules.criticality_factor, math.log2(criticality.weight))
+    return rules.limit_mg_cm2 * by_creepage * material_factor * by_criticality
