@@ -13,6 +13,8 @@ import app.alarms.pages
 import app.assets.api
 import app.assets.pages
 import app.conditions.api
+import app.conditions.pages
+import app.dashboard.api
 import app.dashboard.pages.admin
 import app.dashboard.pages.overview
 import app.dashboard.pages.strings
@@ -48,6 +50,7 @@ from app.core.web.problems import Problem, answer_refusals
 API = (
     app.assets.api,
     app.conditions.api,
+    app.dashboard.api,
     app.recordings.api.recordings,
     app.recordings.api.uploads,
     app.recordings.api.flights,
@@ -66,6 +69,7 @@ PAGES = (
     app.accounts.pages.entry,
     app.alarms.pages,
     app.assets.pages,
+    app.conditions.pages,
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
     app.dashboard.pages.strings,

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.accounts import sessions
-from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.jobs import Job
 from app.grading import calibrations, quiet_clips, regrading
@@ -14,6 +13,7 @@ from app.recordings import service as recordings
 from app.recordings.flights import clips
 from app.recordings.uploads import service as uploads
 from app.weather import stations
+from workers import conditions
 from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
 from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
@@ -23,10 +23,6 @@ from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
 from workers.work import Chore, Computation
 
 KEEP_DONE_JOBS = timedelta(days=7)
-
-
-def _rebuild_conditions(db: Session, job: Job) -> None:
-    conditions.rebuild(db, job.payload["string_ids"])
 
 
 def _settle_flight(db: Session, job: Job) -> None:
@@ -48,7 +44,7 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     uploads.DISCARD_JOB: DISCARD_FILES,
     calibrations.TRAIN_JOB: TRAIN_CALIBRATION,
     regrading.JOB: REGRADE_SETUP,
-    conditions.REBUILD_JOB: Chore(_rebuild_conditions),
+    **conditions.KINDS,
     stations.FEED_JOB: FETCH_WEATHER,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,
     "drop_old_originals": DROP_OLD_ORIGINALS,

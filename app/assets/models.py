@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.orm import Base, Created, Key, SortKey
+from ml.forecast.rules import Criticality
 
 
 class Material(StrEnum):
@@ -12,6 +13,14 @@ class Material(StrEnum):
     GLASS = "glass"
     COMPOSITE = "composite"
     COATED = "coated"
+
+
+class CalendarKind(StrEnum):
+    USUAL = "usual"
+    """The site's usual interval."""
+    INTERVAL = "interval"
+    DEADLINE = "deadline"
+    NEVER = "never"
 
 
 class Named:
@@ -31,6 +40,12 @@ class Tagged(Named):
 class Line(Tagged, Base):
     __tablename__ = "lines"
     __table_args__ = (sa.UniqueConstraint("name_key"),)
+
+    criticality: Mapped[Criticality] = mapped_column(default=Criticality.NORMAL)
+    calendar: Mapped[CalendarKind] = mapped_column(default=CalendarKind.USUAL)
+    interval_days: Mapped[int | None]
+    deadline: Mapped[str | None]
+    """Each year, as MM-DD."""
 
 
 class Circuit(Named, Base):
@@ -70,6 +85,8 @@ class String(Tagged, Base):
     creepage_mm: Mapped[float | None]
     material: Mapped[Material | None]
     wash_interval_days: Mapped[int | None]
+    """Outranks its line's calendar."""
+    registered_at: Mapped[Created]
     retired_at: Mapped[datetime | None]
 
     tower: Mapped[Tower] = relationship(lazy="joined", innerjoin=True)
@@ -89,6 +106,22 @@ class Wash(Base):
     id: Mapped[Key]
     string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
     washed_at: Mapped[datetime]
+    note: Mapped[str | None]
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+    voided_at: Mapped[datetime | None]
+    void_reason: Mapped[str | None]
+
+
+class Flashover(Base):
+    """One that a person reported. Known only by its day, it is put after that day's washes."""
+
+    __tablename__ = "flashovers"
+    __table_args__ = (sa.Index(None, "string_id", "occurred_at"),)
+
+    id: Mapped[Key]
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    occurred_at: Mapped[datetime]
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]

@@ -1,24 +1,138 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
 
-from app.accounts.access import Viewer
-from app.conditions import queries
+from app.accounts.access import Admin, Caller, Crew, Planner, Viewer
+from app.assets import calendars, flashovers, past
+from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
+from app.assets.flashovers import FlashoverIn, FlashoverOut
+from app.assets.models import Line
+from app.assets.schemas import Why
+from app.conditions import outlook, queries, savings, service
+from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
-from app.core.fields import RowId
-from app.core.paging import Listing
+from app.core import preferences
+from app.core.fields import FileName, Input, RowId
+from app.core.orm import fetch
+from app.core.paging import Listing, Paging, page_of
+from app.core.web import bodies
+from ml.options import DateOrder
 
-router = APIRouter(prefix="/strings", tags=["Strings"])
+router = APIRouter(tags=["Strings"])
 
 
-@router.get("")
+@router.get("/strings")
 def list_strings(caller: Viewer, query: Annotated[StringQuery, Query()]) -> Listing[StringOut]:
     """Strings in service, with their conditions."""
     with caller.read() as db:
         return queries.search(db, query).listing(StringOut.of)
 
 
-@router.get("/{string_id}")
+@router.get("/strings/{string_id}")
 def get_string(caller: Viewer, string_id: RowId) -> StringOut:
     with caller.read() as db:
         return StringOut.of(queries.of_string(db, string_id))
+
+
+@router.get("/strings/{string_id}/forecast")
+def get_forecast(caller: Viewer, string_id: RowId) -> outlook.Forecast:
+    """The band from the latest evidence onwards, if the string is not washed again."""
+    with caller.read() as db:
+        return outlook.forecast(db, string_id)
+
+
+@router.post("/strings/{string_id}/flashovers", status_code=201)
+def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> FlashoverOut:
+    with caller.write() as db:
+        flashover = flashovers.record(db, string_id, typed)
+        service.refresh(db, [string_id])
+        return FlashoverOut.model_validate(flashover)
+
+
+@router.post("/flashovers/{flashover_id}/void")
+def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
+    with caller.write() as db:
+        flashover = flashovers.void(db, flashover_id, typed.why)
+        service.refresh(db, [flashover.string_id])
+        return FlashoverOut.model_validate(flashover)
+
+
+class PastQuery(Input):
+    filename: FileName = "a table"
+    date_order: DateOrder | None = None
+
+
+def _import_past(
+    caller: Caller, data: bytes, kind: past.Kind, query: PastQuery
+) -> past.PastImported:
+    file = past.read(data, kind, caller.zone, query.date_order)
+    with caller.write() as db:
+        summary, string_ids = past.import_file(db, file, query.filename)
+        service.refresh(db, string_ids)
+    return summary
+
+
+@router.post("/past/{kind}/import", **bodies.TAKES_FILE)
+async def import_past(
+    caller: Planner, request: Request, kind: past.Kind, query: Annotated[PastQuery, Query()]
+) -> past.PastImported:
+    """Import a table with `line`, `tower`, `string` and `date`, all or nothing."""
+    data = await bodies.receive_bytes(request, past.MAX_BYTES)
+    return await run_in_threadpool(_import_past, caller, data, kind, query)
+
+
+@router.get("/calendars")
+def list_calendars(caller: Viewer, paging: Annotated[Paging, Query()]) -> Listing[CalendarOut]:
+    """Each line's washing calendar and criticality."""
+    with caller.read() as db:
+        return page_of(db, sa.select(Line), [Line.name_key], paging).listing(CalendarOut.of)
+
+
+@router.patch("/lines/{line_id}/calendar")
+def change_calendar(caller: Planner, line_id: RowId, typed: CalendarIn) -> CalendarOut:
+    with caller.write() as db:
+        if calendars.save(db, line := fetch(db, Line, line_id), typed):
+            service.refresh_lines(db, [line_id])
+        return CalendarOut.of(line)
+
+
+def _import_calendars(caller: Caller, data: bytes) -> CalendarsImported:
+    rows = calendars.read(data)
+    with caller.write() as db:
+        summary, line_ids = calendars.import_rows(db, rows)
+        service.refresh_lines(db, line_ids)
+    return summary
+
+
+@router.post("/calendars/import", **bodies.TAKES_FILE)
+async def import_calendars(caller: Planner, request: Request) -> CalendarsImported:
+    """Import a table with `line` and any of the calendar's fields, all or nothing."""
+    data = await bodies.receive_bytes(request, calendars.MAX_BYTES)
+    return await run_in_threadpool(_import_calendars, caller, data)
+
+
+@router.get("/washing-rules")
+def get_rules(caller: Viewer) -> WashingRules:
+    with caller.read() as db:
+        return preferences.load(db, WashingRules)
+
+
+@router.patch("/washing-rules")
+def change_rules(caller: Admin, typed: WashingRules) -> WashingRules:
+    """What is left out stays as it is."""
+    with caller.write() as db:
+        changes = typed.model_dump(exclude_unset=True)
+        preferences.store(
+            db, rules := preferences.load(db, WashingRules).model_copy(update=changes)
+        )
+        service.refresh_all(db)
+        return rules
+
+
+@router.get("/savings")
+def get_savings(caller: Viewer) -> savings.Savings:
+    """Washes and cost avoided against the utility's own calendar, so far."""
+    with caller.read() as db:
+        return savings.total(db)

@@ -1,12 +1,15 @@
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.assets.models import String
+from app.core import clock
 from app.core.orm import Base
 from ml.assessment import Hazard
+from ml.forecast.grounds import Basis
 from ml.grades import Grade
 
 
@@ -38,8 +41,10 @@ class Condition(Base):
     """It rests on trusted, recent evidence: the string's own, or its reference strings'."""
     inferred: Mapped[bool] = mapped_column(default=False)
     """It comes from other strings on the tower or in the zone."""
+    basis: Mapped[Basis | None]
+    """Whose evidence governs the estimate."""
     conflict: Mapped[bool] = mapped_column(default=False)
-    """Its sources disagree. The worse one governs until someone reviews them."""
+    """Its sources disagree. The worse one governs until they are put right, or it is washed."""
     hazard: Mapped[Hazard | None]
     flashed_over: Mapped[bool] = mapped_column(default=False)
     """A flashover, recorded or reported, with no wash since."""
@@ -60,6 +65,8 @@ class Condition(Base):
     """What the utility's calendar alone asks for. None where it says never."""
     postponed: Mapped[bool] = mapped_column(default=False)
     """Trusted evidence has put `due_on` after `calendar_due_on`."""
+    relies_on_zone: Mapped[bool] = mapped_column(default=False)
+    """The fresh, trusted evidence is its zone's."""
     due_on: Mapped[date | None]
     """None for a string that is never due, such as a retired one."""
     reason: Mapped[str] = mapped_column(default="Being worked out.")
@@ -70,5 +77,41 @@ class Condition(Base):
     """
     rank: Mapped[float] = mapped_column(default=0.0)
     """Lowest is worst."""
+    renewed_on: Mapped[date] = mapped_column(default=lambda: clock.now().date(), index=True)
+    """The day that it was last worked out, or queued to be. Estimates move with time."""
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+
+
+class ReferenceString(Base):
+    """What a string's own evidence passes on to its zone."""
+
+    __tablename__ = "reference_strings"
+
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
+    zone: Mapped[str] = mapped_column(index=True)
+    says: Mapped[dict[str, Any]]
+
+
+class ZoneEstimate(Base):
+    """A zone's reference strings, pooled, so that a string's condition needs only this row."""
+
+    __tablename__ = "zone_estimates"
+
+    zone: Mapped[str] = mapped_column(primary_key=True)
+    says: Mapped[dict[str, Any]]
+    pending: Mapped[bool] = mapped_column(default=False)
+    """A job is queued to pool them again."""
+
+
+class Saving(Base):
+    """One string's washing against its calendar, since it was registered."""
+
+    __tablename__ = "savings"
+
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
+    put_off: Mapped[float]
+    """In washes: each day past the calendar, under a postponement, is a share of one."""
+    counted_to: Mapped[date | None]
+    brought_forward: Mapped[float]
+    inspections: Mapped[int]

@@ -14,6 +14,7 @@ from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
 from ml.grades import Grade
 
+FLAGS = ("trusted", "inferred", "conflict", "postponed")
 ORDERS: dict[str, list[SortColumn]] = {
     "register": [Line.name_key, Tower.name_key, String.name_key],
     "worst": [Condition.rank, Condition.string_id],
@@ -37,7 +38,7 @@ def matching(query: StringQuery) -> sa.Select[Condition]:
     for word in (query.search or "").casefold().split():
         keys = (Line.name_key, Tower.name_key, String.name_key)
         found = found.where(sa.or_(*(key.contains(word, autoescape=True) for key in keys)))
-    for name in ("grade", "status", "needs_inspection"):
+    for name in ("grade", "status", "needs_inspection", *FLAGS):
         if (wanted := getattr(query, name)) is not None:
             found = found.where(getattr(Condition, name) == wanted)
     if query.due_by:

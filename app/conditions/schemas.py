@@ -1,26 +1,13 @@
 from datetime import date, datetime
-from typing import Annotated, Literal, Self
-
-from pydantic import Field
+from typing import Literal, Self
 
 from app.assets.models import Material
 from app.conditions.models import Condition, Standing
-from app.core.fields import Day, Name, Output, Typed
+from app.core.fields import Day, Name, Output
 from app.core.paging import Paging
-from app.core.preferences import Preferences
 from ml.assessment import Hazard
+from ml.forecast.grounds import Basis
 from ml.grades import Grade
-
-Days = Annotated[int, Field(ge=0, le=3650), Typed]
-
-
-class WashingRules(Preferences):
-    group = "washing"
-
-    calendar_days: Annotated[Days, Field(ge=1)] = 365
-    grade_iv_days: Days = 7
-    grade_iii_days: Days = 60
-    fresh_days: Annotated[Days, Field(ge=1)] = 180
 
 
 class StringQuery(Paging):
@@ -31,6 +18,10 @@ class StringQuery(Paging):
     status: Standing | None = None
     due_by: Day | None = None
     needs_inspection: bool | None = None
+    trusted: bool | None = None
+    inferred: bool | None = None
+    conflict: bool | None = None
+    postponed: bool | None = None
     order: Literal["register", "worst", "due"] = "register"
 
 
@@ -42,6 +33,7 @@ class ConditionOut(Output):
     esdd_high: float | None
     trusted: bool
     inferred: bool
+    basis: Basis | None
     conflict: bool
     hazard: Hazard | None
     flashed_over: bool

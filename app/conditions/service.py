@@ -1,22 +1,27 @@
-"""Keeps each string's condition row in step with its evidence."""
+"""Keeps each string's condition row in step with its evidence, its neighbours' and the date."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import chain
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import String, Wash
-from app.conditions.judgement import Evidence, Reading, judge
-from app.conditions.models import Condition
-from app.conditions.schemas import WashingRules
-from app.core import events, jobs, preferences
+from app.assets.models import String, Tower
+from app.conditions import cases, rows, savings, zones
+from app.conditions.cases import Member, Setting
+from app.conditions.models import Condition, Standing, ZoneEstimate
+from app.core import clock, events, jobs, preferences
+from app.core.database import lock
 from app.grading import standing
-from app.grading.models import Assessment
-from app.recordings.models import Recording
+from ml.forecast import inspections
+from ml.forecast.judgement import judge_tower
+from ml.forecast.neighbours import Zone
 
 REBUILD_JOB = "rebuild_conditions"
 BATCH = 1000
+MOST_FOLLOWING_AT_ONCE = 300
+"""When more strings than this depend on a change, workers bring them up to date."""
+LOCK = "conditions"
 
 
 def refresh(db: Session, string_ids: Collection[int]) -> None:
@@ -24,15 +29,123 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
     # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
     ids = sorted({*string_ids, *standing.recheck(db, string_ids)})
     if len(ids) <= BATCH:
-        rebuild(db, ids)
+        rebuild(db, ids, MOST_FOLLOWING_AT_ONCE)
         return
+    lock(db, LOCK)
     _add_missing_rows(db, sa.true())
+    _queue(db, ids)
+    # The change may have withdrawn evidence, and a postponement must not wait for a worker.
+    if db.scalar(sa.select(Condition.string_id).where(Condition.postponed).limit(1)):
+        setting, named = Setting.load(db), set[str]()
+        for start in range(0, len(ids), BATCH):
+            towers = sa.select(String.tower_id).where(String.id.in_(ids[start : start + BATCH]))
+            _lapse(db, sa.select(String.id).where(String.tower_id.in_(towers.correlate(None))))
+            named.update(
+                filter(None, db.scalars(sa.select(Tower.zone).where(Tower.id.in_(towers))))
+            )
+        for name, pooled in zones.load(db, named).items():
+            if name and pooled.trusted:
+                _suspend(db, name, pooled, setting)
+
+
+def refresh_all(db: Session) -> None:
+    """After a change of rules, which may also change how zones are pooled."""
+    ids = db.scalars(sa.select(String.id)).all()
+    lock(db, LOCK)
+    setting = Setting.load(db)
+    for name in db.scalars(sa.select(ZoneEstimate.zone)).all():
+        zones.pool(db, name, setting)
+    refresh(db, ids)
+
+
+def refresh_lines(db: Session, line_ids: Collection[int]) -> None:
+    on_lines = sa.select(String.id).join(String.tower).where(Tower.line_id.in_(line_ids))
+    refresh(db, db.scalars(on_lines).all())
+
+
+def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -> None:
+    """Work out these strings and their tower-mates, and pass any news on to their zones."""
+    if not string_ids:
+        return
+    # Of two changes at once, the later must see the earlier one's evidence. The strings are locked
+    # first because callers lock them too, both before and after.
+    db.flush()
+    wanted = sa.select(String.id).where(String.id.in_(string_ids)).order_by(String.id)
+    db.execute(wanted.with_for_update(key_share=True))
+    lock(db, LOCK)
+    setting = Setting.load(db)
+    towers = cases.on_towers_of(db, string_ids, setting)
+    changes = zones.store_references(db, chain.from_iterable(towers))
+    named = sorted({change.zone for change in changes})
+    following = db.scalars(zones.strings_in(named).limit(most_following + 1)).all() if named else []
+    if len(following) <= most_following:
+        if [name for name in named if zones.pool(db, name, setting)]:
+            done = {member.string_id for tower in towers for member in tower}
+            towers += cases.on_towers_of(db, set(following) - done, setting)
+    else:
+        pooled = zones.load(db, named)
+        undermined = {each.zone for each in changes if each.undermines(pooled[each.zone])}
+        for name in named:
+            if name in undermined:
+                _suspend(db, name, pooled[name], setting)
+            else:
+                zones.pool_later(db, name, pooled[name])
+    _save(db, towers, setting)
+
+
+def follow_zone(db: Session, name: str) -> None:
+    lock(db, LOCK)
+    if zones.pool(db, name, Setting.load(db)):
+        _queue(db, db.scalars(zones.strings_in([name]).order_by(String.id)).all())
+
+
+def any_outdated(db: Session) -> bool:
+    return db.scalar(_outdated(db).limit(1)) is not None
+
+
+def renew(db: Session) -> None:
+    """Once a day: estimates grow, and evidence goes stale."""
+    lock(db, LOCK)
+    outdated, today = _outdated(db), clock.today(preferences.site_zone(db))
+    _queue(db, sorted(db.scalars(outdated)))
+    db.execute(sa.update(Condition).where(Condition.renewed_on < today).values(renewed_on=today))
+    for name in db.scalars(sa.select(ZoneEstimate.zone).where(ZoneEstimate.pending)).all():
+        jobs.enqueue(
+            db, zones.POOL_JOB, {"zone": name}, jobs.Lane.HEAVY
+        )  # Its job may have failed.
+
+
+def _outdated(db: Session) -> sa.Select[int]:
+    today = clock.today(preferences.site_zone(db))
+    return sa.select(Condition.string_id).where(Condition.renewed_on < today)
+
+
+def _queue(db: Session, ids: Sequence[int]) -> None:
     for start in range(0, len(ids), BATCH):
         jobs.enqueue(db, REBUILD_JOB, {"string_ids": ids[start : start + BATCH]}, jobs.Lane.HEAVY)
 
 
-def refresh_all(db: Session) -> None:
-    refresh(db, db.scalars(sa.select(String.id)).all())
+def _suspend(db: Session, name: str, pooled: Zone, setting: Setting) -> None:
+    """Until it is pooled again, the zone postpones nothing."""
+    zones.pool_later(db, name, pooled.doubted(setting.now))
+    _lapse(db, zones.strings_in([name]), Condition.relies_on_zone)
+
+
+def _lapse(db: Session, among: sa.Select[int], *only: sa.SQLColumnExpression[bool]) -> None:
+    lapsed = db.connection().scalars(
+        sa.update(Condition)
+        .where(Condition.postponed, Condition.string_id.in_(among), *only)
+        .values(
+            due_on=Condition.calendar_due_on,
+            postponed=False,
+            trusted=False,
+            status=Standing.PROVISIONAL,
+            reason="Back on the calendar while its evidence is weighed again.",
+        )
+        .returning(Condition.string_id)
+    )
+    if ids := sorted(lapsed):
+        events.publish(db, "conditions.changed", string_ids=ids)
 
 
 def _add_missing_rows(db: Session, among: sa.ColumnElement[bool]) -> None:
@@ -42,46 +155,20 @@ def _add_missing_rows(db: Session, among: sa.ColumnElement[bool]) -> None:
     db.execute(sa.insert(Condition).from_select(["string_id"], missing))
 
 
-def rebuild(db: Session, string_ids: Collection[int]) -> None:
-    if not string_ids:
+def _save(db: Session, towers: Sequence[Sequence[Member]], setting: Setting) -> None:
+    pooled = zones.load(db, {tower[0].zone for tower in towers})
+    columns, judged = [], []
+    for tower in towers:
+        group = [member.case for member in tower]
+        judgements = judge_tower(group, pooled[tower[0].zone], setting.rules, setting.now)
+        calls = inspections.calls(group, judgements, setting.rules, setting.now)
+        for member, judgement, call in zip(tower, judgements, calls, strict=True):
+            columns.append(rows.columns(member, judgement, call, setting))
+            judged.append((member, judgement))
+    if not columns:
         return
-    # Locked first, so that of two changes at once the later one sees the earlier one's evidence.
-    strings = db.execute(
-        sa.select(String.id, String.wash_interval_days, String.retired_at)
-        .where(String.id.in_(string_ids))
-        .order_by(String.id)
-        .with_for_update(key_share=True)
-    ).all()
-    last_washes = sa.select(Wash.string_id, sa.func.max(Wash.washed_at)).group_by(Wash.string_id)
-    last_washes = last_washes.where(Wash.string_id.in_(string_ids), Wash.voided_at.is_(None))
-    washed = dict(db.execute(last_washes).all())
-    readings = _readings(db, string_ids)
-    rules, zone = preferences.load(db, WashingRules), preferences.site_zone(db)
-    rows = [
-        judge(Evidence(readings[id_], washed.get(id_), interval, bool(retired)), rules, zone)
-        | {"string_id": id_}
-        for id_, interval, retired in strings
-    ]
-    _add_missing_rows(db, String.id.in_(string_ids))
-    db.execute(sa.update(Condition), rows)
-    events.publish(db, "conditions.changed", string_ids=list(string_ids))
-
-
-def _readings(db: Session, string_ids: Collection[int]) -> dict[int, list[Reading]]:
-    readings = defaultdict(list)
-    for string_id, at, low, estimate, high, hazard in db.execute(
-        sa.select(
-            Recording.string_id,
-            Recording.captured_at,
-            Assessment.esdd_low,
-            Assessment.esdd_mg_cm2,
-            Assessment.esdd_high,
-            Assessment.hazard,
-        )
-        .join(Assessment, Assessment.id == Recording.assessment_id)
-        .where(Recording.string_id.in_(string_ids))
-    ):
-        if at is not None:
-            esdd_range = (low or 0.0, estimate, high) if estimate and high else None
-            readings[string_id].append(Reading(at, esdd_range, hazard))
-    return readings
+    ids = [member.string_id for member, _ in judged]
+    _add_missing_rows(db, String.id.in_(ids))
+    db.execute(sa.update(Condition), columns)
+    savings.count(db, judged, setting)
+    events.publish(db, "conditions.changed", string_ids=ids)

@@ -1,18 +1,29 @@
-"""A string's recordings and washes in one order."""
+"""A string's recordings, swabs, washes and flashovers in one order."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
+from enum import StrEnum
+from typing import Self
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets import washes
-from app.assets.models import Wash
+from app.assets import flashovers, washes
+from app.assets.models import Flashover, String, Wash
+from app.conditions import outlook
+from app.conditions.outlook import Forecast, WashCheck
+from app.core import clock
+from app.core.fields import Output
+from app.core.orm import fetch
+from app.grading import evidence
 from app.grading import service as grading
-from app.grading.models import Assessment
+from app.grading.evidence import Source
+from app.grading.models import Assessment, Swab
 from app.recordings.models import Recording
+from app.weather import service as weather
 
 MAX_RECORDINGS = 200
+CHARTED = timedelta(days=3 * 365)
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,10 @@ class Entry:
     at: datetime
     recording: Recording | None = None
     assessment: Assessment | None = None
+    swab: Swab | None = None
     wash: Wash | None = None
+    check: WashCheck | None = None
+    flashover: Flashover | None = None
 
 
 def of_string(db: Session, string_id: int) -> list[Entry]:
@@ -30,16 +44,93 @@ def of_string(db: Session, string_id: int) -> list[Entry]:
     recordings = db.scalars(newest.limit(MAX_RECORDINGS)).all()
     assessments = grading.current(db, recordings)
     entries = [Entry(r.captured_at or r.created_at, r, assessments.get(r.id)) for r in recordings]
-    entries += [Entry(wash.washed_at, wash=wash) for wash in washes.of_string(db, string_id)]
+    swabs = db.scalars(sa.select(Swab).where(Swab.string_id == string_id))
+    entries += [Entry(swab.taken_at, swab=swab) for swab in swabs]
+    entries += [Entry(f.occurred_at, flashover=f) for f in flashovers.of_string(db, string_id)]
+    washed = washes.of_string(db, string_id)
+    checks = outlook.check_washes_of(db, string_id, [wash.washed_at for wash in washed])
+    entries += [
+        Entry(wash.washed_at, wash=wash, check=None if wash.voided_at else check)
+        for wash, check in zip(washed, checks, strict=True)
+    ]
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
 
 
-def chart(entries: list[Entry]) -> dict[str, list[object]]:
-    return {
-        "readings": [
-            [entry.at.timestamp(), found.esdd_low, found.esdd_mg_cm2, found.esdd_high]
-            for entry in reversed(entries)
-            if (found := entry.assessment) and found.esdd_mg_cm2
-        ],
-        "washes": [e.at.timestamp() for e in entries if e.wash and not e.wash.voided_at],
-    }
+class EventKind(StrEnum):
+    WASH = "wash"
+    FLASHOVER = "flashover"
+
+
+class EventOut(Output):
+    kind: EventKind
+    id: int
+    at: datetime
+    voided: bool
+    check: WashCheck | None = None
+    """For a wash: what the next inspection says of it."""
+
+
+class ReadingOut(Output):
+    at: datetime
+    source: Source
+    trusted: bool
+    esdd_low: float | None
+    esdd_mg_cm2: float | None
+    esdd_high: float | None
+    recording_id: int | None
+    swab_id: int | None
+
+
+class RainOut(Output):
+    day: date
+    rain_mm: float
+
+
+class History(Output):
+    """Oldest first. Readings and rain go back three years, or to the last reading."""
+
+    readings: list[ReadingOut]
+    events: list[EventOut]
+    rain: list[RainOut]
+
+    @classmethod
+    def of(cls, db: Session, string_id: int, entries: list[Entry]) -> Self:
+        seen = evidence.of_strings(db, [string_id])[string_id]
+        since = min([clock.now() - CHARTED, *(each.at for each in seen[-1:])])
+        stations = weather.stations_of(db, [fetch(db, String, string_id).tower_id])
+        daily = weather.daily_rain_mm(db, list(stations.values()), since)
+        return cls(
+            readings=[
+                ReadingOut(
+                    at=each.at,
+                    source=each.source,
+                    trusted=each.trusted,
+                    esdd_low=each.low,
+                    esdd_mg_cm2=each.estimate,
+                    esdd_high=each.high,
+                    recording_id=each.recording_id,
+                    swab_id=each.swab_id,
+                )
+                for each in seen
+                if each.at >= since
+            ],
+            events=[
+                EventOut(
+                    kind=EventKind.WASH if entry.wash else EventKind.FLASHOVER,
+                    id=record.id,
+                    at=entry.at,
+                    voided=record.voided_at is not None,
+                    check=entry.check,
+                )
+                for entry in reversed(entries)
+                if (record := entry.wash or entry.flashover)
+            ],
+            rain=[RainOut(day=d, rain_mm=mm) for days in daily.values() for d, mm in days.items()],
+        )
+
+
+def chart(past: History, ahead: Forecast) -> dict[str, object] | None:
+    """None when there is no ESDD to draw."""
+    if not ahead.points and not any(each.esdd_mg_cm2 for each in past.readings):
+        return None
+    return past.model_dump(mode="json") | ahead.model_dump(mode="json", exclude={"origin"})

@@ -36,8 +36,8 @@ class Grounds:
     """The zone's fresh evidence, where nearer trusted evidence has gone stale."""
     hearsay: Ground | None = None
     """The zone's provisional results."""
-    fresh_until: Day | None = None
-    """The end of the trusted evidence's say. None if there is none, or it has passed."""
+    fresh: Ground | None = None
+    """The nearest trusted evidence that is recent enough to postpone a wash."""
     lapse: Lapse | None = None
     lapse_basis: Basis = Basis.OWN
 
@@ -85,7 +85,7 @@ def grounds_of(
         [*trusted, *hints],
         fallback,
         zone.provisional and inferred(zone.provisional, Basis.ZONE, False),
-        fresh.day + rules.fresh_days if fresh else None,
+        fresh,
         lapse,
         where,
     )

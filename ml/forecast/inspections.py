@@ -45,7 +45,11 @@ def calls(
 
 def _preference(case: Case) -> tuple[float, float, float]:
     own = case.own
-    return own.fused.day if own.fused else 0, own.latest.day if own.latest else 0, -case.limit_mg_cm2
+    return (
+        own.fused.day if own.fused else 0,
+        own.latest.day if own.latest else 0,
+        -case.limit_mg_cm2,
+    )
 
 
 def _retake(case: Case, judged: Judgement, now: Day) -> Call | None:
@@ -118,9 +122,13 @@ def check_wash(readings: Sequence[Reading], upkeep: Upkeep, washed: Day, limit: 
         track: Track = alone(earlier[-1], unwashed).track(unwashed)
         before = track.at(washed)
         # What the poorest wash that counts as one would have left by the day of the reading.
-        poor = unwashed.dry(before.mid * LEFT_BY_A_WASH.high, track.settled.mid, 1, washed, seen.day)
+        poor = unwashed.dry(
+            before.mid * LEFT_BY_A_WASH.high, track.settled.mid, 1, washed, seen.day
+        )
     if seen.band.low > poor or seen.band.mid > limit:
         outcome = Outcome.FAILED
     else:
-        outcome = Outcome.WORKED if seen.band.mid <= poor and seen.band.high <= limit else Outcome.UNCLEAR
+        outcome = (
+            Outcome.WORKED if seen.band.mid <= poor and seen.band.high <= limit else Outcome.UNCLEAR
+        )
     return WashCheck(outcome, before, seen.band, seen.day, seen.trusted)

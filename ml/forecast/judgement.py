@@ -11,7 +11,7 @@ from enum import StrEnum
 from ml.assessment import Hazard
 from ml.forecast import calendars
 from ml.forecast.bands import Band
-from ml.forecast.deposit import UNKNOWN_SHARE, Day, Track, Upkeep
+from ml.forecast.deposit import UNKNOWN_SHARE, Day, Upkeep
 from ml.forecast.fusion import Lapse, Own, blend
 from ml.forecast.grounds import Basis, Ground, Grounds, grounds_of
 from ml.forecast.neighbours import Zone
@@ -83,7 +83,7 @@ def _judge(case: Case, mates: Sequence[Own], zone: Zone, rules: Rules, now: Day)
     if grounds.fallback and _needs(grounds, case, calendar_due, now):
         grounds = replace(grounds, acting=[*grounds.acting, grounds.fallback])
     elif grounds.fallback:
-        grounds = replace(grounds, fresh_until=None)
+        grounds = replace(grounds, fresh=None)
 
     due, cause = _latest_allowed(case, calendar_due, grounds, rules)
     reaching = [(day, each) for each in grounds.acting if (day := each.track.reaches(limit))]
@@ -98,8 +98,10 @@ def _judge(case: Case, mates: Sequence[Own], zone: Zone, rules: Rules, now: Day)
 
     shown, band = _present(grounds, case, now)
     ahead = band_at(grounds, now + RISK_DAYS) or _assumed(case, now + RISK_DAYS)
-    risk = ahead.chance_over(limit) * case.weight + (HAZARD_RISKS[own.hazard[1]] if own.hazard else 0)
-    trusted = bool(shown and shown.trusted and grounds.fresh_until and not grounds.lapse)
+    risk = ahead.chance_over(limit) * case.weight + (
+        HAZARD_RISKS[own.hazard[1]] if own.hazard else 0
+    )
+    trusted = bool(shown and shown.trusted and grounds.fresh and not grounds.lapse)
     return Judgement(
         grounds,
         band,
@@ -123,7 +125,9 @@ def _needs(grounds: Grounds, case: Case, calendar_due: int | None, now: Day) -> 
     track = grounds.fallback.track
     if track.at(now).mid > max(each.track.high_at(now) for each in grounds.acting if each.trusted):
         return True
-    return calendar_due is not None and (track.reaches(case.limit_mg_cm2) or math.inf) > calendar_due
+    return (
+        calendar_due is not None and (track.reaches(case.limit_mg_cm2) or math.inf) > calendar_due
+    )
 
 
 def _calendar_due(case: Case, rules: Rules) -> int | None:
@@ -145,9 +149,9 @@ def _latest_allowed(
     """A postponement ends no later than its evidence, so it lapses even if nothing reruns."""
     if calendar_due is None:
         return None, Cause.NEVER
-    if grounds.fresh_until and not grounds.lapse:
+    if grounds.fresh and not grounds.lapse:
         longest = calendar_due + rules.max_postponement_days
-        if (until := min(int(grounds.fresh_until), longest)) > calendar_due:
+        if (until := min(int(grounds.fresh.day) + rules.fresh_days, longest)) > calendar_due:
             return until, Cause.LONGEST_POSTPONEMENT if until == longest else Cause.GOES_STALE
     return calendar_due, Cause.CALENDAR if case.upkeep.washes else Cause.BACKLOG
 
@@ -167,7 +171,9 @@ def _present(grounds: Grounds, case: Case, now: Day) -> tuple[Ground | None, Ban
         mid = blend(own.hints, case.upkeep, now)
         band = Band(min(band.low, mid), mid, band.high)
     overloaded = own.doubt and own.doubt.lapse is Lapse.SATURATED
-    overloaded = own.hazard or (overloaded and own.doubt and not case.upkeep.washed_since(own.doubt.day))
+    overloaded = own.hazard or (
+        overloaded and own.doubt and not case.upkeep.washed_since(own.doubt.day)
+    )
     if overloaded and band.mid < case.limit_mg_cm2:
         return None, None  # It has been seen to be anything but clean, so no grade is better.
     return shown, band

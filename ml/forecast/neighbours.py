@@ -43,7 +43,10 @@ class Pool:
         share, (low, mid, high) = upkeep.dry_share(self.day), self.net
         down, up = (
             math.exp(math.hypot(math.log(ours), math.log(washes)))
-            for ours, washes in ((mid / low, share.mid / share.low), (high / mid, share.high / share.mid))
+            for ours, washes in (
+                (mid / low, share.mid / share.low),
+                (high / mid, share.high / share.mid),
+            )
         )
         mid *= share.mid
         return Track.starting(self.day, Band(mid / down, mid, mid * up), self.gross, upkeep)

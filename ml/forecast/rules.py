@@ -6,6 +6,8 @@ from enum import StrEnum
 
 REFERENCE_MM_PER_KV = 35.0
 """Creepage per kV phase to earth, which is 20 mm per kV phase to phase."""
+WET_HUMIDITY_PCT = 90.0
+"""From here up a deposit is wet enough to conduct."""
 LIMIT_RANGE = (0.2, 4.0)
 """How far creepage may move the limit. The power law is not to be followed further."""
 
@@ -31,8 +33,6 @@ class Rules:
     """For glass or porcelain on a normal line, at the reference creepage or an unknown one."""
     flashover_exponent: float = 0.3
     """Flashover voltage goes as ESDD to the minus this."""
-    composite_factor: float = 1.25
-    coated_factor: float = 1.25
     criticality_factor: float = 0.8
     """What each doubling of a line's weight does to its limit."""
     fresh_days: int = 180

@@ -5,7 +5,6 @@ from fastapi import APIRouter, Response
 
 from app.accounts.access import Admin
 from app.conditions import service as conditions
-from app.conditions.schemas import WashingRules
 from app.core import preferences
 from app.core.audit import AuditEntry
 from app.core.fields import Name, time_zones
@@ -24,7 +23,6 @@ def settings_page(caller: Admin) -> Response:
         return caller.render(
             "dashboard/settings.html",
             site=preferences.load(db, SitePreferences),
-            rules=preferences.load(db, WashingRules),
             zones=time_zones(),
         )
 
@@ -33,7 +31,6 @@ def settings_page(caller: Admin) -> Response:
 def change_settings(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
         preferences.store(db, form.parse(SitePreferences))
-        preferences.store(db, form.parse(WashingRules))
         conditions.refresh_all(db)
         return redirect("/admin/settings", "Settings saved.")
     return settings_page(caller)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery
-from app.conditions import queries
+from app.conditions import queries, savings
 from app.conditions.schemas import StringQuery
 from app.core import clock
 from app.planning import service as planning
@@ -27,6 +27,7 @@ def overview_page(caller: Viewer) -> Response:
             waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),
             unconfirmed=flights.unconfirmed_counts(db),
             order_count=db.scalar(count.where(WorkOrder.state == OrderState.ISSUED)),
+            savings=savings.total(db),
             grade_counts=queries.grade_counts(db),
             worst=queries.search(db, StringQuery(order="worst", limit=8)).items,
         )

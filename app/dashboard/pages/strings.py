@@ -3,10 +3,11 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery
-from app.assets import register, washes
-from app.assets.models import Wash
+from app.assets import flashovers, register, washes
+from app.assets.flashovers import FlashoverIn
+from app.assets.models import Flashover, Wash
 from app.assets.schemas import WashIn, Why
-from app.conditions import queries
+from app.conditions import outlook, queries
 from app.conditions import service as conditions
 from app.conditions.schemas import StringQuery
 from app.core.fields import RowId, validate
@@ -34,12 +35,14 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
     with caller.read() as db:
         condition = queries.of_string(db, string_id)
         entries = history.of_string(db, string_id)
+        forecast = outlook.forecast(db, string_id)
         return caller.render(
             "dashboard/string.html",
             condition=condition,
             string=condition.string,
             entries=entries,
-            chart=history.chart(entries),
+            origin=forecast.origin,
+            chart=history.chart(history.History.of(db, string_id, entries), forecast),
             alarms=alarms.search(db, AlarmQuery(active=True, string_id=string_id)).items,
             order=orders.open_order_of(db, string_id),
         )
@@ -62,4 +65,24 @@ def void_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
         washes.void(db, wash_id, form.parse(Why).why)
         conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Wash voided. It stays in the history.")
+    return string_page(caller, string_id)
+
+
+@router.post("/strings/{string_id}/flashovers")
+def record_flashover(caller: Crew, string_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        flashovers.record(db, string_id, form.parse(FlashoverIn, caller.zone))
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "Flashover recorded.")
+    return string_page(caller, string_id)
+
+
+@router.post("/flashovers/{flashover_id}/void")
+def void_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Flashover, flashover_id).string_id
+    with form, caller.write() as db:
+        flashovers.void(db, flashover_id, form.parse(Why).why)
+        conditions.refresh(db, [string_id])
+        return redirect(f"/strings/{string_id}", "Flashover voided. It stays in the history.")
     return string_page(caller, string_id)

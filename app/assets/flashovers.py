@@ -1,0 +1,65 @@
+"""Flashovers that people report. A mistake is voided, never deleted."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.models import Flashover, String
+from app.core import audit, clock, events
+from app.core.database import actor_of
+from app.core.fields import Input, Output, PastMoment, Sentence
+from app.core.orm import fetch
+
+
+class FlashoverIn(Input):
+    occurred_at: PastMoment
+    note: Sentence | None = None
+
+
+class FlashoverOut(Output):
+    id: int
+    string_id: int
+    occurred_at: datetime
+    note: str | None
+    created_by: str
+    voided_at: datetime | None
+    void_reason: str | None
+
+
+def record(db: Session, string_id: int, typed: FlashoverIn) -> Flashover:
+    """Recording the same flashover twice gives the first record."""
+    fetch(db, String, string_id, lock=True)
+    same = sa.select(Flashover).filter_by(string_id=string_id, occurred_at=typed.occurred_at)
+    if flashover := db.scalar(same.filter_by(voided_at=None)):
+        return flashover
+    flashover = Flashover(string_id=string_id, created_by=actor_of(db), **typed.model_dump())
+    db.add(flashover)
+    db.flush()
+    audit.record(db, "recorded a flashover", f"string {string_id}", **typed.model_dump())
+    events.publish(db, "flashover.recorded", flashover_id=flashover.id, string_id=string_id)
+    return flashover
+
+
+def add_unless_known(db: Session, dated: Collection[tuple[int, datetime]], note: str) -> list[int]:
+    """Imported flashovers. One at the time of a stored one, voided or not, is that one."""
+    known = {*db.execute(sa.select(Flashover.string_id, Flashover.occurred_at))}
+    new = sorted(set(dated) - {(string_id, at) for string_id, at in known})
+    shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
+    if rows := [{"string_id": string_id, "occurred_at": at, **shared} for string_id, at in new]:
+        db.connection().execute(sa.insert(Flashover), rows)
+    return [string_id for string_id, _ in new]
+
+
+def void(db: Session, flashover_id: int, why: str) -> Flashover:
+    flashover = fetch(db, Flashover, flashover_id, lock=True)
+    if flashover.voided_at is None:
+        flashover.voided_at, flashover.void_reason = clock.now(), why
+        subject = f"string {flashover.string_id}"
+        audit.record(db, "voided a flashover", subject, flashover=flashover.id, why=why)
+    return flashover
+
+
+def of_string(db: Session, string_id: int) -> Sequence[Flashover]:
+    return db.scalars(sa.select(Flashover).where(Flashover.string_id == string_id)).all()

@@ -1,0 +1,178 @@
+"""Stored strings and their evidence, in the form that the forecast takes."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.models import CalendarKind, Flashover, Line, String, Tower, Wash
+from app.conditions.rules import WashingRules
+from app.core import clock, preferences
+from app.grading import evidence
+from app.grading.evidence import Observation
+from app.weather import service as weather
+from ml.assessment import Hazard, Reason
+from ml.forecast.bands import Band
+from ml.forecast.calendars import Calendar
+from ml.forecast.deposit import Day, Rain, Upkeep
+from ml.forecast.fusion import weigh
+from ml.forecast.judgement import Case
+from ml.forecast.readings import Reading
+from ml.forecast.rules import Rules, limit_mg_cm2
+
+RAIN_MEMORY = timedelta(days=4 * 365)
+TOWERS_TOGETHER = 5
+GOLDEN_SHARE = 0.618034
+"""Its multiples fall evenly between whole numbers, however few of them there are."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The rules and the clock that one piece of work is judged by."""
+
+    chosen: WashingRules
+    rules: Rules
+    time_zone: ZoneInfo
+    now: Day
+
+    @classmethod
+    def load(cls, db: Session) -> Self:
+        chosen, time_zone = preferences.load(db, WashingRules), preferences.site_zone(db)
+        return cls(chosen, chosen.for_forecast(), time_zone, _day(clock.now(), time_zone))
+
+    @property
+    def today(self) -> date:
+        return date.fromordinal(int(self.now))
+
+    def day(self, moment: datetime) -> Day:
+        return _day(moment, self.time_zone)
+
+    def moment(self, day: Day) -> datetime:
+        start = clock.start_of(date.fromordinal(int(day)), self.time_zone)
+        return start + timedelta(seconds=round(day % 1 * 86400))
+
+
+def _day(moment: datetime, time_zone: ZoneInfo) -> Day:
+    local = moment.astimezone(time_zone)
+    return local.toordinal() + (local.hour * 3600 + local.minute * 60 + local.second) / 86400
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    string_id: int
+    tower_id: int
+    zone: str | None
+    retired: bool
+    case: Case
+    readings: list[Reading]
+
+
+def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> list[list[Member]]:
+    """These strings and their tower-mates, by tower. A retired string is judged by itself."""
+    tower_ids = db.scalars(sa.select(String.tower_id).where(String.id.in_(string_ids)).distinct())
+    towers = list(tower_ids)
+    strings = (
+        db.connection()
+        .execute(
+            sa.select(
+                *(
+                    String.id,
+                    String.tower_id,
+                    String.creepage_mm,
+                    String.voltage_kv,
+                    String.material,
+                ),
+                *(String.wash_interval_days, String.registered_at, String.retired_at),
+                *(Tower.line_id, Tower.zone, Tower.site_class),
+            )
+            .join(String.tower)
+            .where(String.tower_id.in_(towers))
+            .order_by(String.id)
+        )
+        .all()
+    )
+    ids = [row.id for row in strings]
+    line_ids = {row.line_id for row in strings}
+    lines = {line.id: line for line in db.scalars(sa.select(Line).where(Line.id.in_(line_ids)))}
+    washes = _days(db, Wash, Wash.washed_at, ids, setting)
+    flashovers = _days(db, Flashover, Flashover.occurred_at, ids, setting)
+    observations = evidence.of_strings(db, ids)
+    rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
+
+    grouped: dict[tuple[int, int], list[Member]] = defaultdict(list)
+    for row in strings:
+        line, retired = lines[row.line_id], row.retired_at is not None
+        readings = [_reading(each, setting) for each in observations[row.id]]
+        readings += [Reading(day, "report", hazard=Hazard.FLASHOVER) for day in flashovers[row.id]]
+        upkeep = Upkeep(washes[row.id], rain.get(row.tower_id, no_rain))
+        factor = setting.chosen.material_factor(row.material)
+        case = Case(
+            weigh(readings, upkeep, setting.rules, setting.now),
+            upkeep,
+            limit_mg_cm2(setting.rules, row.creepage_mm, row.voltage_kv, factor, line.criticality),
+            _calendar(line, row.wash_interval_days, setting.chosen),
+            line.criticality.weight,
+            row.site_class,
+            any(each.hazard is Hazard.FLASHOVER for each in readings),
+            int(setting.day(row.registered_at)),
+            row.tower_id // TOWERS_TOGETHER * GOLDEN_SHARE % 1,
+        )
+        member = Member(row.id, row.tower_id, row.zone, retired, case, readings)
+        grouped[row.tower_id, row.id if retired else 0].append(member)
+    return list(grouped.values())
+
+
+def _days(
+    db: Session,
+    table: type[Wash | Flashover],
+    at: sa.SQLColumnExpression[datetime],
+    string_ids: Iterable[int],
+    setting: Setting,
+) -> dict[int, list[Day]]:
+    found = defaultdict(list)
+    standing = sa.select(table.string_id, at).where(table.voided_at.is_(None))
+    for string_id, moment in db.execute(standing.where(table.string_id.in_(string_ids))):
+        found[string_id].append(setting.day(moment))
+    for days in found.values():
+        days.sort()
+    return found
+
+
+def _rain(db: Session, tower_ids: Collection[int], setting: Setting) -> dict[int, Rain]:
+    stations = weather.stations_of(db, tower_ids)
+    daily = weather.daily_rain_mm(db, set(stations.values()), clock.now() - RAIN_MEMORY)
+    rains = {
+        station: Rain(setting.rules, {day.toordinal(): mm for day, mm in falls.items()})
+        for station, falls in daily.items()
+    }
+    return {tower: rains[station] for tower, station in stations.items() if station in rains}
+
+
+def _reading(seen: Observation, setting: Setting) -> Reading:
+    band = None
+    if seen.estimate and seen.high:
+        low = min(seen.low or evidence.LEAST_ESDD_MG_CM2, seen.estimate)
+        band = Band(low, seen.estimate, max(seen.high, seen.estimate))
+    return Reading(
+        setting.day(seen.at),
+        f"{seen.source} {seen.setup_id or 0}",
+        seen.trusted,
+        band,
+        seen.upper_bound_only,
+        seen.reason is Reason.SATURATED,
+        seen.hazard,
+    )
+
+
+def _calendar(line: Line, own_interval_days: int | None, chosen: WashingRules) -> Calendar:
+    if own_interval_days or line.calendar is CalendarKind.USUAL:
+        return Calendar(own_interval_days or chosen.calendar_days)
+    if line.deadline:
+        month, day = line.deadline.split("-")
+        return Calendar(deadline=(int(month), int(day)))
+    return Calendar(line.interval_days)

@@ -1,0 +1,46 @@
+"""The utility's washing rules, as edited on the settings page."""
+
+from dataclasses import fields
+from typing import Annotated
+
+from pydantic import Field
+
+from app.assets.models import Material
+from app.core.fields import Name, Positive, Typed
+from app.core.preferences import Preferences
+from ml.forecast.rules import Rules
+
+_USUAL = Rules()
+Factor = Annotated[float, Field(ge=0.5, le=4), Typed]
+
+
+class WashingRules(Preferences):
+    group = "washing"
+
+    calendar_days: Annotated[int, Field(ge=1, le=3650), Typed] = 365
+    backlog_days: Annotated[int, Field(ge=0, le=730), Typed] = _USUAL.backlog_days
+    limit_mg_cm2: Annotated[float, Field(ge=0.01, le=1), Typed] = _USUAL.limit_mg_cm2
+    flashover_exponent: Annotated[float, Field(ge=0.1, le=0.6), Typed] = _USUAL.flashover_exponent
+    composite_factor: Factor = 1.25
+    coated_factor: Factor = 1.25
+    criticality_factor: Annotated[float, Field(ge=0.3, le=1), Typed] = _USUAL.criticality_factor
+    fresh_days: Annotated[int, Field(ge=1, le=730), Typed] = _USUAL.fresh_days
+    max_postponement_days: Annotated[int, Field(ge=0, le=3650), Typed] = (
+        _USUAL.max_postponement_days
+    )
+    rewash_days: Annotated[int, Field(ge=1, le=90), Typed] = _USUAL.rewash_days
+    settle_days: Annotated[int, Field(ge=30, le=1825), Typed] = _USUAL.settle_days
+    rain_threshold_mm: Annotated[float, Field(ge=0, le=100), Typed] = _USUAL.rain_threshold_mm
+    rain_cleaning_pct: Annotated[float, Field(ge=0, le=20), Typed] = _USUAL.rain_cleaning_pct
+    tower_spread_pct: Annotated[float, Field(ge=5, le=100), Typed] = _USUAL.tower_spread_pct
+    zone_spread_pct: Annotated[float, Field(ge=10, le=150), Typed] = _USUAL.zone_spread_pct
+    wash_cost: Positive | None = Field(default=None, description="Of washing one string.")
+    inspection_cost: Positive | None = Field(default=None, description="Of one film or swab.")
+    currency: Name | None = None
+
+    def for_forecast(self) -> Rules:
+        return Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+
+    def material_factor(self, material: Material | None) -> float:
+        factors = {Material.COMPOSITE: self.composite_factor, Material.COATED: self.coated_factor}
+        return factors.get(material, 1.0) if material else 1.0
