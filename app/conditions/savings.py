@@ -81,7 +81,7 @@ def count(db: Session, judged: Sequence[tuple[Member, Judgement]], setting: Sett
 
 
 def _brought_forward(case: Case) -> float:
-    """The share of a cycle that each wash cut short. On a line never washed, a wash is all extra."""
+    """The share of a cycle that each wash cut short. With no calendar, a wash is all extra."""
     calendar, washes = case.calendar, case.upkeep.washes
     if not (calendar.interval_days or calendar.deadline):
         return float(sum(wash >= case.known_since for wash in washes))
