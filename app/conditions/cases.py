@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -39,11 +39,13 @@ class Setting:
     rules: Rules
     time_zone: ZoneInfo
     now: Day
+    """The end of today, so that a condition holds all day and repeats give the same row."""
 
     @classmethod
     def load(cls, db: Session) -> Self:
         chosen, time_zone = preferences.load(db, WashingRules), preferences.site_zone(db)
-        return cls(chosen, chosen.for_forecast(), time_zone, _day(clock.now(), time_zone))
+        tonight = datetime.combine(clock.today(time_zone), time.max, time_zone)
+        return cls(chosen, chosen.for_forecast(), time_zone, _day(tonight, time_zone))
 
     @property
     def today(self) -> date:

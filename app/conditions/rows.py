@@ -44,7 +44,7 @@ def columns(
         and setting.moment(int(evidence_day) + setting.rules.fresh_days + 1),
         "last_washed_at": setting.moment(washes[-1]) if washes else None,
         "needs_inspection": seen.band is None if seen else not judged.trusted,
-        "inspect_on": _date(call and max(call.day, case.known_since)),
+        "inspect_on": _date(max(call.day, case.known_since)) if call else None,
         "inspect_worth": call.worth if call else 0.0,
         "calendar_due_on": _date(judged.calendar_due),
         "postponed": judged.postponed,

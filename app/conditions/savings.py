@@ -37,9 +37,9 @@ class Savings(Output):
 
 
 def total(db: Session) -> Savings:
-    columns = (Saving.put_off, Saving.brought_forward, Saving.inspections)
-    sums = db.execute(sa.select(*(sa.func.coalesce(sa.func.sum(each), 0) for each in columns)))
-    put_off, brought_forward, inspections = sums.one()
+    add = sa.func.sum
+    sums = sa.select(add(Saving.put_off), add(Saving.brought_forward), add(Saving.inspections))
+    put_off, brought_forward, inspections = (each or 0 for each in db.execute(sums).one())
     rules, cost = preferences.load(db, WashingRules), None
     if rules.wash_cost and rules.inspection_cost:
         cost = (put_off - brought_forward) * rules.wash_cost - inspections * rules.inspection_cost

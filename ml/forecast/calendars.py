@@ -10,9 +10,9 @@ from ml.forecast.bands import Band, Guess
 from ml.forecast.deposit import Day
 
 HALF_A_YEAR = 183
-BACKLOG_STAGES = 4
-STAGE_RISKS = (0.5, 0.15, 0.03)
-"""The least risk that puts a string in each stage but the last."""
+BACKLOG_STAGES = ((0.5, 0.0, 0.25), (0.15, 0.0, 0.6), (0.03, 0.5, 0.8), (0.0, 0.75, 1.0))
+"""The least risk for each stage, and the part of the backlog's time that it takes. They overlap
+so that a register with no site classes, which all falls in the second, still starts at once."""
 
 _CLASSES = (
     (("a", "very light"), 0.01),
@@ -53,8 +53,8 @@ class Calendar:
         deadline = self.next_deadline(since)
         if (cycle_days := self.interval_days or (deadline and deadline - since)) is None:
             return None
-        stage = sum(risk < least for least in STAGE_RISKS)
-        return since + int(min(backlog_days, cycle_days) * (stage + place) / BACKLOG_STAGES)
+        start, end = next((start, end) for least, start, end in BACKLOG_STAGES if risk >= least)
+        return since + int(min(backlog_days, cycle_days) * (start + place * (end - start)))
 
 
 def assumed_settled(site_class: str | None, has_flashed_over: bool) -> Band:

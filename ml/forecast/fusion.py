@@ -78,6 +78,10 @@ class Own:
     """The gravest since the last wash."""
     latest: Reading | None = None
 
+    @property
+    def climate(self) -> Climate | None:
+        return self.fused.climate if self.fused else None
+
 
 NOTHING = Own()
 

@@ -55,7 +55,7 @@ def grounds_of(
     own: Own, mates: Sequence[Own], zone: Zone, upkeep: Upkeep, rules: Rules, now: Day
 ) -> Grounds:
     """Trusted evidence is sought outwards until some of it is fresh."""
-    tower = pool((mate.fused and mate.fused.climate for mate in mates), rules.tower_spread_pct)
+    tower = pool((mate.climate for mate in mates), rules.tower_spread_pct)
     trusted = [_own_ground(own.fused, tower or zone.trusted, upkeep)] if own.fused else []
 
     def is_fresh(ground: Ground) -> bool:
@@ -84,7 +84,7 @@ def grounds_of(
     return Grounds(
         [*trusted, *hints],
         fallback,
-        zone.provisional and inferred(zone.provisional, Basis.ZONE, False),
+        inferred(zone.provisional, Basis.ZONE, False) if zone.provisional else None,
         fresh,
         lapse,
         where,

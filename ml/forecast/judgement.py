@@ -170,10 +170,8 @@ def _present(grounds: Grounds, case: Case, now: Day) -> tuple[Ground | None, Ban
     if shown.basis is Basis.OWN and not (own.fused or own.conflict) and len(own.hints) > 1:
         mid = blend(own.hints, case.upkeep, now)
         band = Band(min(band.low, mid), mid, band.high)
-    overloaded = own.doubt and own.doubt.lapse is Lapse.SATURATED
-    overloaded = own.hazard or (
-        overloaded and own.doubt and not case.upkeep.washed_since(own.doubt.day)
-    )
-    if overloaded and band.mid < case.limit_mg_cm2:
+    saturated_on = own.doubt.day if own.doubt and own.doubt.lapse is Lapse.SATURATED else None
+    saturated = saturated_on and not case.upkeep.washed_since(saturated_on)
+    if (own.hazard or saturated) and band.mid < case.limit_mg_cm2:
         return None, None  # It has been seen to be anything but clean, so no grade is better.
     return shown, band

@@ -25,7 +25,7 @@ class Reference(NamedTuple):
 
 def reference_of(own: Own) -> Reference | None:
     provisional = max((hint.climate for hint in own.hints), key=lambda c: c.net.high, default=None)
-    reference = Reference(own.fused and own.fused.climate, provisional, own.doubt and own.doubt.day)
+    reference = Reference(own.climate, provisional, own.doubt.day if own.doubt else None)
     return reference if any(reference) else None
 
 
