@@ -75,7 +75,7 @@ def _under_header(
                 return _rows(names, lines, number + 1)
             nearest = max(nearest, found, key=len)
     missing = ", ".join(name for name in required if name not in nearest)
-    raise InputError(
+    raise MissingColumnsError(
         f"No column is headed {missing}. The table needs a header row with {', '.join(required)}."
     )
 
