@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.core import clock, preferences
 from app.weather import service
-from app.weather.hours import HOUR
+from app.weather.hours import HOUR, Hour
 from app.weather.models import WeatherHour
 from app.weather.schemas import FlyingWindow, WeatherPreferences
 
@@ -16,7 +16,7 @@ HUMIDITY_PCT = (78, 90)
 LOOK_AHEAD = timedelta(days=7)
 
 
-def _suits(hour: WeatherHour, wind_limit_m_s: float) -> bool:
+def suits(hour: Hour | WeatherHour, wind_limit_m_s: float) -> bool:
     return (
         hour.humidity_pct is not None
         and HUMIDITY_PCT[0] <= hour.humidity_pct <= HUMIDITY_PCT[1]
@@ -47,6 +47,6 @@ def windows(db: Session, station_ids: Sequence[int]) -> list[FlyingWindow]:
             highest_humidity_pct=max(hour.humidity_pct or 0 for hour in run),
         )
         for station_id, hours in ahead.items()
-        for run in _runs([hour for hour in hours if _suits(hour, wind_limit_m_s)])
+        for run in _runs([hour for hour in hours if suits(hour, wind_limit_m_s)])
     ]
     return sorted(found, key=lambda window: window.start)

@@ -1,0 +1,1 @@
+"""The `backtest` command: the real forecast and planner against calendar washing, simulated."""
