@@ -73,6 +73,10 @@ def upgrade() -> None:
         "lines",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("criticality", sa.String(40), nullable=False),
+        sa.Column("calendar", sa.String(40), nullable=False),
+        sa.Column("interval_days", sa.Integer(), nullable=True),
+        sa.Column("deadline", sa.Text(), nullable=True),
         sa.Column("tag", sa.Text(), nullable=False),
         sa.Column("external_ref", sa.Text(), nullable=True),
         sa.Column(
@@ -160,6 +164,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_work_orders_state", "work_orders", ["state"])
 
+    op.create_table(
+        "zone_estimates",
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.Column("says", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("pending", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("zone"),
+    )
     op.create_table(
         "browser_sessions",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -314,6 +325,7 @@ def upgrade() -> None:
         sa.Column("creepage_mm", sa.Double(), nullable=True),
         sa.Column("material", sa.String(40), nullable=True),
         sa.Column("wash_interval_days", sa.Integer(), nullable=True),
+        sa.Column("registered_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("retired_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("tag", sa.Text(), nullable=False),
         sa.Column("external_ref", sa.Text(), nullable=True),
@@ -347,6 +359,7 @@ def upgrade() -> None:
         sa.Column("esdd_high", sa.Double(), nullable=True),
         sa.Column("trusted", sa.Boolean(), nullable=False),
         sa.Column("inferred", sa.Boolean(), nullable=False),
+        sa.Column("basis", sa.String(40), nullable=True),
         sa.Column("conflict", sa.Boolean(), nullable=False),
         sa.Column("hazard", sa.String(40), nullable=True),
         sa.Column("flashed_over", sa.Boolean(), nullable=False),
@@ -361,10 +374,12 @@ def upgrade() -> None:
         sa.Column("inspect_worth", sa.Double(), nullable=False),
         sa.Column("calendar_due_on", sa.Date(), nullable=True),
         sa.Column("postponed", sa.Boolean(), nullable=False),
+        sa.Column("relies_on_zone", sa.Boolean(), nullable=False),
         sa.Column("due_on", sa.Date(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("risk", sa.Double(), nullable=False),
         sa.Column("rank", sa.Double(), nullable=False),
+        sa.Column("renewed_on", sa.Date(), nullable=False),
         sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
         sa.PrimaryKeyConstraint("string_id"),
     )
@@ -374,6 +389,24 @@ def upgrade() -> None:
     )
     op.create_index("ix_conditions_inspect_on_string_id", "conditions", ["inspect_on", "string_id"])
     op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
+    op.create_index("ix_conditions_renewed_on", "conditions", ["renewed_on"])
+
+    op.create_table(
+        "flashovers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("occurred_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("voided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("void_reason", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "ix_flashovers_string_id_occurred_at", "flashovers", ["string_id", "occurred_at"]
+    )
 
     op.create_table(
         "recordings",
@@ -418,6 +451,26 @@ def upgrade() -> None:
         "ix_recordings_string_id_captured_at", "recordings", ["string_id", "captured_at"]
     )
 
+    op.create_table(
+        "reference_strings",
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.Column("says", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("string_id"),
+    )
+    op.create_index("ix_reference_strings_zone", "reference_strings", ["zone"])
+
+    op.create_table(
+        "savings",
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("put_off", sa.Double(), nullable=False),
+        sa.Column("counted_to", sa.Date(), nullable=True),
+        sa.Column("brought_forward", sa.Double(), nullable=False),
+        sa.Column("inspections", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("string_id"),
+    )
     op.create_table(
         "swabs",
         sa.Column("id", sa.Integer(), nullable=False),
