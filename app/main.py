@@ -64,6 +64,7 @@ API = (
     app.work_orders.api,
     app.integrations.api,
 )
+AT_THE_ROOT = (app.operations.api,)
 PAGES = (
     app.accounts.pages.admin,
     app.accounts.pages.entry,
@@ -95,7 +96,8 @@ def create_app(site: Site) -> FastAPI:
         max_body_size=MAX_OTHER_BODY_BYTES,
     )
     web.state.site = site
-    web.include_router(app.operations.api.router)
+    for module in AT_THE_ROOT:
+        web.include_router(module.router)
     for module in API:
         web.include_router(module.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
     for module in PAGES:

@@ -150,9 +150,10 @@ class ObjectStorage:
 
     def __init__(self, url: str, scratch_dir: Path) -> None:
         # The timeout covers a whole download, so it has to allow for the largest original.
+        # Plain HTTP is used only where AWS_ENDPOINT_URL asks for it.
         self.store = from_url(
             url,
-            client_options={"timeout": "2h"},
+            client_options={"timeout": "2h", "allow_http": True},
             retry_config={"retry_timeout": timedelta(seconds=20)},
         )
         self.scratch_dir = scratch_dir

@@ -23,6 +23,14 @@ def environment(folder, **settings):
     return inherited | {"CREEPAGE_DATA_DIR": str(folder / "data")} | named
 
 
+def token(env, role="admin"):
+    """The header for a new token."""
+    command = [*CREEPAGE, "token", "create", "--name", "test", "--role", role]
+    return {
+        "Authorization": f"Bearer {subprocess.check_output(command, env=env, text=True).strip()}"
+    }
+
+
 @dataclass
 class Server:
     url: str
@@ -30,9 +38,7 @@ class Server:
     env: dict
 
     def api(self, role="admin"):
-        command = [*CREEPAGE, "token", "create", "--name", "test", "--role", role]
-        token = subprocess.check_output(command, env=self.env, text=True).strip()
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = token(self.env, role)
         return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
 
     def make_first_admin(self, page):

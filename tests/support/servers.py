@@ -1,15 +1,21 @@
-"""Throwaway PostgreSQL and Redis servers."""
+"""Throwaway PostgreSQL, Redis and S3 servers on the loopback address."""
 
+import json
 import os
+import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psycopg
 import pytest
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 
 def program(name, *folders):
@@ -51,31 +57,116 @@ def running(command, **options):
                 process.kill()
 
 
-@pytest.fixture(scope="session")
-def postgres_server():
-    """Its address, without a database name."""
+class Service:
+    """A program that can be killed and started again, as a supervisor would."""
+
+    def __init__(self, command, is_ready=lambda: True, stop_signal=signal.SIGTERM, **options):
+        self.command, self.is_ready, self.stop_signal = command, is_ready, stop_signal
+        self.options, self.process = options, None
+
+    def keep_up(self):
+        if self.process is None or self.process.poll() is not None:
+            self.process = subprocess.Popen(self.command, **self.options)
+
+    def kill(self, children_too=False):
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/children") if children_too else []
+        with suppress(OSError):
+            children = [int(pid) for thread in threads for pid in thread.read_text().split()]
+            for pid in children:
+                os.kill(pid, signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        self.keep_up()
+        try:
+            wait_for(self.is_ready, self.command[0])
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self.process.send_signal(self.stop_signal)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(30)
+        self.kill()
+
+
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+@contextmanager
+def postgres(fsync="off"):
+    """The service, and its address without a database name."""
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    initdb, pg_ctl = program("initdb", *folders), program("pg_ctl", *folders)
+    initdb, server = program("initdb", *folders), program("postgres", *folders)
     user = "nobody" if os.getuid() == 0 else None  # PostgreSQL will not run as root.
     port = free_port()
+    url = f"postgresql://creepage@127.0.0.1:{port}"
+
+    def is_ready():
+        with suppress(psycopg.OperationalError), psycopg.connect(f"{url}/postgres"):
+            return True
+
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
+        options = {"user": user, "cwd": folder, **QUIET}
+        trusting = ["-U", "creepage", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run([initdb, "-D", "data", *trusting], check=True, **options)
+        listening = ["-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        command = [server, "-D", "data", *listening, "-c", f"fsync={fsync}"]
+        with Service(command, is_ready, signal.SIGQUIT, **options) as service:
+            yield service, url
 
-        def run(*command):
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        run(initdb, "-D", "data", "-U", "creepage", "-A", "trust", "-E", "UTF8", "--no-sync")
-        options = f"-p {port} -k '' -h 127.0.0.1 -c fsync=off"
-        run(pg_ctl, "-D", "data", "-l", "log", "-o", options, "start")
-        yield f"postgresql://creepage@127.0.0.1:{port}"
-        run(pg_ctl, "-D", "data", "-m", "immediate", "stop")
+@contextmanager
+def redis():
+    port = free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with Service(command, lambda: is_listening(port), **QUIET) as service:
+        yield service, f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def seaweedfs():
+    """The variables that point Creepage at a new bucket."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        command = [program("weed", "/opt/seaweedfs/bin"), "server", "-s3", f"-dir={folder}"]
+        command += ["-ip=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
+        command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
+        command += ["-master.volumeSizeLimitMB=256", "-master.raftHashicorp", "-volume.max=20"]
+        command += [f"-{name}={port}" for name, port in ports.items()]
+        access = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+            "AWS_ACCESS_KEY_ID": "creepage",
+            "AWS_SECRET_ACCESS_KEY": secrets.token_hex(),
+        }
+        key = {"accessKey": "creepage", "secretKey": access["AWS_SECRET_ACCESS_KEY"]}
+        identity = {"name": "creepage", "credentials": [key], "actions": ["Admin"]}
+        Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
+        store = S3Store("creepage", config=access, client_options={"allow_http": True})
+
+        def takes_files():
+            with suppress(BaseError):  # An admin's first file makes the bucket.
+                return is_listening(ports["s3.port"]) and store.put("ready", bytes(4096))
+
+        command.append("-s3.config=s3.json")
+        stack.enter_context(Service(command, takes_files, signal.SIGKILL, cwd=folder, **QUIET))
+        yield access | {"CREEPAGE_STORAGE_URL": "s3://creepage/site"}
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres() as (_, url):
+        yield url
 
 
 @pytest.fixture
-def redis_url(tmp_path):
-    port = free_port()
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with running(command, cwd=tmp_path, stdout=subprocess.DEVNULL):
-        wait_for(lambda: is_listening(port), "Redis")
-        yield f"redis://127.0.0.1:{port}/0"
+def redis_url():
+    with redis() as (_, url):
+        yield url

@@ -1,5 +1,7 @@
+import errno
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from threading import Event
@@ -10,9 +12,12 @@ from app.core import jobs
 from app.core.jobs import Job, Lane
 from app.core.orm import fetch
 from tests.support import files
+from tests.support.servers import wait_for
 from workers import execution
 from workers.child import Child, ChildError
+from workers.embedded import running_jobs
 from workers.kinds import KINDS
+from workers.work import Computation
 
 
 def crash(task, storage, progress):
@@ -21,6 +26,10 @@ def crash(task, storage, progress):
 
 def hang(task, storage, progress):
     time.sleep(600)
+
+
+def fill_the_disk(task, storage, progress):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def echo(task, storage, progress):
@@ -74,3 +83,48 @@ def test_the_sweeper_resends_what_waits_and_schedules_each_recurring_job_once(ut
     assert [job.kind for job in sent].count("grade_recording") == 2
     with utility.site.read() as db:
         assert db.query(Job).filter_by(kind="tidy_up").count() == 1
+
+
+def test_a_job_waits_out_a_full_disk_without_using_up_its_attempts(utility, monkeypatch):
+    monkeypatch.setattr(execution, "MAX_FAULTS", 1)
+    with monkeypatch.context() as patch:
+        patch.setitem(
+            KINDS, "grade_recording", replace(KINDS["grade_recording"], compute=fill_the_disk)
+        )
+        assert utility.inspect(0.1)["state"] == "running"
+    with utility.site.write() as db:
+        jobs.put_back(db.query(Job).filter_by(kind="grade_recording").one())
+    utility.work()
+    assert utility.get("/recordings/1")["state"] == "done"
+
+
+def test_a_wake_up_delivered_twice_gives_one_assessment(utility, shared_settings):
+    ids = [utility.upload(files.uv_csv(0.1, seed=seed)).json()["id"] for seed in range(6)]
+    with closing(Child(shared_settings)) as other, ThreadPoolExecutor(2) as pool:
+        both = [
+            execution.Slot(utility.site, Lane.QUICK, c, Event()) for c in (utility.child, other)
+        ]
+        list(pool.map(execution.Slot.drain, both))
+    assessments = [utility.get(f"/recordings/{n}")["assessment"]["id"] for n in ids]
+    assert sorted(assessments) == [1, 2, 3, 4, 5, 6]
+
+
+def test_long_work_holds_up_no_alarm_and_goes_back_on_the_queue_at_shutdown(utility, monkeypatch):
+    monkeypatch.setitem(KINDS, "long", Computation(lambda db, job: "task", hang, None))
+    utility.site.settings = utility.site.settings.model_copy(
+        update={"quick_jobs": 1, "heavy_jobs": 1}
+    )
+
+    def states():
+        with utility.site.read() as db:
+            return sorted(job.state for job in db.query(Job).filter_by(kind="long"))
+
+    with running_jobs(utility.site):
+        with utility.site.write() as db:
+            for _ in range(2):
+                jobs.enqueue(db, "long", lane=Lane.HEAVY)
+        wait_for(lambda: "running" in states(), "the long job")
+        utility.upload(files.flashover_log())
+        wait_for(lambda: utility.get("/alarms")["items"], "the alarm")
+        assert states() == ["queued", "running"]
+    assert states() == ["queued", "queued"]

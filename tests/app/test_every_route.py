@@ -1,0 +1,71 @@
+"""Every route with every role. A new route is walked without being added here."""
+
+import re
+
+from fastapi.routing import APIRoute
+
+from app import main
+
+ROLES = ("viewer", "crew", "planner", "admin")
+PUBLIC = {"/healthz", "/readyz", "/sign-in", "/welcome/{secret}"}
+VIEWERS_MAY_WRITE = {"/sign-out", "/account"}
+ADMIN_ONLY = re.compile(r"(/api/v1)?/(admin|users|tokens|webhooks|audit)\b")
+SCADA_MAY = re.compile(r"/api/v1/(scada/|.*/(readings|blocks)$)")
+
+
+def routes():
+    for prefix, modules in (("/api/v1", main.API), ("", (*main.PAGES, *main.AT_THE_ROOT))):
+        for module in modules:
+            for route in module.router.routes:
+                assert isinstance(route, APIRoute)
+                yield from ((method, prefix + route.path) for method in route.methods)
+
+
+def is_let_in(client, method, path, **options):
+    address = "http://localhost" + re.sub(r"\{[^}]*\}", "1", path)
+    answer = client.request(method, address, follow_redirects=False, **options)
+    assert answer.status_code < 500, (method, path)
+    sent_to_sign_in = answer.headers.get("location", "").startswith("/sign-in?")
+    return answer.status_code not in (401, 403) and not sent_to_sign_in
+
+
+def test_each_route_admits_only_the_roles_that_it_should(utility):
+    utility.inspect(0.2)
+    tokens = {role: utility.token(role) for role in ("scada", *ROLES)}
+    stranger, forger = utility.stranger(), utility.admin
+    walked = sorted(routes(), key=lambda route: "revoke" in route[1])
+    assert len(walked) > 100
+    for method, path in walked:
+        if path in PUBLIC:
+            continue
+        writes = method not in ("GET", "HEAD", "OPTIONS")
+        assert not is_let_in(stranger, method, path), (method, path)
+        assert not (writes and is_let_in(forger, method, path)), f"no CSRF check on {path}"
+        let_in = {role: is_let_in(client, method, path) for role, client in tokens.items()}
+        staff = [let_in[role] for role in ROLES]
+        assert staff == sorted(staff), (method, path)
+        assert let_in["admin"], (method, path)
+        assert not let_in["scada"] or SCADA_MAY.match(path), (method, path)
+        assert not (writes and let_in["viewer"]) or path in VIEWERS_MAY_WRITE, (method, path)
+        assert not (ADMIN_ONLY.match(path) and let_in["planner"]), (method, path)
+
+
+def test_an_upload_is_refused_before_its_body_is_read(utility):
+    read = []
+
+    def body():
+        read.append(True)
+        yield b"1"
+
+    query = {"line": "Coast", "tower": "T1", "string": "A"}
+    assert (
+        utility.stranger().post("/api/v1/recordings", params=query, content=body()).status_code
+        == 401
+    )
+    assert (
+        utility.token("viewer").post("/recordings", params=query, content=body()).status_code == 403
+    )
+    assert utility.upload(body(), tower="T99").status_code == 422
+    assert read == []
+    assert utility.upload(body()).status_code == 201
+    assert read == [True]

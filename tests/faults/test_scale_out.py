@@ -1,0 +1,68 @@
+import subprocess
+from contextlib import ExitStack
+
+import httpx2
+
+from tests.support import files
+from tests.support.live import CREEPAGE, environment, token
+from tests.support.servers import Service, free_port, is_listening, seaweedfs, wait_for
+from tests.support.sites import REGISTER, days_ago
+
+
+def test_two_web_processes_and_two_workers_share_only_s3(postgres_url, redis_url, tmp_path):
+    with ExitStack() as stack:
+        s3 = stack.enter_context(seaweedfs())
+
+        def machine(name):
+            return (
+                environment(tmp_path / name, database_url=postgres_url, broker_url=redis_url) | s3
+            )
+
+        ports = [free_port(), free_port()]
+        for name in ("worker-1", "worker-2"):
+            stack.enter_context(
+                Service([*CREEPAGE, "worker", "--lane", "quick"], env=machine(name))
+            )
+        for port in ports:
+            stack.enter_context(
+                Service([*CREEPAGE, "serve", "--port", str(port)], env=machine(str(port)))
+            )
+        headers = token(machine("desk"))
+        wait_for(lambda: all(map(is_listening, ports)), "the web processes")
+        first, second = (
+            stack.enter_context(
+                httpx2.Client(
+                    base_url=f"http://127.0.0.1:{port}/api/v1", headers=headers, timeout=60
+                )
+            )
+            for port in ports
+        )
+        first.post("/assets/import", content=REGISTER)
+        query = {
+            "line": "Coast",
+            "tower": "T1",
+            "string": "A",
+            "captured_at": days_ago(1),
+            "humidity_pct": 85,
+        }
+        contents = [files.uv_csv(0.5, seed=seed) for seed in range(6)]
+        ids = [
+            first.post("/recordings", params=query, content=each).json()["id"] for each in contents
+        ]
+        for number, content in zip(ids, contents, strict=True):
+            path = f"/recordings/{number}"
+            assessment = wait_for(
+                lambda path=path: second.get(path).json()["assessment"], "a grade"
+            )
+            assert assessment["grade"] == "IV"
+            assert second.get(f"{path}/original").content == content
+            assert second.get(f"{path}/trend").json()["time_s"]
+        assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+        backup, laptop = tmp_path / "site.zip", environment(tmp_path / "laptop")
+        subprocess.run([*CREEPAGE, "backup", backup], env=machine("desk"), check=True)
+        subprocess.run([*CREEPAGE, "restore", backup], env=laptop, check=True)
+        for env in (machine("desk"), laptop):
+            assert "Checked 12 files" in subprocess.check_output(
+                [*CREEPAGE, "verify"], env=env, text=True
+            )
