@@ -25,6 +25,7 @@ import httpx2
 import sqlalchemy as sa
 
 from app.core.database import Database
+from app.core.jobs import Lane
 from app.core.settings import Settings
 from tests.support import files, servers
 from tests.support.live import CREEPAGE, environment, token
@@ -60,7 +61,7 @@ def _site(size, folder):
             [*CREEPAGE, "serve", "--port", str(port)], lambda: is_listening(port), **output
         )
         services["web"] = stack.enter_context(web)
-        for lane in ("quick", "heavy") if size == "celery" else ():
+        for lane in Lane if size == "celery" else ():
             worker = Service([*CREEPAGE, "worker", "--lane", lane], **output)
             services[f"{lane} worker"] = stack.enter_context(worker)
         yield services, env, f"http://127.0.0.1:{port}"
