@@ -1,30 +1,33 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
 from app.accounts.access import Caller, Crew, Planner, Viewer
-from app.assets import register, register_files, washes
+from app.assets import register, register_export, register_files, washes
 from app.assets.models import Tower
-from app.assets.register_import import import_register
-from app.assets.schemas import ImportSummary, TowerOut, WashIn, WashOut, Why
+from app.assets.register_export import MEDIA_TYPES, RegisterFormat
+from app.assets.register_import import import_register, preview_register
+from app.assets.schemas import ImportSummary, RegisterOptions, TowerOut, WashIn, WashOut, Why
 from app.conditions import service as conditions
-from app.core.fields import FileName, Input, Name, RowId
+from app.core.fields import FileName, Name, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
-from ml.options import DateOrder
 
 router = APIRouter(tags=["Register"])
 
 
-class ImportQuery(Input):
+class ImportQuery(RegisterOptions):
     filename: FileName = "register"
-    date_order: DateOrder | None = None
+    preview: bool = Field(default=False, description="Say what would change, and change nothing.")
 
 
 def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
-    file = register_files.read_register(data, caller.zone, query.date_order)
+    file = register_files.read_register(data, caller.zone, query)
     with caller.write() as db:
+        if query.preview:
+            return preview_register(db, file, query.filename)
         imported = import_register(db, file, query.filename)
         conditions.refresh(db, imported.changed_string_ids)
     return imported.summary
@@ -34,9 +37,25 @@ def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
 async def import_assets(
     caller: Planner, request: Request, query: Annotated[ImportQuery, Query()]
 ) -> ImportSummary:
-    """Import a register, all or nothing. Rows that are already there are updated."""
+    """Import CSV, XLSX, GeoJSON, KML or KMZ, all or nothing. What is there is updated."""
     data = await bodies.receive_bytes(request, register_files.MAX_BYTES)
     return await run_in_threadpool(_import, caller, data, query)
+
+
+@router.get("/assets/export", **bodies.answers_with(*MEDIA_TYPES.values()))
+def export_assets(
+    caller: Viewer,
+    form: Annotated[RegisterFormat, Query(alias="format")] = RegisterFormat.CSV,
+    line: Annotated[Name | None, Query()] = None,
+) -> Response:
+    """The register, or one line of it, as a file that imports again unchanged."""
+    with caller.read() as db:
+        rows = register_export.rows(db, register.find_line(db, line).id if line else None)
+    return Response(
+        register_export.write(rows, form, caller.zone),
+        media_type=MEDIA_TYPES[form],
+        headers=bodies.download(f"register.{form}"),
+    )
 
 
 class TowerQuery(Paging):

@@ -1,23 +1,29 @@
 """A register file as checked rows. Nothing here touches the database."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from zoneinfo import ZoneInfo
 
+from app.assets.map_files import FEATURE, Point, read_map
 from app.assets.names import name_key
-from app.assets.schemas import RegisterRow, TowerDetails
+from app.assets.schemas import RegisterOptions, RegisterRow, TowerDetails
 from app.core.dates import DateColumn
 from app.core.errors import FieldError
 from app.core.fields import is_future, validate
 from app.core.tables import Row, parse_rows, read_table
 from ml.errors import InputError
-from ml.options import DateOrder
 
 MAX_BYTES = 200_000_000
 SAME_PLACE_DEGREES = 0.001  # About 100 m.
+NO_STRING = "(none)"
 ALIASES = {
     "line_name": "line",
     "tower_name": "tower",
+    "tower_no": "tower",
+    "tower_number": "tower",
     "string_name": "string",
     "lat": "latitude",
     "lon": "longitude",
@@ -42,28 +48,63 @@ class RegisterFile:
     towers: dict[TowerKey, dict[str, object]]
     """Each tower's details, gathered from all its rows."""
     ignored_columns: list[str]
+    skipped_features: int
 
 
-def read_register(data: bytes, zone: ZoneInfo, date_order: DateOrder | None) -> RegisterFile:
-    rows = read_table(data, ("line", "tower", "string"), ALIASES)
-    dates = DateColumn((row.cells.get("last_washed", "") for row in rows), zone, date_order)
+def read_register(data: bytes, zone: ZoneInfo, options: RegisterOptions) -> RegisterFile:
+    if map_file := read_map(data):
+        rows, noun = _tower_rows(map_file.points, options), FEATURE
+    else:
+        given = {"line": options.line, "tower": None, "string": options.strings}
+        table = read_table(data, [name for name in given if not given[name]], ALIASES)
+        rows = [Row(row.number, {"line": options.line or "", **row.cells}) for row in table]
+        noun = "Row"
+    washes = (row.cells.get("last_washed", "") for row in rows)
+    dates = DateColumn(washes, zone, options.date_order)
     towers: dict[TowerKey, dict[str, object]] = {}
     first_rows: dict[tuple[TowerKey, str], int] = {}
 
-    def parse(row: Row) -> Entry:
-        typed = validate(RegisterRow, row.cells)
+    def entry(row: Row, string: str) -> Entry:
+        typed = validate(
+            RegisterRow, {**row.cells, "string": "" if string == NO_STRING else string}
+        )
         tower_key = (name_key(typed.line), name_key(typed.tower))
-        first = first_rows.setdefault((tower_key, name_key(typed.string)), row.number)
-        if first != row.number:
-            raise FieldError("string", f"“{typed.string}” of this tower is also in row {first}.")
+        if typed.string:
+            if first := first_rows.get(key := (tower_key, name_key(typed.string))):
+                message = f"“{typed.string}” of this tower is also in {noun.lower()} {first}."
+                raise FieldError("string", message)
+            first_rows[key] = row.number
         _gather(towers.setdefault(tower_key, {}), typed)
         return Entry(typed, tower_key, _last_washed(row, dates))
 
-    entries = parse_rows(rows, parse)
-    columns = {name for row in rows for name in row.cells}
-    return RegisterFile(
-        entries, towers, sorted(columns - {*RegisterRow.model_fields, "last_washed"})
-    )
+    def parse(row: Row) -> list[Entry]:
+        listed = re.split("[,;]", row.cells.get("strings") or options.strings or "")
+        names = [row.cells["string"]] if "string" in row.cells else [*filter(str.strip, listed)]
+        if not (names or map_file):
+            raise FieldError("string", f"This is needed. Write {NO_STRING} for a bare tower.")
+        return [entry(row, name) for name in names or [NO_STRING]]
+
+    entries = list(chain.from_iterable(parse_rows(rows, parse, noun)))
+    ignored = {name for row in rows for name in row.cells}
+    ignored -= {*RegisterRow.model_fields, "last_washed", "strings"}
+    skipped = map_file.skipped if map_file else 0
+    return RegisterFile(entries, towers, sorted(ignored), skipped)
+
+
+def _tower_rows(points: Sequence[Point], options: RegisterOptions) -> list[Row]:
+    rows, digits = [], max(len(str(len(points))), 3)
+    for count, point in enumerate(points, 1):
+        cells = {ALIASES.get(name, name): cell for name, cell in point.row.cells.items()}
+        names = [cells.pop(name, None) for name in ("tower", "ref", "name", "id")]
+        if options.tower_prefix:
+            names[-1] = f"{options.tower_prefix}{count:0{digits}}"
+        if not (line := cells.get("line") or options.line or point.group):
+            raise FieldError("line", "The file does not say which line this is. Give its name.")
+        if not (tower := next(filter(None, names), None)):
+            message = f"Feature {point.row.number} has no name. Give a prefix to number the towers."
+            raise FieldError("tower_prefix", message)
+        rows.append(Row(point.row.number, cells | {"line": line, "tower": tower}))
+    return rows
 
 
 def _gather(details: dict[str, object], typed: RegisterRow) -> None:

@@ -3,8 +3,9 @@
 An import adds and updates. It never removes, and a blank cell leaves a stored value alone.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from app.assets.models import Circuit, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.register import LOCK
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import ImportSummary, StringDetails
+from app.assets.schemas import Change, ImportSummary, StringDetails
 from app.core import audit
 from app.core.database import lock
 
@@ -23,6 +24,7 @@ Values = dict[str, Any]
 Place = tuple[int | None, str]
 """The parent's id, and the name key."""
 
+SHOWN_ADDITIONS, SHOWN_UPDATES = 6, 100
 _STRING_COLUMNS = [name for name in StringDetails.model_fields if name != "circuit"]
 
 
@@ -37,6 +39,15 @@ class _Merged:
     rows: dict[Place, Values]
     added: list[int]
     updated: list[int]
+    changes: list[Change]
+
+
+def preview_register(db: Session, file: RegisterFile, filename: str) -> ImportSummary:
+    """The import itself, undone, so that the preview cannot differ from it."""
+    with db.begin_nested() as attempt:
+        summary = import_register(db, file, filename).summary
+        attempt.rollback()
+    return summary
 
 
 def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
@@ -59,22 +70,22 @@ def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
     towers = _merge(db, Tower, "line_id", wanted_towers, lines)
 
     wanted_strings: dict[Place, Values] = {}
+    washed_at: dict[Place, datetime] = {}
     for entry, line_id in zip(entries, line_ids, strict=True):
-        row = entry.row
+        if (row := entry.row).string is None:
+            continue
         values = {
             name: cell for name in _STRING_COLUMNS if (cell := getattr(row, name)) is not None
         }
         if row.circuit:
             values["circuit_id"] = circuits.rows[line_id, name_key(row.circuit)]["id"]
         tower_id = towers.rows[line_id, entry.tower_key[1]]["id"]
-        wanted_strings[tower_id, name_key(row.string)] = {"name": row.string, **values}
+        wanted_strings[place := (tower_id, name_key(row.string))] = {"name": row.string, **values}
+        if entry.last_washed:
+            washed_at[place] = entry.last_washed
     strings = _merge(db, String, "tower_id", wanted_strings, towers)
 
-    dated = [
-        (strings.rows[place]["id"], entry.last_washed)
-        for place, entry in zip(wanted_strings, entries, strict=True)
-        if entry.last_washed
-    ]
+    dated = [(strings.rows[place]["id"], at) for place, at in washed_at.items()]
     washed = washes.add_unless_known(db, dated, f"From {filename}")
     summary = ImportSummary(
         lines_added=len(lines.added),
@@ -82,14 +93,53 @@ def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
         strings_added=len(strings.added),
         towers_updated=len(towers.updated),
         strings_updated=len(strings.updated),
-        strings_unchanged=len(entries) - len(strings.added) - len(strings.updated),
+        strings_unchanged=len(wanted_strings) - len(strings.added) - len(strings.updated),
         washes_added=len(washed),
         ignored_columns=file.ignored_columns,
+        warnings=_warnings(file, towers, wanted_towers, wanted_strings),
+        changes=[*lines.changes, *towers.changes, *_with_circuits(strings.changes, circuits)],
     )
-    audit.record(db, "imported a register", f"file {filename}", **summary.model_dump())
+    counts = summary.model_dump(exclude={"changes", "warnings"})
+    audit.record(db, "imported a register", f"file {filename}", **counts)
     changed_towers = set(towers.updated)
     moved = [row["id"] for row in strings.rows.values() if row["tower_id"] in changed_towers]
     return Imported(summary, sorted({*strings.added, *strings.updated, *washed, *moved}))
+
+
+def _warnings(
+    file: RegisterFile, towers: _Merged, listed: Collection[Place], strings: Collection[Place]
+) -> list[str]:
+    warnings = []
+    if file.skipped_features:
+        warnings.append(f"Features left out for not being points: {file.skipped_features}.")
+    if bare := {towers.rows[place]["id"] for place in listed} - {tower for tower, _ in strings}:
+        warnings.append(f"Towers for which the file gives no string: {len(bare)}.")
+    # The first half of a name's key is the same with or without leading zeros.
+    unlisted = {
+        (line_id, key.partition("\t")[0]): row["name"]
+        for (line_id, key), row in towers.rows.items()
+        if (line_id, key) not in listed
+    }
+    added = set(towers.added)
+    for line_id, key in listed:
+        row = towers.rows[line_id, key]
+        if row["id"] in added and (old := unlisted.get((line_id, key.partition("\t")[0]))):
+            return [
+                f"“{row['name']}” is added as a new tower beside “{old}”. If a spreadsheet dropped "
+                "its zeros, format the column as text and save it again.",
+                *warnings,
+            ]
+    return warnings
+
+
+def _with_circuits(changes: list[Change], circuits: _Merged) -> list[Change]:
+    names: dict[str | None, str] = {str(row["id"]): row["name"] for row in circuits.rows.values()}
+    return [
+        Change(subject=c.subject, field="circuit", old=names.get(c.old), new=names.get(c.new))
+        if c.field == "circuit_id"
+        else c
+        for c in changes
+    ]
 
 
 def _merge(
@@ -101,21 +151,34 @@ def _merge(
 ) -> _Merged:
     stored = db.connection().execute(sa.select(table.__table__)).mappings()
     rows = {(row.get(parent_column or ""), row["name_key"]): dict(row) for row in stored}
-    parent_tags = {row["id"]: row["tag"] for row in parents.rows.values()} if parents else {}
+    above = {row["id"]: row for row in parents.rows.values()} if parents else {}
+    labels: dict[Place, str] = {}
+    told: list[Change] = []
     tags = {row.get("tag") for row in rows.values()}
     new, updates = [], []
     for place, values in wanted.items():
-        if row := rows.get(place):
+        parent, row = above.get(place[0], {}), rows.get(place)
+        labels[place] = f"{parent.get('label', '')} · {(row or values)['name']}".removeprefix(" · ")
+        if row:
             if changes := {k: v for k, v in values.items() if k != "name" and row[k] != v}:
                 updates.append({"id": row["id"], **changes})
+                if len(updates) <= SHOWN_UPDATES:
+                    told += [
+                        Change(
+                            subject=labels[place], field=name, old=_shown(row[name]), new=_shown(to)
+                        )
+                        for name, to in changes.items()
+                    ]
             continue
         rows[place] = row = {"name_key": place[1], **values}
         if parent_column:
             row[parent_column] = place[0]
         if issubclass(table, Tagged):
-            row["tag"] = new_tag(parent_tags.get(place[0]), row["name"], tags.__contains__)
+            row["tag"] = new_tag(parent.get("tag"), row["name"], tags.__contains__)
             tags.add(row["tag"])
         new.append(row)
+        if len(new) <= SHOWN_ADDITIONS:
+            told.append(Change(subject=labels[place], field=None, new=_described(values)))
     if new:
         blank = dict.fromkeys(name for row in new for name in row)
         keys = [
@@ -130,4 +193,15 @@ def _merge(
             rows[parent_id, key]["id"] = row_id
     if updates:
         db.execute(sa.update(table), updates)
-    return _Merged(rows, [row["id"] for row in new], [row["id"] for row in updates])
+    for place, label in labels.items():
+        rows[place]["label"] = label
+    return _Merged(rows, [row["id"] for row in new], [row["id"] for row in updates], told)
+
+
+def _shown(value: object) -> str | None:
+    return None if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _described(values: Values) -> str:
+    shown = (name for name in values if name not in ("name", "circuit_id"))
+    return ", ".join(f"{name} {_shown(values[name])}" for name in shown)

@@ -5,6 +5,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from app.assets.models import Material
 from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
+from ml.options import DateOrder
 
 _MATERIAL_SPELLINGS = {
     "ceramic": Material.PORCELAIN,
@@ -98,8 +99,30 @@ class StringAddress(Input):
     string: Name
 
 
-class RegisterRow(StringAddress, TowerDetails, StringDetails):
-    pass
+class RegisterRow(TowerDetails, StringDetails):
+    line: Name
+    tower: Name
+    string: Name | None = None
+
+
+class RegisterOptions(Input):
+    """For what a file leaves out."""
+
+    date_order: DateOrder | None = None
+    line: Name | None = Field(default=None, description="For towers with no `line` of their own.")
+    strings: Sentence | None = Field(
+        default=None, description="Names, with commas between, for towers that list no string."
+    )
+    tower_prefix: Name | None = Field(
+        default=None, description="With T, a map's points with no name become T001, T002, ..."
+    )
+
+
+class Change(Output):
+    subject: str
+    field: str | None = Field(description="Null for something new.")
+    old: str | None = None
+    new: str | None = None
 
 
 class ImportSummary(Output):
@@ -111,6 +134,8 @@ class ImportSummary(Output):
     strings_unchanged: int = 0
     washes_added: int = 0
     ignored_columns: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    changes: list[Change] = Field(default_factory=list, description="The first few of each kind.")
 
 
 class WashIn(Input):

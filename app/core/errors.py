@@ -34,9 +34,11 @@ class RowProblem:
     row: int
     field: str
     message: str
+    noun: str = "Row"
+    """What `row` counts."""
 
     def __str__(self) -> str:
-        return f"Row {self.row}, {self.field}: {self.message}"
+        return f"{self.noun} {self.row}, {self.field}: {self.message}"
 
 
 class RowsError(InputError):

@@ -110,7 +110,7 @@ def _unescaped(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
-def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T]) -> list[T]:
+def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T], noun: str = "Row") -> list[T]:
     """Every row parsed, or one error that lists each `FieldError` by row."""
     parsed = []
     problems: list[RowProblem] = []
@@ -118,7 +118,9 @@ def parse_rows(rows: Iterable[Row], parse: Callable[[Row], T]) -> list[T]:
         try:
             parsed.append(parse(row))
         except FieldError as error:
-            problems += [RowProblem(row.number, *problem) for problem in error.messages.items()]
+            problems += [
+                RowProblem(row.number, *problem, noun) for problem in error.messages.items()
+            ]
             if len(problems) >= MAX_PROBLEMS:
                 break
     if problems:

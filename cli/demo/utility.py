@@ -15,7 +15,7 @@ from app.assets import washes
 from app.assets.models import String
 from app.assets.register_files import read_register
 from app.assets.register_import import import_register
-from app.assets.schemas import WashIn
+from app.assets.schemas import RegisterOptions, WashIn
 from app.conditions import service as conditions
 from app.core import clock, preferences
 from app.core.site import Site
@@ -68,7 +68,7 @@ def build(site: Site) -> None:
     rng, now = np.random.default_rng(0), clock.now()
     with site.write() as db:
         preferences.store(db, preferences.SitePreferences(utility_name="Simulated utility"))
-        file = read_register(_register_csv(), preferences.site_zone(db), None)
+        file = read_register(_register_csv(), preferences.site_zone(db), RegisterOptions())
         import_register(db, file, "simulated register")
         camera = setups.save(
             db, SetupIn(name=CAMERA, instrument=Instrument.CAMERA, standard_distance_m=8)

@@ -17,7 +17,7 @@ export function showRefusal(form, refusal) {
   const note = element("div", { className: "note bad", role: "alert" }, refusal.message);
   const rows = refusal.errors.filter((error) => error.row);
   if (rows.length) {
-    const items = rows.map((e) => element("li", {}, `Row ${e.row}, ${e.field}: ${e.message}`));
+    const items = rows.map((e) => element("li", {}, `${e.noun ?? "Row"} ${e.row}, ${e.field}: ${e.message}`));
     note.replaceChildren("Nothing was imported. Put these right:", element("ul", {}, ...items));
   }
   form.querySelector("[data-outcome]").replaceChildren(note);

@@ -28,6 +28,7 @@ class FieldProblem(BaseModel):
     field: str
     message: str
     row: int | None = None
+    noun: str = "Row"
 
 
 class Problem(BaseModel):

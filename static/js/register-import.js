@@ -1,0 +1,61 @@
+// Shows what a register file would change, and imports it only once that has been seen.
+import { sendFile } from "./api.js";
+import { clearRefusal, element, showRefusal } from "./elements.js";
+
+const form = document.querySelector("[data-register-import]");
+
+function changeTable(changes) {
+  const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const rows = changes.map(({ subject, field, old, new: now }) =>
+    row("td", subject, field ?? "New", field ? `${old ?? "blank"} → ${now}` : now),
+  );
+  const head = element("thead", {}, row("th", "The first of each kind", "Change", "Value"));
+  const table = element("table", {}, head, element("tbody", {}, ...rows));
+  return element("div", { className: "scroll", tabIndex: 0 }, table);
+}
+
+function show({ warnings, changes, ignored_columns: ignored, ...counts }, isDone) {
+  const lines = Object.entries(counts)
+    .filter(([, count]) => count)
+    .map(([name, count]) => `${name.replaceAll("_", " ")}: ${count.toLocaleString("en")}`);
+  const opening = isDone
+    ? ["Imported. ", element("a", { href: location.pathname }, "See the result")]
+    : ["Nothing has changed yet. Importing would give:"];
+  const list = element("ul", {}, ...lines.map((line) => element("li", {}, line)));
+  const unused = ignored.length ? [`Not used: ${ignored.join(", ")}.`] : [];
+  form.querySelector("[data-outcome]").replaceChildren(
+    element("div", { className: isDone ? "note good" : "note" }, ...opening, list),
+    ...[...warnings, ...unused].map((text) => element("p", { className: "note warn" }, text)),
+    ...(isDone || !changes.length ? [] : [changeTable(changes)]),
+  );
+}
+
+if (form) {
+  const importButton = form.querySelector("[value=import]");
+  let edition = 0;
+
+  async function send(isReal) {
+    const sent = ++edition;
+    importButton.hidden = true;
+    clearRefusal(form);
+    form.querySelector("[data-outcome]").append(isReal ? "Importing..." : "Reading the file...");
+    try {
+      const summary = await sendFile("/api/v1/assets/import", form, undefined, { preview: !isReal });
+      if (sent !== edition) return;
+      show(summary, isReal);
+      importButton.hidden = isReal;
+    } catch (refusal) {
+      if (sent === edition) showRefusal(form, refusal);
+    }
+  }
+
+  form.addEventListener("input", () => {
+    edition++;
+    importButton.hidden = true;
+  });
+  form.addEventListener("change", () => form.elements.file.files.length && send(false));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    send(event.submitter === importButton);
+  });
+}
