@@ -33,6 +33,7 @@ import app.recordings.api.flights
 import app.recordings.api.recordings
 import app.recordings.api.setups
 import app.recordings.api.uploads
+import app.recordings.api.views
 import app.recordings.pages.flights
 import app.recordings.pages.recordings
 import app.recordings.pages.setups
@@ -52,6 +53,7 @@ API = (
     app.conditions.api,
     app.dashboard.api,
     app.recordings.api.recordings,
+    app.recordings.api.views,
     app.recordings.api.uploads,
     app.recordings.api.flights,
     app.recordings.api.setups,

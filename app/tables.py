@@ -11,6 +11,7 @@ import app.core.preferences
 import app.grading.models
 import app.recordings.flights.models
 import app.recordings.models
+import app.recordings.renderings.models
 import app.recordings.uploads.models
 import app.weather.models
 import app.work_orders.models  # noqa: F401

@@ -57,3 +57,13 @@ class Measured:
     rate_hz: float | None = None
     mains_hz: int | None = None
     overlay: str | None = None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A short stretch of a current's own samples."""
+
+    start_s: float
+    step_s: float
+    current_ma: list[float | None]
+    """With the probe's offset still in it. None where a sample is missing."""

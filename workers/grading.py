@@ -12,6 +12,7 @@ from app.grading import calibrations, quiet_clips
 from app.grading import service as grading
 from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
+from app.recordings.renderings import service as renderings
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
 from workers.work import Computation
 
@@ -61,6 +62,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     else:
         grading.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)
+    renderings.prepare_preview(db, recording)
     if task.models != calibrations.in_use(db, recording.setup_id):
         recordings.queue(db, recording, "Its setup's model changed while it was being graded.")
     conditions.refresh(db, [recording.string_id])

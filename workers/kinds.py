@@ -11,6 +11,7 @@ from app.core.jobs import Job
 from app.grading import calibrations, quiet_clips, regrading
 from app.recordings import service as recordings
 from app.recordings.flights import clips
+from app.recordings.renderings import service as renderings
 from app.recordings.uploads import service as uploads
 from app.weather import stations
 from workers import conditions
@@ -18,6 +19,7 @@ from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
 from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
 from workers.grading import GRADE_RECORDING
+from workers.rendering import READ_EXCERPT, RENDER_PREVIEW
 from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
 from workers.work import Chore, Computation
@@ -32,6 +34,7 @@ def _settle_flight(db: Session, job: Job) -> None:
 def _tidy_up(db: Session, job: Job) -> None:
     sessions.forget_expired(db)
     uploads.forget_expired(db)
+    renderings.forget_old(db)
     jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
 
 
@@ -40,6 +43,8 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     recordings.SETTLE_FLIGHT_JOB: Chore(_settle_flight),
     clips.MEASURE_JOB: MEASURE_CLIP,
     WARN_JOB: WARN_OF_CLIP,
+    renderings.PREVIEW_JOB: RENDER_PREVIEW,
+    renderings.EXCERPT_JOB: READ_EXCERPT,
     uploads.ASSEMBLE_JOB: ASSEMBLE_UPLOAD,
     uploads.DISCARD_JOB: DISCARD_FILES,
     calibrations.TRAIN_JOB: TRAIN_CALIBRATION,

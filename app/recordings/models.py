@@ -78,6 +78,11 @@ class Measurement(Base):
     duration_s: Mapped[float]
     created_at: Mapped[Created]
 
+    @property
+    def is_of_video(self) -> bool:
+        """Spot areas can also come ready counted, in a table."""
+        return bool(self.read_as.get("overlay"))
+
 
 class Flight(Base):
     """A batch of uploads that share a date, a setup and conditions."""

@@ -24,6 +24,8 @@ from app.core.fields import (
 from app.recordings.models import HumiditySource, Instrument
 from ml.options import OPTION_NAMES, ReadingOptions
 
+MAX_MAPPED_CHANNELS = 64
+
 
 def _restore_plus(value: object) -> object:
     """An unescaped + in a query arrives as a space."""
@@ -114,6 +116,19 @@ class Correction(Details):
     tower: Name | None = None
     string: Name | None = None
     why: Sentence | None = Field(default=None, description="Needed once it has a result.")
+
+
+class ChannelString(Input):
+    channel: Name | Annotated[int, Field(ge=1)] = Field(description="A name, or a number from 1.")
+    line: Name | None = None
+    tower: Name | None = Field(default=None, description="Left out, it is the recording's own.")
+    string: Name
+
+
+class ChannelMap(OptionsIn):
+    """The reading options apply to every channel."""
+
+    channels: list[ChannelString] = Field(min_length=1, max_length=MAX_MAPPED_CHANNELS)
 
 
 class SetupIn(OptionsIn):

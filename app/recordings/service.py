@@ -40,6 +40,10 @@ def check(db: Session, upload: Upload) -> tuple[String, Setup | None]:
     return register.find_string(db, upload), setup
 
 
+def address_of(string: String) -> dict[str, Any]:
+    return {"line": string.tower.line.name, "tower": string.tower.name, "string": string.name}
+
+
 def original_of(db: Session, file: Checksummed) -> Original:
     """The row for a file that is already in storage."""
     lock(db, f"original {file.sha256}")

@@ -8,6 +8,7 @@ from app.core.fields import Output
 from ml.measurement import Floats, Measurement, Quality, series
 
 MAX_POINTS = 1200
+BINS = 24
 
 
 class Curve(Output):
@@ -24,9 +25,32 @@ class Trend(Output):
     """Whether any row behind the point has a quality other than `ok`."""
 
 
-def trend(measurement: Measurement, start_s: float = 0, end_s: float = math.inf) -> Trend:
+class Histogram(Output):
+    name: str
+    edges: list[float]
+    shares_pct: list[float]
+
+
+def _around(measurement: Measurement, start_s: float, end_s: float) -> slice:
     first, last = np.searchsorted(measurement.time_s, [start_s, end_s])
-    rows = slice(max(first - 1, 0), last + 1)
+    return slice(max(first - 1, 0), last + 1)
+
+
+def histograms(measurement: Measurement, start_s: float, end_s: float) -> list[Histogram]:
+    rows = _around(measurement, start_s, end_s)
+
+    def spread(name: str, values: Floats) -> Histogram:
+        known = values[np.isfinite(values)].astype(np.float64)
+        limits = (known.min(initial=0), known.max(initial=0) or 1)
+        counts, edges = np.histogram(known, BINS, limits)
+        shares_pct = (100 * counts / max(known.size, 1)).round(3)
+        return Histogram(name=name, edges=edges.tolist(), shares_pct=shares_pct.tolist())
+
+    return [spread(name, values[rows]) for name, values in series(measurement).items()]
+
+
+def trend(measurement: Measurement, start_s: float = 0, end_s: float = math.inf) -> Trend:
+    rows = _around(measurement, start_s, end_s)
     time_s = measurement.time_s[rows]
     step = max(1, math.ceil(time_s.size / MAX_POINTS))
     starts = np.arange(0, time_s.size, step)

@@ -20,7 +20,7 @@ from ml.options import ReadingOptions, SignalKind
 
 def measure_source(source: Source, options: ReadingOptions, progress: Progress) -> Measured:
     reading = settle(source, options)
-    blocks = _Blocks(source, reading, progress)
+    blocks = Blocks(source, reading, progress)
     measurement: LogMeasurement | WaveformMeasurement
     if reading.kind is SignalKind.WAVEFORM and reading.rate_hz:
         measurement, mains_hz = _waveforms(blocks, reading, reading.rate_hz, options)
@@ -35,7 +35,7 @@ def measure_source(source: Source, options: ReadingOptions, progress: Progress) 
     return Measured(measurement, source.format, name, reading.unit, reading.rate_hz, mains_hz)
 
 
-class _Blocks:
+class Blocks:
     """The chosen channel, telling its progress and whether it was read to the end."""
 
     def __init__(self, source: Source, reading: Reading, progress: Progress) -> None:
@@ -67,14 +67,22 @@ def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> 
 def _waveforms(
     blocks: Iterable[Block], reading: Reading, rate_hz: float, options: ReadingOptions
 ) -> tuple[WaveformMeasurement, int | None]:
+    start_s, samples = samples_ma(blocks, reading, rate_hz, options)
+    measurement, mains_hz = measure_with_mains(samples, rate_hz, options.mains_hz)
+    return replace(measurement, time_s=(measurement.time_s + start_s).round(9)), mains_hz
+
+
+def samples_ma(
+    blocks: Iterable[Block], reading: Reading, rate_hz: float, options: ReadingOptions
+) -> tuple[float, Iterator[Values]]:
+    """When the span's first sample was taken, and its evenly spaced samples."""
     first = round(min((options.start_s or 0) * rate_hz, 1e18))
     stop = math.inf if options.end_s is None else round(min(options.end_s * rate_hz, 1e18))
     _check_duration(min(stop, reading.channel.length or 0) - first, rate_hz)
     samples = _span(evenly_spaced(blocks, rate_hz * reading.stamp_unit_s), first, stop, rate_hz)
     if reading.ma_per_value != 1:
         samples = (values * reading.ma_per_value for values in samples)
-    measurement, mains_hz = measure_with_mains(samples, rate_hz, options.mains_hz)
-    return replace(measurement, time_s=(measurement.time_s + first / rate_hz).round(9)), mains_hz
+    return first / rate_hz, samples
 
 
 def _span(stream: Iterable[Values], first: int, stop: float, rate_hz: float) -> Iterator[Values]:

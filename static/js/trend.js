@@ -1,6 +1,7 @@
 // A recording's measurement. Zooming fetches the span again, in more detail.
 import { call } from "./api.js";
 import { axis, chart, colour, faded } from "./charts.js";
+import { element } from "./elements.js";
 
 const PANELS = [
   ["Spot area, pixels", { spot_area_px: "Area" }],
@@ -9,7 +10,7 @@ const PANELS = [
   ["Distortion ratio, %", { distortion_ratio_pct: "Ratio" }],
 ];
 
-function clock(seconds) {
+export function clock(seconds) {
   if (seconds === null) return "–";
   if (seconds < 60) return `${+seconds.toFixed(2)} s`;
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
@@ -17,8 +18,11 @@ function clock(seconds) {
   return [hours && `${hours} h`, minutes && `${minutes} min`, rest && `${rest} s`].filter(Boolean).join(" ");
 }
 
-async function draw(box) {
+/** Gives a handle that tells of a "pick" of a time or a new "span", and can mark a time. */
+export async function drawTrend(box) {
   let trend = await call(box.dataset.trend);
+  const listeners = { pick: [], span: [] };
+  const tell = (what, value) => listeners[what].forEach((listener) => listener(value));
   const inks = [colour("accent"), colour("grade-III")];
   const shade = faded(colour("quiet"), 0.18);
   const panels = PANELS.map(([label, names]) => ({
@@ -32,8 +36,9 @@ async function draw(box) {
     ...curves.map(([name]) => trend.curves.find((curve) => curve.name === name).highest),
   ];
 
-  async function zoom(query) {
-    trend = await call(box.dataset.trend + query);
+  async function zoom(span) {
+    trend = await call(`${box.dataset.trend}?${new URLSearchParams(span)}`);
+    tell("span", span);
     plots.forEach((plot, index) => plot.setData(dataOf(panels[index])));
   }
 
@@ -52,7 +57,7 @@ async function draw(box) {
     const { left, width } = plot.select;
     const [start, end] = [left, left + width].map((x) => plot.posToVal(x, "x"));
     plot.setSelect({ width: 0, height: 0 }, false);
-    if (width > 4) zoom(`?start_s=${Math.max(start, 0)}&end_s=${end}`);
+    if (width > 4) zoom({ start_s: Math.max(start, 0), end_s: end });
   }
 
   const steps = [0.04, 0.2, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 86400, 604800];
@@ -76,7 +81,25 @@ async function draw(box) {
       dataOf(panel),
     ),
   );
-  box.addEventListener("dblclick", () => zoom(""));
-}
+  box.addEventListener("dblclick", () => zoom({}));
+  for (const plot of plots) {
+    let downX = 0;
+    plot.over.addEventListener("mousedown", (event) => (downX = event.clientX));
+    plot.over.addEventListener("click", ({ clientX, detail }) => {
+      if (Math.abs(clientX - downX) > 4 || detail > 1) return;
+      const at = plot.posToIdx(clientX - plot.over.getBoundingClientRect().left);
+      tell("pick", trend.time_s[at]);
+    });
+  }
 
-document.querySelectorAll("[data-trend]").forEach(draw);
+  const playhead = plots[0].over.appendChild(element("div", { className: "playhead", hidden: true }));
+  let markedS = null;
+  function mark(seconds) {
+    markedS = seconds;
+    const { min, max } = plots[0].scales.x;
+    playhead.hidden = !(seconds !== null && min <= seconds && seconds <= max);
+    playhead.style.left = `${(100 * (seconds - min)) / (max - min)}%`;
+  }
+  (plots[0].hooks.draw ??= []).push(() => mark(markedS));
+  return { firstS: trend.time_s[0], mark, on: (what, listener) => listeners[what].push(listener) };
+}

@@ -102,16 +102,19 @@ def test_the_main_job_in_a_browser(server, page, inputs):
     server.make_first_admin(page)
     page.get_by_role("link", name="Import the register").click()
     page.get_by_label("Register file").set_input_files(inputs["register"])
-    page.get_by_role("button", name="Import").click()
-    expect(page.get_by_text("strings added: 666")).to_be_visible()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator(".note.good")).to_contain_text("strings added: 666")
 
-    for channel, string in enumerate(STRINGS, 1):
-        upload("log", "T001", string, "100")
-        question = page.locator("section", has_text="needs an answer")
-        question.get_by_label("Channel").fill(str(channel))
-        question.get_by_label("Unit").select_option("mA")
-        question.get_by_label("Samples a second").fill("1")
-        question.get_by_role("button", name="Grade it").click()
+    upload("log", "T001", "1A", "100")
+    question = page.locator("section", has_text="needs an answer")
+    question.get_by_label("Unit").select_option("mA")
+    question.get_by_label("Samples a second").fill("1")
+    for channel, string in enumerate(STRINGS):
+        question.get_by_label("String of").nth(channel).fill(string)
+    question.get_by_role("button", name="Grade them").click()
+    for string in STRINGS:
+        page.goto(f"{server.url}/recordings")
+        page.get_by_role("row").filter(has_text=f"T001 · {string}").get_by_text("Data.csv").click()
         reason = "flashover" if string in FLASHED_OVER else "not calibrated"
         expect(page.locator("#result")).to_contain_text(f"No grade: {reason}")
         expect(page.locator("[data-trend] canvas")).to_be_visible()

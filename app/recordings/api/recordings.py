@@ -19,11 +19,13 @@ from app.grading.schemas import RecordingOut
 from app.recordings import measurements, service
 from app.recordings.models import Recording, State
 from app.recordings.schemas import Correction, Upload
-from app.recordings.trends import Trend, trend
+from app.recordings.trends import Histogram, Trend, histograms, trend
 from ml.measurement import Measurement
 from ml.measurement_csv import write_csv
 
 router = APIRouter(prefix="/recordings", tags=["Recordings"])
+
+Seconds = Annotated[float, Query(ge=0, le=1e12)]
 
 
 def _check(caller: Caller, upload: Upload) -> None:
@@ -100,13 +102,18 @@ def _measured(caller: Caller, recording_id: int) -> tuple[Recording, Measurement
 
 @router.get("/{recording_id}/trend")
 def get_trend(
-    caller: Viewer,
-    recording_id: RowId,
-    start_s: Annotated[float, Query(ge=0, le=1e12)] = 0,
-    end_s: Annotated[float, Query(ge=0, le=1e12)] = 1e12,
+    caller: Viewer, recording_id: RowId, start_s: Seconds = 0, end_s: Seconds = 1e12
 ) -> Trend:
     """The measurement, or a span of it, thinned for a chart."""
     return trend(_measured(caller, recording_id)[1], start_s, end_s)
+
+
+@router.get("/{recording_id}/histograms")
+def get_histograms(
+    caller: Viewer, recording_id: RowId, start_s: Seconds = 0, end_s: Seconds = 1e12
+) -> list[Histogram]:
+    """How each measured value is spread, over the whole recording or a span of it."""
+    return histograms(_measured(caller, recording_id)[1], start_s, end_s)
 
 
 @router.get("/{recording_id}/measurement.csv", **bodies.answers_with("text/csv"))

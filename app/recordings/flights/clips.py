@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -119,7 +118,7 @@ def record_if_ready(db: Session, flight: Flight, clip: Clip) -> None:
         return
     string, original = fetch(db, String, clip.string_id), fetch(db, Original, clip.original_id)
     details = sources.load(db, flight, sources.stem_of(clip.filename)).details(clip)
-    upload = Upload(**_address(string), filename=clip.name, **details.model_dump())
+    upload = Upload(**recordings.address_of(string), filename=clip.name, **details.model_dump())
     try:
         with on_behalf_of(db, clip.confirmed_by or SYSTEM):
             recording, is_new = recordings.add(db, upload, original, flight.id, clip.measurement())
@@ -130,10 +129,6 @@ def record_if_ready(db: Session, flight: Flight, clip: Clip) -> None:
         clip.recording_id = recording.id
     else:
         clip.state, clip.message = ClipState.REPEAT, f"It is already recording {recording.id}."
-
-
-def _address(string: String) -> dict[str, Any]:
-    return {"line": string.tower.line.name, "tower": string.tower.name, "string": string.name}
 
 
 def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> set[int]:
@@ -152,7 +147,7 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
             )
         clip.tower_id, clip.string_id, clip.confirmed_by = string.tower_id, string.id, actor_of(db)
         if clip.recording_id:
-            retagged = Correction(**_address(string), why=CHANGED_IN_TABLE)
+            retagged = Correction(**recordings.address_of(string), why=CHANGED_IN_TABLE)
             changed |= recordings.correct(db, clip.recording_id, retagged)
         record_if_ready(db, flight, clip)
     audit.record(db, "confirmed clips", f"flight {flight_id}", clips=len(confirmations))

@@ -6,16 +6,18 @@ from app.assets import register
 from app.assets.models import String
 from app.conditions import service as conditions
 from app.core import audit
+from app.core.errors import FieldError
 from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Paging, page_of
+from app.core.web import formats
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.grading import explanations
 from app.grading import service as grading
-from app.recordings import service, setups
+from app.recordings import channels, service, setups
 from app.recordings.models import Recording, State
-from app.recordings.schemas import Correction
+from app.recordings.schemas import MAX_MAPPED_CHANNELS, ChannelMap, Correction
 
 router = APIRouter()
 
@@ -48,8 +50,14 @@ def recordings_page(
 def recording_page(caller: Viewer, recording_id: RowId) -> Response:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
+        contents = channels.contents_of(recording)
         return caller.render(
             "recordings/recording.html",
+            contents=contents,
+            max_channels=MAX_MAPPED_CHANNELS,
+            mapped=channels.mapped(db, recording.original_id) if contents else {},
+            last_wiring=channels.last_wiring(db, recording) if contents else {},
+            neighbours=register.strings(db, recording.string.tower_id) if contents else [],
             recording=recording,
             assessment=grading.current(db, [recording]).get(recording_id),
             assessments=grading.history(db, recording_id),
@@ -60,7 +68,26 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
         )
 
 
+@router.post("/recordings/{recording_id}/channels")
+def assign_channels(caller: Crew, recording_id: RowId, form: Form) -> Response:
+    rows = [
+        {"channel": number, "tower": form.text(f"tower_{number}") or None, "string": string}
+        for number in range(1, MAX_MAPPED_CHANNELS + 1)
+        if (string := form.text(f"string_{number}"))
+    ]
+    with form, caller.write() as db:
+        if not rows:
+            raise FieldError("channels", "Give the string of at least one channel.")
+        made = channels.assign(db, recording_id, form.parse(ChannelMap, channels=rows))
+        conditions.refresh(db, {each.string_id for each in made})
+        return redirect(
+            f"/recordings/{recording_id}", f"Grading {formats.count(len(made), 'channel')}."
+        )
+    return recording_page(caller, recording_id)
+
+
 @router.post("/recordings/{recording_id}")
+@router.post("/recordings/{recording_id}/counting")
 @router.post("/recordings/{recording_id}/answers")
 def correct_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:

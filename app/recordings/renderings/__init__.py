@@ -1,0 +1,1 @@
+"""Previews and waveforms, made from an original when somebody wants to look."""
