@@ -6,6 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+import app.accounts.api
 import app.accounts.pages.admin
 import app.accounts.pages.entry
 import app.alarms.api
@@ -24,7 +25,15 @@ import app.grading.api.swabs
 import app.grading.pages.calibrations
 import app.grading.pages.review
 import app.grading.pages.swabs
-import app.integrations.api
+import app.integrations.api.points
+import app.integrations.api.push
+import app.integrations.api.records
+import app.integrations.api.register
+import app.integrations.api.sensors
+import app.integrations.api.settings
+import app.integrations.pages.admin
+import app.integrations.pages.reference
+import app.integrations.pages.sensors
 import app.operations.api
 import app.operations.pages
 import app.planning.api
@@ -43,13 +52,16 @@ import app.work_orders.api
 import app.work_orders.pages
 from app.core.settings import bundled
 from app.core.site import Site
+from app.core.web import specification
 from app.core.web.bodies import MAX_OTHER_BODY_BYTES
-from app.core.web.guard import KnownHosts, ProtectiveHeaders
+from app.core.web.guard import ExplainedBodyLimit, KnownHosts, ProtectiveHeaders
 from app.core.web.observing import Observed
-from app.core.web.problems import Problem, answer_refusals
+from app.core.web.problems import answer_refusals
+from app.core.web.retries import SafeRetries
 
 API = (
     app.assets.api,
+    app.integrations.api.register,
     app.conditions.api,
     app.dashboard.api,
     app.recordings.api.recordings,
@@ -64,7 +76,12 @@ API = (
     app.planning.api,
     app.weather.api,
     app.work_orders.api,
-    app.integrations.api,
+    app.integrations.api.points,
+    app.integrations.api.sensors,
+    app.integrations.api.push,
+    app.integrations.api.settings,
+    app.integrations.api.records,
+    app.accounts.api,
 )
 AT_THE_ROOT = (app.operations.api,)
 PAGES = (
@@ -76,6 +93,9 @@ PAGES = (
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
     app.dashboard.pages.strings,
+    app.integrations.pages.admin,
+    app.integrations.pages.reference,
+    app.integrations.pages.sensors,
     app.operations.pages,
     app.grading.pages.calibrations,
     app.grading.pages.review,
@@ -93,20 +113,25 @@ def create_app(site: Site) -> FastAPI:
     web = FastAPI(
         title="Creepage",
         version=version("creepage"),
+        description=specification.DESCRIPTION,
+        generate_unique_id_function=specification.operation_id,
         docs_url=None,
         redoc_url=None,
-        max_body_size=MAX_OTHER_BODY_BYTES,
     )
     web.state.site = site
     for module in AT_THE_ROOT:
         web.include_router(module.router)
     for module in API:
-        web.include_router(module.router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
+        web.include_router(module.router, prefix="/api/v1", max_body_size=MAX_OTHER_BODY_BYTES)
+    web.webhooks.include_router(app.integrations.api.push.webhooks)
+    specification.describe_shared_behaviour(web)
     for module in PAGES:
-        web.include_router(module.router, include_in_schema=False)
+        web.include_router(
+            module.router, include_in_schema=False, max_body_size=MAX_OTHER_BODY_BYTES
+        )
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
     web.mount("/static", StaticFiles(directory=bundled("static")))
     answer_refusals(web)
-    for middleware in (KnownHosts, ProtectiveHeaders, Observed):
+    for middleware in (SafeRetries, ExplainedBodyLimit, KnownHosts, ProtectiveHeaders, Observed):
         web.add_middleware(middleware)
     return web

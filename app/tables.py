@@ -6,9 +6,12 @@ import app.assets.models
 import app.conditions.models
 import app.core.audit
 import app.core.events
+import app.core.idempotency
 import app.core.jobs
 import app.core.preferences
 import app.grading.models
+import app.integrations.live.models
+import app.integrations.push.models
 import app.recordings.flights.models
 import app.recordings.models
 import app.recordings.renderings.models

@@ -28,7 +28,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 @commands.command()
 def worker(
     lane: Annotated[
-        str | None, typer.Option(metavar="quick|heavy", help="Both if left out.")
+        str | None, typer.Option(metavar="quick|heavy|alert", help="All if left out.")
     ] = None,
 ) -> None:
     """Run jobs as a Celery worker."""

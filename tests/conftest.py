@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.servers",
     "tests.support.sites",
     "tests.support.live",
+    "tests.support.integrations",
     "tests.support.calibrating",
 ]
 

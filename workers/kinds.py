@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.accounts import sessions
-from app.core import clock, jobs
+from app.core import clock, idempotency, jobs
 from app.core.jobs import Job
 from app.grading import calibrations, quiet_clips, regrading
 from app.recordings import service as recordings
@@ -14,7 +14,7 @@ from app.recordings.flights import clips
 from app.recordings.renderings import service as renderings
 from app.recordings.uploads import service as uploads
 from app.weather import stations
-from workers import conditions
+from workers import conditions, live, pushing
 from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
 from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
@@ -33,6 +33,7 @@ def _settle_flight(db: Session, job: Job) -> None:
 
 def _tidy_up(db: Session, job: Job) -> None:
     sessions.forget_expired(db)
+    idempotency.forget_old(db)
     uploads.forget_expired(db)
     renderings.forget_old(db)
     jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
@@ -53,5 +54,7 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     stations.FEED_JOB: FETCH_WEATHER,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,
     "drop_old_originals": DROP_OLD_ORIGINALS,
+    **live.KINDS,
+    **pushing.KINDS,
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

@@ -18,6 +18,7 @@ from app.accounts.models import STAFF, Role, at_least
 from app.core import clock
 from app.core.preferences import site_zone
 from app.core.site import Site
+from app.core.web import retries
 from app.core.web.forms import posted_form
 from app.core.web.rendering import render
 
@@ -42,7 +43,7 @@ class Caller:
         return self.site.read()
 
     def write(self) -> AbstractContextManager[Session]:
-        return self.site.write(self.name)
+        return retries.writing(self.request, self.site, self.name)
 
     def is_at_least(self, role: str) -> bool:
         return self.role in at_least(Role(role))
@@ -123,6 +124,8 @@ class Allowing:
             raise HTTPException(403, f"This needs the role {allowed}; yours is {caller.role}.")
         if caller.user_id and request.method not in ("GET", "HEAD"):
             await check_csrf(request)
+        credential = bearer.credentials if bearer else session_secret(request)
+        await retries.replay_if_done(request, caller.site, credential)
         return caller
 
 

@@ -1,9 +1,10 @@
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from app.accounts.models import STAFF, Role
-from app.core.fields import Input, Name
+from app.core.fields import Input, Name, Output
 
 Username = Annotated[Name, AfterValidator(str.casefold)]
 Password = Annotated[str, StringConstraints(min_length=10, max_length=200)]
@@ -45,3 +46,35 @@ class NewToken(Input):
     name: Name
     role: Role
     days: int | None = Field(default=None, ge=1, le=3650, description="Days until it expires.")
+
+
+class Me(Output):
+    name: str
+    role: Role
+    time_zone: str
+
+
+class UserOut(Output):
+    id: int
+    username: str
+    role: Role
+    active: bool
+    created_at: datetime
+
+
+class Invited(UserOut):
+    link: str = Field(description="Works once, for choosing a password. It is not shown again.")
+
+
+class TokenOut(Output):
+    id: int
+    name: str
+    role: Role
+    created_at: datetime
+    created_by: str
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+
+class TokenWithSecret(TokenOut):
+    secret: str = Field(description="It is not shown again.")

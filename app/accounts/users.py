@@ -69,6 +69,14 @@ def invite(db: Session, user: User | None) -> str:
     return f"/welcome/{secret}"
 
 
+def reset(db: Session, user: User, asked_by_id: int | None) -> str:
+    """A link to choose a new password. Admins who reset their own keep it until they use it."""
+    if user.id != asked_by_id:
+        user.password_hash = None
+        sign_out_everywhere(db, user)
+    return invite(db, user)
+
+
 def invitation(db: Session, secret: str) -> Invitation:
     found = db.scalar(
         sa.select(Invitation).where(

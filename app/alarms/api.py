@@ -4,9 +4,11 @@ from fastapi import APIRouter, Query
 
 from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service
-from app.alarms.schemas import AlarmOut, AlarmQuery
+from app.alarms.models import Alarm
+from app.alarms.schemas import AlarmOut, AlarmQuery, Chosen
 from app.assets.schemas import Why
 from app.core.fields import RowId
+from app.core.orm import fetch
 from app.core.paging import Listing
 
 router = APIRouter(prefix="/alarms", tags=["Alarms"])
@@ -17,6 +19,18 @@ def list_alarms(caller: Viewer, query: Annotated[AlarmQuery, Query()]) -> Listin
     """Newest first."""
     with caller.read() as db:
         return service.search(db, query).listing(AlarmOut.of)
+
+
+@router.get("/{alarm_id}")
+def get_alarm(caller: Viewer, alarm_id: RowId) -> AlarmOut:
+    with caller.read() as db:
+        return AlarmOut.of(fetch(db, Alarm, alarm_id))
+
+
+@router.post("/acknowledgements")
+def acknowledge_alarms(caller: Crew, typed: Chosen) -> list[AlarmOut]:
+    with caller.write() as db:
+        return [AlarmOut.of(alarm) for alarm in service.acknowledge_all(db, typed.alarm_ids)]
 
 
 @router.post("/{alarm_id}/acknowledge")

@@ -9,13 +9,15 @@ from app.core.orm import Base, Created, Key
 
 
 class AlarmKind(StrEnum):
+    """The gravest first."""
+
     FLASHOVER = "flashover"
+    HIGH_CURRENT = "high_current"
     HEAVY_ACTIVITY = "heavy_activity"
     DRY_DISCHARGE = "dry_discharge"
-    WET_WEATHER = "wet_weather"
-    HIGH_CURRENT = "high_current"
     PULSES = "pulses"
     BURSTINESS = "burstiness"
+    WET_WEATHER = "wet_weather"
     SILENT_SENSOR = "silent_sensor"
 
 
@@ -31,7 +33,7 @@ class Alarm(Base):
 
     id: Mapped[Key]
     string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), index=True)
-    recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"))
+    recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     kind: Mapped[AlarmKind]
     state: Mapped[AlarmState] = mapped_column(default=AlarmState.OPEN)
     message: Mapped[str]

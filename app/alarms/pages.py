@@ -2,9 +2,11 @@ from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service
-from app.alarms.schemas import AlarmQuery
+from app.alarms.models import AlarmKind
+from app.alarms.schemas import AlarmQuery, Chosen
 from app.assets.schemas import Why
 from app.core.fields import RowId
+from app.core.web.formats import count
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 
@@ -12,10 +14,25 @@ router = APIRouter(prefix="/alarms")
 
 
 @router.get("")
-def alarms_page(caller: Viewer, closed: bool = False, cursor: str | None = None) -> Response:
+def alarms_page(
+    caller: Viewer,
+    closed: bool = False,
+    kind: AlarmKind | None = None,
+    string_id: RowId | None = None,
+    cursor: str | None = None,
+) -> Response:
+    query = AlarmQuery(active=not closed, kind=kind, string_id=string_id, cursor=cursor, limit=50)
     with caller.read() as db:
-        page = service.search(db, AlarmQuery(active=not closed, cursor=cursor))
-        return caller.render("alarms/list.html", page=page, closed=closed)
+        page, counts = service.search(db, query), service.active_counts(db)
+        return caller.render("alarms/list.html", page=page, closed=closed, kind=kind, counts=counts)
+
+
+@router.post("/acknowledgements")
+def acknowledge_alarms(caller: Crew, form: Form) -> Response:
+    with form, caller.write() as db:
+        done = service.acknowledge_all(db, form.parse(Chosen).alarm_ids)
+        return redirect("/alarms", f"{count(len(done), 'alarm')} acknowledged.")
+    return alarms_page(caller)
 
 
 @router.post("/{alarm_id}/acknowledge")

@@ -1,14 +1,50 @@
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from app.alarms.models import Alarm, AlarmKind, AlarmState
-from app.core.fields import Output, RowId
+from app.core.fields import Input, Moment, Output, Percent, RowId, Typed
 from app.core.paging import Paging
+from app.core.preferences import Preferences
+from ml.leakage.alarms import Thresholds
+
+Current = Annotated[float, Field(gt=0, le=100_000), Typed]
+Count = Annotated[int, Field(ge=1, le=100_000), Typed]
+Minutes = Annotated[int, Field(ge=1, le=43_200), Typed]
+
+
+class AlarmRules(Preferences):
+    """For live sensors. Currents are peak values, and pulses are counted over ten minutes."""
+
+    group = "alarms"
+
+    limit_ma: Current = Thresholds.limit_ma
+    pulse_low_ma: Current = Thresholds.pulse_low_ma
+    pulse_low_count: Count = Thresholds.pulse_low_count
+    pulse_middle_ma: Current = Thresholds.pulse_middle_ma
+    pulse_middle_count: Count = Thresholds.pulse_middle_count
+    pulse_high_ma: Current = Thresholds.pulse_high_ma
+    pulse_high_count: Count = Thresholds.pulse_high_count
+    burstiness_ratio: Annotated[float, Field(gt=1, le=1000), Typed] = Thresholds.burstiness_ratio
+    discharge_ma: Current = Thresholds.discharge_ma
+    dry_pct: Percent = Thresholds.dry_pct
+    dry_pulse_count: Count = Thresholds.dry_pulse_count
+    calm_minutes: Annotated[int, Field(ge=15, le=43_200), Typed] = Thresholds.calm_minutes
+    silent_minutes: Minutes = 30
+
+    def thresholds(self, own_limit_ma: float | None) -> Thresholds:
+        shared = self.model_dump(exclude={"silent_minutes"})
+        return Thresholds(**shared | {"limit_ma": own_limit_ma or self.limit_ma})
+
+
+class Chosen(Input):
+    alarm_ids: list[RowId] = Field(min_length=1, max_length=500)
 
 
 class AlarmQuery(Paging):
+    kind: AlarmKind | None = None
+    opened_since: Moment | None = None
     state: AlarmState | None = None
     active: bool | None = Field(default=None, description="Open or acknowledged.")
     string_id: RowId | None = None
@@ -20,6 +56,8 @@ class AlarmOut(Output):
     line: str
     tower: str
     string: str
+    tag: str
+    external_ref: str | None
     recording_id: int | None
     kind: AlarmKind
     state: AlarmState
@@ -27,6 +65,7 @@ class AlarmOut(Output):
     opened_at: datetime
     acknowledged_at: datetime | None = None
     acknowledged_by: str | None = None
+    cleared_at: datetime | None = Field(default=None, description="When its cause went away.")
     closed_at: datetime | None = None
     closed_by: str | None = None
     closing_note: str | None = None
@@ -35,4 +74,5 @@ class AlarmOut(Output):
     def of(cls, alarm: Alarm) -> Self:
         tower = alarm.string.tower
         named = {"line": tower.line.name, "tower": tower.name, "string": alarm.string.name}
-        return cls.model_validate(vars(alarm) | named)
+        referred = {"tag": alarm.string.tag, "external_ref": alarm.string.external_ref}
+        return cls.model_validate(vars(alarm) | named | referred)

@@ -60,13 +60,16 @@ def export_assets(
 
 class TowerQuery(Paging):
     line: Name | None = None
+    zone: Name | None = None
+    external_ref: Name | None = None
 
 
 @router.get("/towers")
 def list_towers(caller: Viewer, query: Annotated[TowerQuery, Query()]) -> Listing[TowerOut]:
     with caller.read() as db:
         towers = register.towers(register.find_line(db, query.line).id if query.line else None)
-        page = page_of(db, towers, [Tower.line_id, Tower.name_key], query)
+        wanted = query.model_dump(include={"zone", "external_ref"}, exclude_none=True)
+        page = page_of(db, towers.filter_by(**wanted), [Tower.line_id, Tower.name_key], query)
         return page.listing(TowerOut.model_validate)
 
 

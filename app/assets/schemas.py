@@ -65,10 +65,24 @@ class TowerIn(TowerDetails):
     external_ref: Name | None = None
 
 
+class CircuitOut(Output):
+    id: int
+    line_id: int
+    name: str
+
+
+class LineOut(Output):
+    id: int
+    name: str
+    tag: str
+    external_ref: str | None
+
+
 class TowerOut(Output):
     id: int
     line_id: int
     name: str
+    tag: str
     latitude: float | None
     longitude: float | None
     zone: str | None

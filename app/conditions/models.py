@@ -54,7 +54,7 @@ class Condition(Base):
     build_up_mg_cm2_year: Mapped[float | None]
     """How fast a clean string gathers salt here, with no rain."""
     evidence_at: Mapped[datetime | None]
-    stale_at: Mapped[datetime | None]
+    stale_at: Mapped[datetime | None] = mapped_column(index=True)
     last_washed_at: Mapped[datetime | None]
     needs_inspection: Mapped[bool] = mapped_column(default=True)
     inspect_on: Mapped[date | None]

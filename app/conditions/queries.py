@@ -35,6 +35,8 @@ def matching(query: StringQuery) -> sa.Select[Condition]:
         found = found.where(Line.name_key == name_key(query.line))
     if query.tower:
         found = found.where(Tower.name_key == name_key(query.tower))
+    if query.external_ref:
+        found = found.where(String.external_ref == query.external_ref)
     for word in (query.search or "").casefold().split():
         keys = (Line.name_key, Tower.name_key, String.name_key)
         found = found.where(sa.or_(*(key.contains(word, autoescape=True) for key in keys)))

@@ -13,6 +13,7 @@ from ml.grades import Grade
 class StringQuery(Paging):
     line: Name | None = None
     tower: Name | None = None
+    external_ref: Name | None = None
     search: Name | None = None
     grade: Grade | None = None
     status: Standing | None = None

@@ -40,3 +40,7 @@ def _append(db: Session) -> None:
 def since(db: Session, number: int, limit: int) -> Sequence[Event]:
     later = sa.select(Event).where(Event.id > number).order_by(Event.id)
     return db.scalars(later.limit(limit)).all()
+
+
+def latest(db: Session) -> int:
+    return db.scalar(sa.select(sa.func.max(Event.id))) or 0

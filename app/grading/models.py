@@ -54,7 +54,7 @@ class Assessment(Base):
 
     id: Mapped[Key]
     recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
-    measurement_id: Mapped[int] = mapped_column(sa.ForeignKey("measurements.id"))
+    measurement_id: Mapped[int] = mapped_column(sa.ForeignKey("measurements.id"), index=True)
     status: Mapped[Status]
     grade: Mapped[Grade | None]
     esdd_mg_cm2: Mapped[float | None]

@@ -70,7 +70,7 @@ class Measurement(Base):
     id: Mapped[Key]
     recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     kind: Mapped[MeasurementKind]
-    storage_key: Mapped[str]
+    storage_key: Mapped[str] = mapped_column(index=True)
     options: Mapped[dict[str, str]]
     """The reading options that were given."""
     read_as: Mapped[dict[str, Any]]
@@ -148,10 +148,10 @@ class Recording(Base):
     )
     """Its newest job. What an older one comes back with is thrown away."""
     measurement_id: Mapped[int | None] = mapped_column(
-        sa.ForeignKey("measurements.id", use_alter=True)
+        sa.ForeignKey("measurements.id", use_alter=True), index=True
     )
     assessment_id: Mapped[int | None] = mapped_column(
-        sa.ForeignKey("assessments.id", use_alter=True)
+        sa.ForeignKey("assessments.id", use_alter=True), index=True
     )
     created_at: Mapped[Created]
     created_by: Mapped[str]

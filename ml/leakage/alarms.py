@@ -52,7 +52,7 @@ class Thresholds:
     """Below this, nothing counts as discharge."""
     dry_pct: float = 60
     dry_pulse_count: int = 10
-    calm_minutes: float = 120
+    calm_minutes: int = 120
 
     @property
     def pulse_levels(self) -> tuple[tuple[float, int], ...]:
@@ -139,7 +139,7 @@ def _step(memory: Memory, new: Readings, limits: Thresholds, changes: list[Chang
     ]
     memory = _close_periods(memory, time_s, peak_ma, limits, sightings)
     held_s = dict(memory.held_s)
-    for seen in sightings:
+    for seen in sorted(sightings, key=lambda seen: seen.trip.time_s if seen.trip else np.inf):
         if seen.trip and seen.sign not in held_s:
             changes.append(seen.trip)
         if seen.trip or seen.sign in held_s:
@@ -213,7 +213,6 @@ def _dry_discharge(
 def _close_periods(
     memory: Memory, time_s: Seconds, peak_ma: Floats, limits: Thresholds, seen: list[_Sighting]
 ) -> Memory:
-    """Burstiness is how far a period's 95th percentile stands above its median, as a share."""
     past, from_s = memory.past, max(memory.period_from_s, float(time_s[0]))
     while True:
         first = int(np.searchsorted(time_s, from_s))
@@ -224,7 +223,7 @@ def _close_periods(
         from_s = float(time_s[end])
         if usual_ma <= 0:
             continue
-        burstiness = burst_ma / usual_ma - 1
+        burstiness = _burst_height_ma(time_s[first:end], peak_ma[first:end]) / usual_ma
         if len(past) >= MIN_PAST_PERIODS and burst_ma >= limits.discharge_ma:
             normal = float(np.median(past[:, 1]))
             threshold = max(MIN_BURSTINESS, limits.burstiness_ratio * normal)
@@ -232,6 +231,13 @@ def _close_periods(
             at_s, value = time_s[end : end + 1], np.array([burstiness])
             seen += _sighting(Sign.BURSTINESS, at_s, value, threshold, finding)
         past = np.vstack([past, np.array([usual_ma, burstiness], np.float32)])[-PAST_PERIODS:]
+
+
+def _burst_height_ma(time_s: Seconds, peak_ma: Floats) -> float:
+    """From the median to the 95th percentile, about the trend: a smooth wetting is no burst."""
+    centred_s = time_s - time_s.mean()
+    level = peak_ma - centred_s * (centred_s @ peak_ma) / (centred_s @ centred_s)
+    return float(np.quantile(level, 0.95) - np.median(level))
 
 
 def _flashover(

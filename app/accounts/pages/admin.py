@@ -53,10 +53,7 @@ def change_user(caller: Admin, user_id: RowId, form: Form) -> Response:
 def reset_password(caller: Admin, user_id: RowId) -> Response:
     with caller.write() as db:
         user = fetch(db, User, user_id)
-        path = users.invite(db, user)
-        if user.id != caller.user_id:
-            user.password_hash = None
-            users.sign_out_everywhere(db, user)
+        path = users.reset(db, user, caller.user_id)
     return _users_page(caller, user, path)
 
 

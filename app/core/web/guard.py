@@ -3,9 +3,10 @@
 import ipaddress
 
 from fastapi import HTTPException, Request
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.core.web.bodies import MAX_OTHER_BODY_BYTES
 from app.core.web.problems import answer
 
 CONTENT_SECURITY_POLICY = (
@@ -64,3 +65,25 @@ class KnownHosts:
                 )
                 return await answer(request, HTTPException(421, message))(scope, receive, send)
         return await self.app(scope, receive, send)
+
+
+class ExplainedBodyLimit:
+    """The framework refuses an over-size body in plain text, past every exception handler."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = False
+
+        async def send_unless_bare(message: Message) -> None:
+            nonlocal refused
+            if message["type"] == "http.response.start" and message["status"] == 413:
+                refused = Headers(scope=message).get("content-type", "").startswith("text/plain")
+            if not refused:
+                await send(message)
+
+        await self.app(scope, receive, send_unless_bare)
+        if refused:
+            limit = f"The body is over the limit of {MAX_OTHER_BODY_BYTES >> 20} MB. Split it."
+            await answer(Request(scope), HTTPException(413, limit))(scope, receive, send)

@@ -17,6 +17,7 @@ from app.core.errors import ConflictError, FieldError, NotFoundError, RowsError,
 from app.core.fields import field_error
 from app.core.storage import StorageOutageError, is_outage
 from app.core.web.rendering import redirect, render
+from app.core.web.retries import AlreadyDoneError
 from ml.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ def answer_refusals(app: FastAPI) -> None:
         Exception,
     ):
         app.add_exception_handler(kind, answer)
+    app.exception_handler(AlreadyDoneError)(lambda request, done: done.answer)
 
 
 def answer(request: Request, error: Exception) -> Response:

@@ -29,7 +29,7 @@ class Transfer(Base):
     """The Upload-Metadata header, which the protocol gives back unchanged."""
     upload: Mapped[dict[str, Any] | None]
     clip_id: Mapped[int | None] = mapped_column(sa.ForeignKey("clips.id"), index=True)
-    recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"))
+    recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     state: Mapped[TransferState] = mapped_column(default=TransferState.RECEIVING)
     message: Mapped[str | None]
     job_id: Mapped[int | None] = mapped_column(

@@ -1,0 +1,45 @@
+"""The site's jobs and audit log."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query
+
+from app.accounts.access import Admin, Viewer
+from app.core.audit import AuditEntry
+from app.core.fields import RowId
+from app.core.jobs import Job
+from app.core.orm import fetch
+from app.core.paging import Listing, page_of
+from app.operations.schemas import AuditEntryOut, AuditQuery, JobOut, JobQuery
+
+router = APIRouter(tags=["Jobs and audit log"])
+
+
+@router.get("/jobs")
+def list_jobs(caller: Admin, query: Annotated[JobQuery, Query()]) -> Listing[JobOut]:
+    """Newest first."""
+    jobs = sa.select(Job).filter_by(
+        **query.model_dump(include={"state", "kind"}, exclude_none=True)
+    )
+    with caller.read() as db:
+        return page_of(db, jobs, [Job.id], query, descending=True).listing(JobOut.model_validate)
+
+
+@router.get("/jobs/{job_id}")
+def get_job(caller: Viewer, job_id: RowId) -> JobOut:
+    with caller.read() as db:
+        return JobOut.model_validate(fetch(db, Job, job_id))
+
+
+@router.get("/audit")
+def list_audit_entries(
+    caller: Admin, query: Annotated[AuditQuery, Query()]
+) -> Listing[AuditEntryOut]:
+    """Newest first. A subject is like "recording 12"."""
+    wanted = query.model_dump(include={"subject", "actor"}, exclude_none=True)
+    entries = sa.select(AuditEntry).filter_by(**wanted)
+    entries = entries.where(AuditEntry.at >= query.since) if query.since else entries
+    with caller.read() as db:
+        page = page_of(db, entries, [AuditEntry.id], query, descending=True)
+        return page.listing(AuditEntryOut.model_validate)

@@ -1,0 +1,69 @@
+"""A GET and a PATCH for each group of settings. Secrets can be set, and never read."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import create_model
+from sqlalchemy.orm import Session
+
+from app.accounts.access import Admin
+from app.alarms.schemas import AlarmRules
+from app.conditions import service as conditions
+from app.core import jobs, preferences
+from app.core.database import lock
+from app.core.fields import Output
+from app.core.patches import patch_for, patched
+from app.core.preferences import Group, SitePreferences
+from app.integrations.live.schemas import LiveSettings
+from app.integrations.push import receivers
+from app.integrations.push.schemas import MailSettings, WebhookSettings
+from app.operations.retention import Retention
+from app.weather import stations
+from app.weather.schemas import WeatherPreferences
+
+router = APIRouter(prefix="/settings", tags=["Settings"])
+
+
+def _serve(group: type[Group], store: Callable[[Session, Group], None] = preferences.store) -> None:
+    """`store` is given None for a secret that was left out."""
+    fields: dict[str, Any] = {
+        n: (f.annotation, ...) for n, f in group.model_fields.items() if f.repr
+    }
+    shown = create_model(f"{group.__name__}Out", __base__=Output, **fields)
+    patch = patch_for(group, f"{group.__name__}Patch")
+    no_secrets = dict.fromkeys(group.model_fields.keys() - fields.keys())
+
+    @router.get(f"/{group.group}", name=f"get_{group.group}_settings", response_model=shown)
+    def get(caller: Admin) -> Group:
+        with caller.read() as db:
+            return preferences.load(db, group)
+
+    @router.patch(f"/{group.group}", name=f"change_{group.group}_settings", response_model=shown)
+    def change(caller: Admin, typed: patch) -> Group:  # type: ignore[valid-type]
+        """What is left out stays as it is."""
+        with caller.write() as db:
+            lock(db, f"settings {group.group}")
+            store(db, chosen := patched(group, preferences.load(db, group), typed, **no_secrets))
+        return chosen
+
+
+def _store_site(db: Session, chosen: SitePreferences) -> None:
+    preferences.store(db, chosen)
+    conditions.refresh_all(db)
+
+
+def _store_weather(db: Session, chosen: WeatherPreferences) -> None:
+    old = preferences.load(db, WeatherPreferences)
+    key = chosen.feed_key or (old.feed_key if chosen.feed_url == old.feed_url else None)
+    preferences.store(db, chosen.model_copy(update={"feed_key": key}))
+    jobs.enqueue(db, stations.FEED_JOB, lane=jobs.Lane.HEAVY)
+
+
+_serve(SitePreferences, _store_site)
+_serve(AlarmRules)
+_serve(LiveSettings)
+_serve(WebhookSettings)
+_serve(MailSettings, receivers.store_mail_settings)
+_serve(WeatherPreferences, _store_weather)
+_serve(Retention)

@@ -1,0 +1,1 @@
+"""Sensors that push leakage current."""

@@ -1,0 +1,1 @@
+"""Telling other systems and people: webhooks and e-mail, from an outbox."""

@@ -1,0 +1,55 @@
+"""Two simulated monitors: one that logged through last night's fog, and one of waveforms."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from app.core import clock
+from app.core.jobs import Lane
+from app.core.site import Site
+from app.integrations.live import intake, sensors, windows
+from app.integrations.live.models import SampleFormat, Sensor
+from app.integrations.live.schemas import Batch, BlockQuery, Reading, SensorIn
+from cli.demo.utility import SENSOR
+from ml.options import SignalKind
+from ml.simulation.current import RATE_HZ, current_blocks_ma, log_measurement
+
+HUMIDITY_BY_HOUR_PCT = (55, 60, 70, 80, 88, 94, 97, 97, 95, 90, 78, 65)
+LOG_INTERVAL_S = 10
+WAVEFORM_S = 300
+PATIENCE_MINUTES = 24 * 60  # Nothing pushes while the demo runs.
+
+
+def build(site: Site) -> None:
+    now = clock.now().replace(microsecond=0)
+    place = {"line": "Coast", "string": "A", "setup": SENSOR, "silent_minutes": PATIENCE_MINUTES}
+    logger = SensorIn.model_validate(place | {"name": "LC-101", "tower": "T4", "kind": "peak"})
+    sampling = {"rate_hz": RATE_HZ, "mains_hz": 50, "sample_format": SampleFormat.FLOAT32}
+    recorder = SensorIn.model_validate(
+        place
+        | sampling
+        | {"name": "LC-102", "tower": "T9", "kind": SignalKind.WAVEFORM, "ma_per_unit": 1}
+    )
+    readings = []
+    for hour, humidity_pct in enumerate(HUMIDITY_BY_HOUR_PCT):
+        start = now - timedelta(hours=len(HUMIDITY_BY_HOUR_PCT) - hour)
+        log = log_measurement(0.3, humidity_pct, seed=hour, scatter=0, interval_s=LOG_INTERVAL_S)
+        readings += [
+            Reading(
+                time=start + timedelta(seconds=time_s),
+                current_ma=current_ma,
+                humidity_pct=humidity_pct,
+                energised=True,
+            )
+            for time_s, current_ma in zip(log.time_s.tolist(), log.current_ma.tolist(), strict=True)
+        ]
+    samples_ma = np.concatenate(list(current_blocks_ma(0.12, 88, WAVEFORM_S)))
+    block = BlockQuery(start=now - timedelta(seconds=WAVEFORM_S), humidity_pct=88, energised=True)
+    with site.write() as db:
+        added = [sensors.add(db, logger), sensors.add(db, recorder)]
+    with site.write() as db:
+        intake.add_readings(db, logger.name, Batch(readings=readings))
+        intake.add_waveform(db, recorder.name, block, samples_ma.astype("<f4").tobytes())
+    with site.write() as db:
+        for sensor in added:
+            windows.queue(db, db.get_one(Sensor, sensor.id), Lane.QUICK)

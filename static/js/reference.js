@@ -1,0 +1,10 @@
+// The API's reference. Left to itself, Swagger UI would send the document to an online validator.
+SwaggerUIBundle({
+  url: "/openapi.json",
+  dom_id: "#reference",
+  validatorUrl: null,
+  docExpansion: "none",
+  deepLinking: true,
+  filter: true,
+  defaultModelsExpandDepth: -1,
+});

@@ -1,0 +1,75 @@
+from app.alarms import service
+from app.alarms.models import AlarmKind
+from tests.support.integrations import Monitor, ago, run_watched_jobs
+
+
+def tell(utility, action, kind, *message):
+    with utility.site.write() as db:
+        action(db, 1, AlarmKind(kind), *message)
+
+
+def states(utility):
+    return [(a["kind"], a["state"]) for a in utility.get("/alarms")["items"][::-1]]
+
+
+def test_a_cause_seen_often_is_one_alarm_which_clears_and_may_come_again(utility):
+    for _ in range(3):
+        tell(utility, service.raise_alarm, "wet_weather", "Fog is coming.")
+    tell(utility, service.clear, "wet_weather")
+    tell(utility, service.raise_alarm, "wet_weather", "More fog.")
+    assert states(utility) == [("wet_weather", "closed"), ("wet_weather", "open")]
+
+
+def test_a_flashover_never_clears_and_a_second_one_asks_to_be_seen_again(utility):
+    tell(utility, service.raise_alarm, "flashover", "At one.")
+    utility.post("/alarms/1/acknowledge")
+    tell(utility, service.clear, "flashover")
+    assert states(utility) == [("flashover", "acknowledged")]
+    tell(utility, service.raise_alarm, "flashover", "At two.")
+    assert states(utility) == [("flashover", "open")]
+
+
+def test_a_nights_alarm_waits_for_the_morning_shift(utility):
+    monitor = Monitor(utility, limit_ma=40)
+    monitor.log(ago(hours=9), [50, 30] * 60 + [28 - n / 10 for n in range(250)], step_s=60)
+    (alarm,) = utility.get("/alarms", kind="high_current")["items"]
+    assert alarm["state"] == "open"
+    assert alarm["cleared_at"]
+    assert "50 mA peak; the limit is 40" in alarm["message"]
+    assert "Over" in utility.admin.words("/alarms")
+    utility.admin.submit("/alarms/acknowledgements", alarm_ids=[alarm["id"]])
+    assert utility.get(f"/alarms/{alarm['id']}")["state"] == "closed"
+
+
+def test_an_alarm_closed_while_its_cause_lasts_comes_back_after_half_a_day(utility, move_clock):
+    monitor = Monitor(utility)
+    monitor.log(ago(hours=2), [150] * 60, step_s=60)
+    utility.post("/alarms/1/close", why="A crew is on its way.")
+    monitor.log(ago(hours=1), [150] * 60, step_s=60)
+    assert states(utility) == [("high_current", "closed")]
+    move_clock(hours=13)
+    monitor.log(ago(hours=1), [150] * 60, step_s=60)
+    assert states(utility) == [("high_current", "closed"), ("high_current", "open")]
+
+
+def test_a_sensor_that_sends_nothing_or_only_zeros_is_silent_until_current_returns(
+    utility, move_clock
+):
+    monitor = Monitor(utility)
+    monitor.log(ago(minutes=1), [2])
+    run_watched_jobs(utility)
+    assert states(utility) == []
+    move_clock(minutes=31)
+    monitor.log(ago(minutes=1), [0])
+    run_watched_jobs(utility)
+    run_watched_jobs(utility)
+    assert states(utility) == [("silent_sensor", "open")]
+    assert utility.get(f"/sensors/{monitor.id}")["silent"]
+    monitor.log(ago(seconds=5), [2])
+    assert states(utility) == [("silent_sensor", "closed")]
+
+
+def test_thresholds_are_settings_and_rms_counts_as_the_peak_of_a_sine(utility):
+    assert utility.api.patch("/settings/alarms", json={"limit_ma": 14}).is_success
+    Monitor(utility, "rms").log(ago(minutes=1), [10])
+    assert states(utility) == [("high_current", "open")]

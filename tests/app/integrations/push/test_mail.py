@@ -1,0 +1,65 @@
+import email
+import email.policy
+import socket
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from app.alarms import service as alarms
+from app.alarms.models import AlarmKind
+from app.core import preferences
+from app.integrations.push.schemas import MailSettings
+from tests.support.integrations import run_watched_jobs
+
+
+class Inbox(list):
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def inbox(utility):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = Controller(received := Inbox(), "127.0.0.1", port, server_hostname="localhost")
+    server.start()
+    mail = {"host": "127.0.0.1", "port": port, "security": "none", "sender": "creepage@example.org"}
+    assert utility.admin.submit("/admin/push/mail", **mail).status_code == 200
+    address = {"channel": "email", "address": "control@example.org", "topics": "alarms"}
+    assert utility.admin.submit("/admin/push/email", **address).status_code == 200
+    yield received
+    server.stop()
+
+
+def test_alarms_that_come_together_are_one_email_led_by_the_gravest(utility, inbox):
+    utility.api.patch("/lines/1", json={"name": "Küste"})
+    with utility.site.write() as db:
+        for string_id in range(1, 7):
+            alarms.raise_alarm(db, string_id, AlarmKind.WET_WEATHER, "Fog is coming.")
+        alarms.raise_alarm(db, 3, AlarmKind.FLASHOVER, "It collapsed.")
+    run_watched_jobs(utility)
+    utility.post("/alarms/1/acknowledge")
+    run_watched_jobs(utility)
+    (message,) = inbox
+    assert message["Subject"] == "Creepage: Flashover on Küste · T2 · A, and 6 other alarms"
+    assert message["To"] == "control@example.org"
+    assert message.get_content().count("Fog is coming.") == 6
+
+
+def test_a_password_is_never_shown_sent_in_the_clear_or_moved_to_another_server(utility, inbox):
+    def change(**fields):
+        return utility.api.patch("/settings/mail", json=fields)
+
+    login = {"username": "creepage", "password": "correct horse"}
+    assert "never sent unencrypted" in change(**login).text
+    shown = change(**login, security="starttls").text + change(sender="lc@example.org").text
+    shown += str(utility.get("/audit")) + utility.admin.get("/admin/push").text
+    assert "correct horse" not in shown
+    assert "Give the password" in change(host="localhost").text
+    with utility.site.read() as db:
+        assert preferences.load(db, MailSettings).password == "correct horse"
+    utility.post("/receivers/1/test")
+    run_watched_jobs(utility)
+    assert inbox == []
+    assert "does not offer STARTTLS" in utility.get("/receivers")["items"][0]["error"]

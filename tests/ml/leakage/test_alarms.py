@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from ml.leakage.alarms import Memory, Sign, Thresholds, readings, watch
+
+
+def steady(level_ma, seconds, seed=0):
+    return level_ma * np.random.default_rng(seed).lognormal(0, 0.03, seconds)
+
+
+def pulsing(base_ma, pulse_ma, seconds, every_s):
+    return np.where(np.arange(seconds) % every_s == every_s - 1, pulse_ma, steady(base_ma, seconds))
+
+
+def replay(*parts, batch=60, dry=False, step_s=1.0):
+    """The memory goes through its bytes between batches, as it does on a site."""
+    peak_ma, stored, changes = np.concatenate(parts), Memory().to_bytes(), []
+    for first in range(0, len(peak_ma), batch):
+        part = peak_ma[first : first + batch]
+        new = readings((first + np.arange(len(part))) * step_s, part, dry)
+        memory, found = watch(Memory.from_bytes(stored), new, Thresholds())
+        stored = memory.to_bytes()
+        changes += found
+    assert len(stored) < 20_000
+    return changes
+
+
+def story(changes, sign):
+    return [(c.time_s, c.finding is not None) for c in changes if c.sign is sign]
+
+
+def test_a_steady_current_raises_nothing_even_above_the_pulse_levels():
+    assert replay(steady(2, 4000), np.linspace(2, 30, 2000), steady(30, 4000)) == []
+
+
+def test_a_foggy_night_that_crosses_the_limit_a_thousand_times_is_one_alarm():
+    fog = 95 * np.random.default_rng(0).lognormal(0, 0.2, 8000)
+    assert np.count_nonzero(np.diff((fog > 100).astype(int)) > 0) > 1000
+    changes = replay(fog, np.linspace(60, 2, 1000), steady(2, 7500))
+    (raised_s, raised), (cleared_s, still) = story(changes, Sign.HIGH_CURRENT)
+    assert (raised, still) == (True, False)
+    assert raised_s == np.argmax(fog >= 100)
+    assert 8000 + 7190 <= cleared_s <= 8000 + 7260
+
+
+@pytest.mark.parametrize(
+    ("pulse_ma", "every_s", "raised_s"), [(12, 10, [499]), (12, 15, []), (60, 100, [499])]
+)
+def test_higher_pulses_need_fewer_of_them(pulse_ma, every_s, raised_s):
+    changes = replay(pulsing(3, pulse_ma, 1500, every_s))
+    assert [at for at, _ in story(changes, Sign.PULSES)] == raised_s
+
+
+def test_burstiness_is_judged_against_the_strings_own_past():
+    bursty = pulsing(4, 8, 4200, 5)
+    assert story(replay(steady(4, 4200), bursty), Sign.BURSTINESS) == [(4800, True)]
+    assert replay(bursty, bursty) == []
+
+
+def test_pulses_in_dry_air_are_damage_and_in_humid_air_are_not():
+    pulses = pulsing(1, 7, 600, 20)
+    assert story(replay(pulses, dry=True), Sign.DRY_DISCHARGE) == [(199, True)]
+    assert replay(pulses) == []
+
+
+@pytest.mark.parametrize("step_s", [1.0, 60.0])
+def test_a_raised_current_that_collapses_is_one_flashover_that_never_clears(step_s):
+    rising = np.linspace(3, 60, 300) * steady(1, 300)
+    changes = replay(rising, np.zeros(8000 if step_s == 1 else 400), step_s=step_s)
+    assert story(changes, Sign.FLASHOVER) == [(300 * step_s, True)]
+
+
+def test_a_long_high_plateau_is_still_raised_against_the_week():
+    changes = replay(steady(5, 2400), steady(40, 1800), np.zeros(60))
+    assert story(changes, Sign.FLASHOVER) == [(4200, True)]
+
+
+def test_switching_a_quiet_circuit_off_or_drying_out_is_no_flashover():
+    assert replay(steady(8, 2400), np.zeros(600)) == []
+    assert replay(steady(3, 600), np.geomspace(3, 40, 900), np.geomspace(40, 1, 900)) == []
+
+
+def test_a_surge_in_a_late_block_still_raises_its_alarm():
+    memory, _ = watch(Memory(), readings(np.arange(2000.0, 2600), steady(2, 600)), Thresholds())
+    _, changes = watch(memory, readings(np.array([100.0]), np.array([250.0])), Thresholds())
+    assert story(changes, Sign.HIGH_CURRENT) == [(100, True)]
+
+
+def test_the_size_of_the_batches_changes_no_alarm():
+    parts = (steady(4, 3700), pulsing(4, 120, 900, 9), np.zeros(100))
+    raised = [
+        sorted((c.sign, c.time_s) for c in replay(*parts, batch=batch)) for batch in (7, 60, 5000)
+    ]
+    assert raised[0] == raised[1] == raised[2]
+    assert {sign for sign, _ in raised[0]} >= {Sign.HIGH_CURRENT, Sign.PULSES, Sign.BURSTINESS}

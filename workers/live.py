@@ -1,0 +1,35 @@
+"""The jobs that look after live sensors."""
+
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.core import jobs
+from app.core.jobs import Job, Lane
+from app.integrations.live import retention, sensors, windows
+from workers.work import Chore, Computation, Watch
+
+
+def _save(db: Session, job: Job, window: windows.OpenWindow, closed: windows.ClosedWindow) -> None:
+    windows.save(db, job, window, closed)
+    jobs.enqueue(db, retention.TIDY_JOB, job.payload, Lane.HEAVY)
+
+
+def _queue_windows(db: Session, job: Job) -> None:
+    windows.queue_due(db)
+    retention.forget_read_events(db)
+
+
+KINDS: dict[str, Computation[Any, Any] | Chore] = {
+    "report_silent_sensors": Chore(
+        lambda db, job: sensors.report_silent(db), when=Watch(sensors.any_newly_silent, Lane.ALERT)
+    ),
+    "queue_windows": Chore(_queue_windows, when=Watch(windows.any_due, Lane.QUICK)),
+    windows.CLOSE_JOB: Computation(windows.choose, windows.reduce, _save),
+    "tidy_sensors": Chore(lambda db, job: retention.tidy_all(db), every=timedelta(days=1)),
+    retention.TIDY_JOB: Chore(lambda db, job: retention.tidy(db, job.payload["sensor_id"])),
+    retention.DELETE_JOB: Computation(
+        retention.unused_files, retention.delete_files, lambda db, job, keys, nothing: None
+    ),
+}
