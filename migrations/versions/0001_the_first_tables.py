@@ -34,6 +34,18 @@ def upgrade() -> None:
     op.create_index("ix_audit_entries_subject", "audit_entries", ["subject"])
 
     op.create_table(
+        "done_writes",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("status", sa.Integer(), nullable=True),
+        sa.Column("headers", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("ix_done_writes_at", "done_writes", ["at"])
+
+    op.create_table(
         "events",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
@@ -105,6 +117,22 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "receivers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("channel", sa.String(40), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("topics", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=True),
+        sa.Column("old_secret", sa.Text(), nullable=True),
+        sa.Column("rotated_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("seen_event", sa.BigInteger(), nullable=False),
+        sa.Column("seen_grades_event", sa.BigInteger(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "setups",
@@ -229,6 +257,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("line_id", "name_key"),
     )
+    op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("receiver_id", sa.Integer(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("next_attempt_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["receiver_id"], ["receivers.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_deliveries_receiver_id_id", "deliveries", ["receiver_id", "id"])
+    op.create_index(
+        "ix_deliveries_state_receiver_id_priority_id",
+        "deliveries",
+        ["state", "receiver_id", "priority", "id"],
+    )
+
     op.create_table(
         "flights",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -406,6 +458,7 @@ def upgrade() -> None:
     op.create_index("ix_conditions_inspect_on_string_id", "conditions", ["inspect_on", "string_id"])
     op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
     op.create_index("ix_conditions_renewed_on", "conditions", ["renewed_on"])
+    op.create_index("ix_conditions_stale_at", "conditions", ["stale_at"])
 
     op.create_table(
         "flashovers",
@@ -458,8 +511,10 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_recordings_assessment_id", "recordings", ["assessment_id"])
     op.create_index("ix_recordings_flight_id", "recordings", ["flight_id"])
     op.create_index("ix_recordings_job_id", "recordings", ["job_id"])
+    op.create_index("ix_recordings_measurement_id", "recordings", ["measurement_id"])
     op.create_index("ix_recordings_original_id", "recordings", ["original_id"])
     op.create_index("ix_recordings_setup_id", "recordings", ["setup_id"])
     op.create_index("ix_recordings_state_id", "recordings", ["state", "id"])
@@ -488,6 +543,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("string_id"),
     )
     op.create_table(
+        "sensors",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("setup_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("rate_hz", sa.Integer(), nullable=True),
+        sa.Column("mains_hz", sa.Integer(), nullable=True),
+        sa.Column("sample_format", sa.String(40), nullable=True),
+        sa.Column("ma_per_unit", sa.Double(), nullable=True),
+        sa.Column("limit_ma", sa.Double(), nullable=True),
+        sa.Column("silent_minutes", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("retired_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("latest_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("latest_peak_ma", sa.Double(), nullable=True),
+        sa.Column("good_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("silent_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("window_due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("memory", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["setup_id"], ["setups.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_sensors_name", "sensors", ["name"])
+    op.create_index("ix_sensors_string_id", "sensors", ["string_id"])
+
+    op.create_table(
         "swabs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("string_id", sa.Integer(), nullable=False),
@@ -511,6 +594,16 @@ def upgrade() -> None:
     )
     op.create_index("ix_swabs_string_id_taken_at", "swabs", ["string_id", "taken_at"])
 
+    op.create_table(
+        "told_grades",
+        sa.Column("receiver_id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("grade", sa.String(40), nullable=True),
+        sa.Column("status", sa.String(40), nullable=False),
+        sa.ForeignKeyConstraint(["receiver_id"], ["receivers.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("receiver_id", "string_id"),
+    )
     op.create_table(
         "washes",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -545,6 +638,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_alarms_recording_id", "alarms", ["recording_id"])
     op.create_index("ix_alarms_state_id", "alarms", ["state", "id"])
     op.create_index("ix_alarms_string_id", "alarms", ["string_id"])
 
@@ -604,6 +698,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_measurements_recording_id", "measurements", ["recording_id"])
+    op.create_index("ix_measurements_storage_key", "measurements", ["storage_key"])
 
     op.create_table(
         "order_items",
@@ -630,6 +725,68 @@ def upgrade() -> None:
         postgresql_where=sa.text("outcome = 'pending'"),
     )
     op.create_index("ix_order_items_string_id", "order_items", ["string_id"])
+
+    op.create_table(
+        "sensor_blocks",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("start_s", sa.Double(), nullable=False),
+        sa.Column("end_s", sa.Double(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("rows", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_sensor_blocks_sensor_id_closed_start_s",
+        "sensor_blocks",
+        ["sensor_id", "closed", "start_s"],
+    )
+    op.create_index("ix_sensor_blocks_sensor_id_start_s", "sensor_blocks", ["sensor_id", "start_s"])
+
+    op.create_table(
+        "sensor_fragments",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("end", sa.BigInteger(), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("samples_ma", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_sensor_fragments_sensor_id_end", "sensor_fragments", ["sensor_id", "end"])
+    op.create_index(
+        "ix_sensor_fragments_sensor_id_first", "sensor_fragments", ["sensor_id", "first"]
+    )
+
+    op.create_table(
+        "sensor_summaries",
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("readings", sa.Integer(), nullable=False),
+        sa.Column("median_ma", sa.Double(), nullable=False),
+        sa.Column("highest_ma", sa.Double(), nullable=False),
+        sa.Column("humidity_pct", sa.Double(), nullable=True),
+        sa.Column("pulses_low", sa.Integer(), nullable=False),
+        sa.Column("pulses_middle", sa.Integer(), nullable=False),
+        sa.Column("pulses_high", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"]),
+        sa.PrimaryKeyConstraint("sensor_id", "at"),
+    )
+    op.create_table(
+        "sensor_windows",
+        sa.Column("recording_id", sa.Integer(), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("end_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"]),
+        sa.PrimaryKeyConstraint("recording_id"),
+    )
+    op.create_index("ix_sensor_windows_sensor_id", "sensor_windows", ["sensor_id"])
 
     op.create_table(
         "assessments",
@@ -661,6 +818,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_assessments_doubt_created_at", "assessments", ["doubt", "created_at"])
+    op.create_index("ix_assessments_measurement_id", "assessments", ["measurement_id"])
     op.create_index("ix_assessments_recording_id", "assessments", ["recording_id"])
 
     op.create_table(
@@ -688,6 +846,7 @@ def upgrade() -> None:
     op.create_index("ix_transfers_clip_id", "transfers", ["clip_id"])
     op.create_index("ix_transfers_expires_at", "transfers", ["expires_at"])
     op.create_index("ix_transfers_job_id", "transfers", ["job_id"])
+    op.create_index("ix_transfers_recording_id", "transfers", ["recording_id"])
 
     op.create_table(
         "transfer_parts",
