@@ -18,6 +18,7 @@ import app.conditions.pages
 import app.dashboard.api
 import app.dashboard.pages.admin
 import app.dashboard.pages.overview
+import app.dashboard.pages.places
 import app.dashboard.pages.strings
 import app.grading.api.calibrations
 import app.grading.api.review
@@ -92,6 +93,7 @@ PAGES = (
     app.conditions.pages,
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
+    app.dashboard.pages.places,
     app.dashboard.pages.strings,
     app.integrations.pages.admin,
     app.integrations.pages.reference,

@@ -21,7 +21,7 @@ from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
 from workers.grading import GRADE_RECORDING
 from workers.rendering import READ_EXCERPT, RENDER_PREVIEW
 from workers.retention import DROP_OLD_ORIGINALS
-from workers.weather import FETCH_WEATHER, FOLLOW_WEATHER
+from workers.weather import FETCH_WEATHER, FOLLOW_RAIN, FOLLOW_WEATHER
 from workers.work import Chore, Computation
 
 KEEP_DONE_JOBS = timedelta(days=7)
@@ -52,6 +52,7 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     regrading.JOB: REGRADE_SETUP,
     **conditions.KINDS,
     stations.FEED_JOB: FETCH_WEATHER,
+    stations.RAIN_JOB: FOLLOW_RAIN,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,
     "drop_old_originals": DROP_OLD_ORIGINALS,
     **live.KINDS,

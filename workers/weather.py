@@ -64,7 +64,7 @@ def _save(db: Session, job: Job, task: FeedTask, answers: dict[int, list[Hour] |
 
 
 def _follow(db: Session, job: Job) -> None:
-    """Grade what was waiting for a humidity, and bring conditions up to date."""
+    """Grade what was waiting for a humidity."""
     for recording in db.scalars(
         sa.select(Recording)
         .join(Assessment, Assessment.id == Recording.assessment_id)
@@ -73,8 +73,8 @@ def _follow(db: Session, job: Job) -> None:
         at, tower_id = recording.captured_at, recording.string.tower_id
         if at and service.humidity_at(db, tower_id, at) is not None:
             recordings.queue(db, recording, "A weather station has supplied the humidity.")
-    conditions.refresh_all(db)
 
 
 FETCH_WEATHER = Computation(_load, _fetch, _save, every=timedelta(hours=3))
 FOLLOW_WEATHER = Chore(_follow)
+FOLLOW_RAIN = Chore(lambda db, job: conditions.refresh_all(db))

@@ -29,6 +29,20 @@ def with_strings() -> sa.Select[Condition]:
     return joined.options(eager)
 
 
+def named_by(words: str, *keys: SortColumn) -> sa.ColumnElement[bool]:
+    """Each word is part of one of these names. T12 also finds T012."""
+
+    def matches(word: str) -> sa.ColumnElement[bool]:
+        counted, _, folded = name_key(word).partition("\t")
+        return sa.or_(
+            *(key.contains(counted, autoescape=True) for key in keys),
+            # Part of a number is not a match: T1 is not T12.
+            *(key.contains(folded, autoescape=True) for key in keys if not folded[-1].isdigit()),
+        )
+
+    return sa.and_(*map(matches, words.split()))
+
+
 def matching(query: StringQuery) -> sa.Select[Condition]:
     found = with_strings().where(String.retired_at.is_(None))
     if query.line:
@@ -37,9 +51,8 @@ def matching(query: StringQuery) -> sa.Select[Condition]:
         found = found.where(Tower.name_key == name_key(query.tower))
     if query.external_ref:
         found = found.where(String.external_ref == query.external_ref)
-    for word in (query.search or "").casefold().split():
-        keys = (Line.name_key, Tower.name_key, String.name_key)
-        found = found.where(sa.or_(*(key.contains(word, autoescape=True) for key in keys)))
+    if query.search:
+        found = found.where(named_by(query.search, Line.name_key, Tower.name_key, String.name_key))
     for name in ("grade", "status", "needs_inspection", *FLAGS):
         if (wanted := getattr(query, name)) is not None:
             found = found.where(getattr(Condition, name) == wanted)

@@ -4,7 +4,7 @@ from app.accounts.access import Viewer
 from app.assets.models import String
 from app.core.fields import RowId
 from app.core.orm import fetch
-from app.dashboard import history
+from app.dashboard import history, maps
 
 router = APIRouter(tags=["Strings"])
 
@@ -15,3 +15,10 @@ def get_history(caller: Viewer, string_id: RowId) -> history.History:
     with caller.read() as db:
         entries = history.of_string(db, fetch(db, String, string_id).id)
         return history.History.of(db, string_id, entries)
+
+
+@router.get("/map")
+def get_map(caller: Viewer) -> maps.NetworkMap:
+    """Every tower that has a position, with its worst grade."""
+    with caller.read() as db:
+        return maps.network(db)

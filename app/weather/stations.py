@@ -19,6 +19,7 @@ from app.weather.models import Station, StationLink, WeatherHour
 from app.weather.schemas import ImportQuery, LinkIn, StationIn, Stored
 
 FOLLOW_JOB = "follow_weather"
+RAIN_JOB = "follow_rain"
 FEED_JOB = "fetch_weather"
 MAX_STATIONS_IN_A_FILE = 500
 
@@ -87,7 +88,7 @@ def store(db: Session, station: Station, hours: Sequence[Hour]) -> None:
         for hour in hours
     ]
     upsert(db, WeatherHour, rows, merged)
-    _changed(db)
+    _changed(db, rain=any(row["rain_mm"] and not row["is_forecast"] for row in rows))
 
 
 def import_file(db: Session, file: WeatherFile, query: ImportQuery) -> Stored:
@@ -115,5 +116,6 @@ def last_observed(db: Session) -> dict[int, datetime | None]:
     return dict(db.execute(sa.select(Station.id, newest.scalar_subquery())).all())
 
 
-def _changed(db: Session) -> None:
-    jobs.enqueue_once(db, FOLLOW_JOB, jobs.Lane.HEAVY)
+def _changed(db: Session, *, rain: bool = True) -> None:
+    for kind in (FOLLOW_JOB, RAIN_JOB) if rain else (FOLLOW_JOB,):
+        jobs.enqueue_once(db, kind, jobs.Lane.HEAVY)

@@ -1,18 +1,8 @@
 // uPlot in the page's own colours, as wide as its box.
 import uPlot from "../vendor/uplot.js";
+import { colour, faded } from "./colours.js";
 
-export { uPlot };
-
-/** A design token as a plain colour, since a canvas cannot read `light-dark()`. */
-export function colour(token) {
-  const probe = document.body.appendChild(document.createElement("span"));
-  probe.style.color = `var(--${token})`;
-  const resolved = getComputedStyle(probe).color;
-  probe.remove();
-  return resolved;
-}
-
-export const faded = (rgb, alpha) => rgb.replace("rgb(", "rgba(").replace(")", `, ${alpha})`);
+export { colour, faded, uPlot };
 
 export function axis(options = {}) {
   const line = { stroke: colour("rule"), width: 1 };

@@ -2,7 +2,7 @@
 
 import ipaddress
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -20,6 +20,13 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+
+
+def allow_images(page: Response, origin: str) -> Response:
+    """Let this one page show images from another server, such as map tiles."""
+    policy = CONTENT_SECURITY_POLICY.replace("img-src 'self'", f"img-src 'self' {origin}".strip())
+    page.headers["Content-Security-Policy"] = policy
+    return page
 
 
 class ProtectiveHeaders:

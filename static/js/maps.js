@@ -1,0 +1,58 @@
+// A Leaflet map that needs no tiles, and a canvas of marks that stays quick with 20,000 towers.
+import * as L from "../vendor/leaflet.js";
+import { element } from "./elements.js";
+
+export { L };
+
+export function openMap(box) {
+  const map = L.map(box, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 19, zoomAnimation: false });
+  map.attributionControl.setPrefix(false);
+  L.control.scale({ imperial: false }).addTo(map);
+  if (box.dataset.tiles) {
+    const attribution = element("span", {}, box.dataset.credit).innerHTML;
+    // Tile servers such as OpenStreetMap's refuse requests that name no site.
+    L.tileLayer(box.dataset.tiles, { attribution, maxZoom: 19, referrerPolicy: "origin" }).addTo(map);
+  }
+  return map;
+}
+
+/**
+ * Draws `marks`, each with an `at`, by calling `paint(context, mark, x, y, roomy)`; later ones lie
+ * on top. `describe(mark)` gives the element to show when one is clicked.
+ */
+export function addMarks(map, marks, paint, describe) {
+  const canvas = map.createPane("marks").appendChild(document.createElement("canvas"));
+  canvas.className = "marks";
+  const origins = marks.map((mark) => map.project(mark.at, 0));
+  let shown = [];
+
+  function draw() {
+    const [size, corner, scale] = [map.getSize(), map.getPixelBounds().min, map.getZoomScale(map.getZoom(), 0)];
+    L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
+    Object.assign(canvas, { width: size.x * devicePixelRatio, height: size.y * devicePixelRatio });
+    Object.assign(canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
+    const context = canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    shown = marks
+      .map((mark, at) => ({ mark, x: origins[at].x * scale - corner.x, y: origins[at].y * scale - corner.y }))
+      .filter(({ x, y }) => x > -20 && y > -20 && x < size.x + 20 && y < size.y + 20);
+    const inCells = (px) => new Map(shown.map((each) => [`${Math.round(each.x / px)} ${Math.round(each.y / px)}`, each]));
+    const roomy = inCells(22).size > 0.85 * shown.length;
+    const onTop = new Set(inCells(3).values());
+    shown = shown.filter((each) => onTop.has(each));
+    for (const { mark, x, y } of shown) paint(context, mark, x, y, roomy);
+  }
+
+  function nearest({ containerPoint }) {
+    const distance = ({ x, y }) => Math.hypot(x - containerPoint.x, y - containerPoint.y);
+    return shown.filter((each) => distance(each) < 18).sort((a, b) => distance(a) - distance(b))[0]?.mark;
+  }
+
+  map.on("moveend resize", draw);
+  map.on("mousemove", (event) => (map.getContainer().style.cursor = nearest(event) ? "pointer" : ""));
+  map.on("click", (event) => {
+    const mark = nearest(event);
+    if (mark) map.openPopup(describe(mark), mark.at);
+  });
+  draw();
+}

@@ -1,0 +1,88 @@
+// Lines and towers by worst grade. The view is kept in the address.
+import { call } from "./api.js";
+import { colour } from "./colours.js";
+import { element } from "./elements.js";
+import { L, addMarks, openMap } from "./maps.js";
+
+const GRADES = ["0", "I", "II", "III", "IV"];
+const box = document.querySelector("[data-network-map]");
+const chooser = document.querySelector("select[name=line]");
+const inks = Object.fromEntries(["surface", "quiet", "edge", "bad", "ink"].map((name) => [name, colour(name)]));
+const fills = Object.fromEntries(GRADES.map((grade) => [grade, colour(`grade-${grade}`)]));
+
+function paint(context, tower, x, y, roomy) {
+  const radius = roomy ? 11 : 4.5;
+  const ring = (extra, style, width, dashes = []) => {
+    context.beginPath();
+    context.arc(x, y, radius + extra, 0, 2 * Math.PI);
+    Object.assign(context, { strokeStyle: style, lineWidth: width });
+    context.setLineDash(dashes);
+  };
+  const doubtful = tower.unknown > 0 || !tower.grade;
+  ring(0, doubtful ? inks.ink : inks.edge, doubtful && roomy ? 1.5 : 1, doubtful ? [3, 2] : []);
+  context.fillStyle = fills[tower.grade] ?? inks.surface;
+  context.fill();
+  context.stroke();
+  if (tower.hazard) {
+    ring(4, inks.bad, 2.5);
+    context.stroke();
+  }
+  if (!roomy) return;
+  Object.assign(context, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
+  context.fillStyle = !tower.grade ? inks.quiet : GRADES.indexOf(tower.grade) > 2 ? "#fff" : "#1b1b1b";
+  context.fillText(tower.grade ?? "?", x, y + 0.5);
+}
+
+function describe(tower) {
+  const state = [
+    tower.grade ? `Worst grade ${tower.grade}.` : "No grade.",
+    tower.grade && tower.unknown && `Strings with no grade: ${tower.unknown}.`,
+    tower.hazard && "Flashover or heavy activity.",
+  ];
+  return element(
+    "div",
+    {},
+    element("a", { href: `/towers/${tower.id}` }, `${tower.line.name} · ${tower.name}`),
+    element("p", {}, state.filter(Boolean).join(" ")),
+    element("a", { href: `/lines/${tower.line.id}/strip` }, "The line, month by month"),
+  );
+}
+
+const network = await call("/api/v1/map");
+const towers = network.lines.flatMap((line) =>
+  line.towers.map(([id, name, latitude, longitude, grade, unknown, hazard]) => (
+    { id, name, at: [latitude, longitude], grade, unknown, hazard, line }
+  )),
+);
+if (network.towers_without_position) {
+  document.querySelector("[data-unplaced]").textContent =
+    `Towers left off for having no position: ${network.towers_without_position}.`;
+}
+box.hidden = !towers.length;
+document.querySelector("[data-nothing]").hidden = towers.length > 0;
+
+if (towers.length) {
+  const map = openMap(box);
+  const address = new URL(location);
+  const fit = () => {
+    const chosen = towers.filter((tower) => tower.line.name === chooser.value);
+    const places = (chosen.length ? chosen : towers).map((tower) => tower.at);
+    map.fitBounds(places, { padding: [30, 30], maxZoom: 16, animate: false });
+  };
+  chooser.value = address.searchParams.get("line") ?? "";
+  const view = address.searchParams.get("at")?.split(",").map(Number);
+  if (view?.length === 3 && view.every(Number.isFinite)) map.setView(view.slice(0, 2), view[2]);
+  else fit();
+  chooser.addEventListener("change", fit);
+  map.on("moveend", () => {
+    const { lat, lng } = map.getCenter();
+    address.search = new URLSearchParams({ line: chooser.value, at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] });
+    history.replaceState(null, "", address);
+  });
+  const wires = network.lines.map((line) => line.towers.map((tower) => tower.slice(2, 4)));
+  L.polyline(wires, { color: inks.edge, weight: 1.5, interactive: false }).addTo(map);
+  // Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
+  const severity = (tower) => 10 * tower.hazard + (tower.grade ? GRADES.indexOf(tower.grade) : 2.5);
+  addMarks(map, towers.toSorted((a, b) => severity(a) - severity(b)), paint, describe);
+  box.dataset.drawn = towers.length;
+}

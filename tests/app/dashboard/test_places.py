@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support.sites import days_ago
+
+
+def test_the_map_gives_each_towers_worst_grade_and_shows_unknown_as_unknown(utility):
+    utility.inspect(0.045, string="A")
+    utility.inspect(0.16, string="B")
+    utility.import_register("line,tower,string\nCoast,T11,A\n")
+    network = utility.get("/map")
+    marks = [
+        (name, grade, unknown) for _, name, _, _, grade, unknown, _ in network["lines"][0]["towers"]
+    ]
+    assert marks == [("T1", "III", 0), ("T2", None, 2), ("T10", None, 2)]
+    assert network["towers_without_position"] == 1
+
+
+def test_only_the_map_page_may_load_tiles_and_only_from_the_chosen_server(empty):
+    assert (
+        empty.admin.submit("/map/tiles", tile_url="http://a.example; script-src */").status_code
+        == 422
+    )
+    page = empty.admin.submit("/map/tiles", tile_url="https://tiles.example/{z}/{x}/{y}.png")
+    assert "img-src 'self' https://tiles.example;" in page.headers["content-security-policy"]
+    assert "tiles.example" not in empty.admin.get("/").headers["content-security-policy"]
+
+
+def test_the_strip_shows_each_months_dirtiest_reading_and_washes(utility):
+    utility.inspect(0.16, captured_at=days_ago(100))
+    utility.inspect(0.045, captured_at=days_ago(100), string="B")
+    utility.post("/strings/3/washes", washed_at=days_ago(40))
+    row_of_t1, rest = utility.admin.words("/lines/1/strip").split(" T1 ")[1].split(" T2 ")
+    assert (row_of_t1.split()[1:], rest) == (["III"], "? W T10 ?")
+
+
+@pytest.mark.parametrize(
+    ("words", "path"),
+    [
+        ("coa", "/lines/1"),
+        ("t1", "/towers/1"),
+        ("coast T010", "/towers/3"),
+        ("t2 b", "/strings/4"),
+        ("%", "/search"),
+    ],
+)
+def test_search_goes_straight_to_the_only_thing_meant(utility, words, path):
+    assert utility.admin.get("/search", params={"q": words}).url.path == path
