@@ -1,13 +1,12 @@
 """What is known of each string's ESDD, and how far each piece is trusted now."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from app.grading import trust, visits
 from app.grading.models import Assessment, Review
@@ -51,45 +50,24 @@ class Observation:
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Observation]]:
-    """Oldest first, with an entry for every string. Four queries, for up to 1,000 strings."""
+    """Oldest first, with an entry for every string. Four queries at most, for up to 1,000 strings.
+
+    A person cannot take back what a model saw: beside an override to a cleaner grade, the model's
+    verdict is listed too, exactly as it was.
+    """
     found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
-    assessed = trust.select_facts(
-        Recording.string_id,
-        Recording.id,
-        Recording.setup_id,
-        Recording.captured_at,
-        Assessment.esdd_low,
-        Assessment.esdd_mg_cm2,
-        Assessment.esdd_high,
-        Assessment.reason,
-        Assessment.hazard,
-    ).where(Recording.string_id.in_(string_ids), Recording.captured_at.is_not(None))
-    overruled = _overruled(db, string_ids)
-    for row in db.execute(assessed.order_by(Recording.id)):
-        facts = trust.facts_in(row)
-        string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard = row[-9:]
-        if model := overruled.get(recording_id):
-            # A person may make a string dirtier, but cannot take back what the model saw.
-            hazard = hazard or model.hazard
-            if model.esdd_high is not None:
-                low = max(low, model.esdd_low)
-                estimate, high = max(estimate, model.esdd_mg_cm2), max(high, model.esdd_high)
-        found[string_id].append(
-            Observation(
-                at,
-                _source(facts),
-                not facts.distrust(),
-                low,
-                estimate,
-                high,
-                facts.upper_bound_only,
-                reason,
-                hazard,
-                bool(facts.circumstances.several_strings),
-                setup_id,
-                recording_id,
-            )
-        )
+    overrides = {}
+    for string_id, seen in _assessed(db, Recording.string_id.in_(string_ids)):
+        found[string_id].append(seen)
+        if seen.source is Source.PERSON:
+            overrides[seen.recording_id] = seen
+    if overrides:
+        for string_id, seen in _assessed(db, Recording.id.in_(overrides), by_model=True):
+            override = overrides[seen.recording_id]
+            if (seen.estimate or 0) > (override.estimate or 0):
+                found[string_id].append(seen)
+            elif seen.hazard not in (None, override.hazard):
+                found[string_id].append(replace(seen, trusted=False))
     for visit in visits.of_strings(db, string_ids, visits.washes_of(db, string_ids)):
         found[visit.string_id].append(_swabbed(visit))
     for observations in found.values():
@@ -97,18 +75,33 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
     return found
 
 
-def _overruled(db: Session, string_ids: Collection[int]) -> dict[int, Any]:
-    """The newest model's verdict on each recording that a person has overridden."""
-    override = aliased(Assessment)
-    verdicts = (
-        sa.select(Assessment.recording_id, Assessment.hazard)
-        .add_columns(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high)
-        .join(Recording, Recording.id == Assessment.recording_id)
-        .join(override, override.id == Recording.assessment_id)
-        .where(Recording.string_id.in_(string_ids), override.review == Review.OVERRIDDEN)
-        .where(Assessment.review.is_(None))
+def _assessed(
+    db: Session, among: sa.ColumnElement[bool], *, by_model: bool = False
+) -> Iterator[tuple[int, Observation]]:
+    columns = (
+        *(Recording.string_id, Recording.id, Recording.setup_id, Recording.captured_at),
+        *(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high),
+        *(Assessment.reason, Assessment.hazard),
     )
-    return {row.recording_id: row for row in db.execute(verdicts.order_by(Assessment.id))}
+    assessed = trust.select_facts(*columns, by_model=by_model).order_by(Recording.id)
+    for row in db.execute(assessed.where(among, Recording.captured_at.is_not(None))):
+        facts, rest = trust.facts_in(row), row[-len(columns) :]
+        string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard = rest
+        seen = Observation(
+            at,
+            _source(facts),
+            not facts.distrust(),
+            low,
+            estimate,
+            high,
+            facts.upper_bound_only,
+            reason,
+            hazard,
+            bool(facts.circumstances.several_strings),
+            setup_id,
+            recording_id,
+        )
+        yield string_id, seen
 
 
 def _source(facts: trust.Facts) -> Source:

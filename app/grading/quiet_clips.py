@@ -1,10 +1,11 @@
 """A quiet clip means something only if another clip of its flight shows that the camera worked."""
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from app.core import jobs
 from app.core.orm import fetch
+from app.grading import trust
 from app.grading.models import Assessment
 from app.recordings import service as recordings
 from app.recordings.models import Flight, Measurement, Recording, State
@@ -17,19 +18,12 @@ def discharge_seen(db: Session, flight: Flight) -> bool:
     seen = (
         sa.select(Recording.id)
         .filter_by(flight_id=flight.id, setup_id=flight.setup_id)
-        .join(Assessment, Assessment.id == _by_model())
+        .join(Assessment, Assessment.id == trust.newest_by_model())
         .join(Measurement, Measurement.id == Assessment.measurement_id)
         .where(Measurement.kind == MeasurementKind.UV, Recording.assessment_id.is_not(None))
         .where(Assessment.grade.is_not(None), ~Assessment.upper_bound_only)
     )
     return db.scalar(seen.limit(1)) is not None
-
-
-def _by_model() -> sa.ScalarSelect[int]:
-    """A recording's newest verdict by a model, whatever a person has said of it."""
-    verdict = aliased(Assessment)
-    newest = sa.select(sa.func.max(verdict.id)).where(verdict.review.is_(None))
-    return newest.where(verdict.recording_id == Recording.id).correlate(Recording).scalar_subquery()
 
 
 def notice(db: Session, recording: Recording) -> None:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from app.assets.models import Material, String
 from app.grading.models import Assessment, Calibration, Review
@@ -111,8 +112,18 @@ class Facts(NamedTuple):
         return found + self.circumstances.faults()
 
 
-def select_facts(*more: sa.SQLColumnExpression[Any]) -> sa.Select[*tuple[Any, ...]]:
+def newest_by_model() -> sa.ScalarSelect[int]:
+    """A recording's newest verdict by a model, whatever a person has said of it."""
+    verdict = aliased(Assessment)
+    newest = sa.select(sa.func.max(verdict.id)).where(verdict.review.is_(None))
+    return newest.where(verdict.recording_id == Recording.id).correlate(Recording).scalar_subquery()
+
+
+def select_facts(
+    *more: sa.SQLColumnExpression[Any], by_model: bool = False
+) -> sa.Select[*tuple[Any, ...]]:
     """A row for each recording that has an assessment, to be read by `facts_in`."""
+    chosen = newest_by_model() if by_model else Recording.assessment_id
     return (
         sa.select(
             Assessment.status,
@@ -125,7 +136,7 @@ def select_facts(*more: sa.SQLColumnExpression[Any]) -> sa.Select[*tuple[Any, ..
             *more,
         )
         .select_from(Recording)
-        .join(Assessment, Assessment.id == Recording.assessment_id)
+        .join(Assessment, Assessment.id == chosen)
         .join(Measurement, Measurement.id == Assessment.measurement_id)
         .join(String, String.id == Recording.string_id)
     )

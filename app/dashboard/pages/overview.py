@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery
-from app.conditions import queries, savings
+from app.conditions import queries, review_queue, savings
 from app.conditions.schemas import StringQuery
 from app.core import clock
 from app.planning import service as planning
@@ -26,6 +26,7 @@ def overview_page(caller: Viewer) -> Response:
             due_count=planning.due_count(db, clock.today(caller.zone)),
             waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),
             unconfirmed=flights.unconfirmed_counts(db),
+            review_count=review_queue.count(db),
             order_count=db.scalar(count.where(WorkOrder.state == OrderState.ISSUED)),
             savings=savings.total(db),
             grade_counts=queries.grade_counts(db),
