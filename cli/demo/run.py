@@ -8,7 +8,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import samples, sensors, utility, weather
+from cli.demo import calibration, samples, sensors, utility, weather
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -32,6 +32,7 @@ def serve_demo(port: int) -> None:
     weather.build(site)
     utility.build(site)
     sensors.build(site)
+    calibration.build(site)
     samples.upload_some(site)
     samples.write(folder / "samples")
     password = new_secret()[:12]
