@@ -65,7 +65,8 @@ def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Tra
     # Imported here so that only the child process loads SciPy.
     from ml.models.training import train
 
-    examples, taught, compared_with = [], [], None
+    examples: list[Example] = []
+    taught, compared_with = [], None
     for lesson, capture in task.syllabus:
         progress(LOADING_SHARE * len(examples) / len(task.syllabus))
         rows = measurements.load(storage, lesson.measurement_key)

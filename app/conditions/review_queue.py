@@ -9,13 +9,13 @@ from sqlalchemy.orm import Session, aliased
 from app.assets.models import String, Wash
 from app.conditions.models import Condition
 from app.core import clock
-from app.core.paging import Page, Paging, page_of
+from app.core.paging import Page, Paging, SortColumn, page_of
 from app.grading import service as grading
 from app.grading.models import Assessment, Doubt, Swab
 from app.recordings.models import Recording
 
 WORTH_REVIEWING_FOR = timedelta(days=90)
-STORED_DOUBTS = [doubt for doubt in Doubt if doubt is not Doubt.CONFLICT]
+STORED_DOUBTS: list[Doubt] = [doubt for doubt in Doubt if doubt is not Doubt.CONFLICT]
 
 
 class ReviewQuery(Paging):
@@ -93,7 +93,7 @@ def search(db: Session, query: ReviewQuery) -> Page[Item]:
     own, string = (sa.func.coalesce(table.esdd_high, 0.0) for table in (Assessment, Condition))
     waiting = _waiting(query.doubt).join(Assessment, Assessment.id == Recording.assessment_id)
     waiting = waiting.outerjoin(Condition, Condition.string_id == Recording.string_id)
-    order = [sa.case((own > string, own), else_=string), Recording.id]
+    order: list[SortColumn] = [sa.case((own > string, own), else_=string), Recording.id]
     page = page_of(db, waiting, order, query, descending=True)
     assessments, doubts = grading.current(db, page.items), doubts_of(db, [r.id for r in page.items])
     return Page([Item(r, assessments[r.id], doubts[r.id]) for r in page.items], page.next)

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -64,7 +64,7 @@ def _our_errors() -> Iterator[None]:
         raise StorageOutageError(str(error).splitlines()[0]) from None
 
 
-class Storage(Protocol):
+class Storage(Hashable, Protocol):
     """A `put` is durable when it returns, and nobody ever sees half a file."""
 
     scratch_dir: Path

@@ -9,6 +9,7 @@ from app.assets import register
 from app.grading import pairing, service, takes, trust
 from app.grading.models import Assessment
 from app.grading.schemas import Verdict
+from app.grading.visits import Visit
 from app.recordings.models import Recording
 from ml.grades import Grade, grade_of
 
@@ -67,7 +68,7 @@ def _similar(db: Session, recording: Recording, verdict: Assessment) -> list[Sim
         if (dirt := takes.apparent_dirt(take.activity, take.humidity_pct)) is not None
         and (mean := takes.leading(take.activity))
     ]
-    nearest = {}
+    nearest: dict[int, tuple[Visit, takes.Take, float]] = {}
     for gap, visit, take, activity in sorted(pairs, key=lambda pair: pair[0]):
         if gap > SIMILAR_WITHIN or len(nearest) == SIMILAR_STRINGS:
             break

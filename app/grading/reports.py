@@ -74,7 +74,9 @@ def summary(calibration: Calibration) -> CalibrationOut:
         "error": calibration.error or (job.error if job else None),
     }
     stored = CalibrationOut.model_fields.keys() - worked_out.keys()
-    return CalibrationOut(**{name: getattr(calibration, name) for name in stored} | worked_out)
+    return CalibrationOut.model_validate(
+        {name: getattr(calibration, name) for name in stored} | worked_out
+    )
 
 
 def report(calibration: Calibration) -> CalibrationReport:
@@ -109,6 +111,8 @@ class Readiness:
     """The best that its results can be. A log with no model gives `inconclusive`."""
     lacks: list[str]
     can_train: bool
+    enough_swabs: bool
+    """In number and in range, to meet the bar."""
     swabbed_strings: int
     strings_by_grade: dict[Grade, int]
     new_swabs: int
@@ -139,8 +143,9 @@ def _readiness(db: Session, setup: Setup, kind: MeasurementKind) -> Readiness:
     no_distance = calibrations.lacks_distance(setup, kind)
     lacks = [calibrations.NO_STANDARD_DISTANCE] if no_distance else []
     lacks += [active.lapse] if active and active.lapse else []
+    too_few = _too_few(len(strings), by_grade)
     if not calibrated:
-        lacks += _too_few(len(strings), by_grade) or _next_step(newest, unlearnt)
+        lacks += too_few or _next_step(newest, unlearnt)
     has_model = active or kind in STARTER_KINDS
     uncalibrated = Status.PROVISIONAL if has_model else Status.INCONCLUSIVE
     return Readiness(
@@ -148,6 +153,7 @@ def _readiness(db: Session, setup: Setup, kind: MeasurementKind) -> Readiness:
         status=Status.GRADED if calibrated else uncalibrated,
         lacks=lacks,
         can_train=len(strings) >= calibrations.MIN_STRINGS_TO_TRY and not no_distance,
+        enough_swabs=not too_few,
         swabbed_strings=len(strings),
         strings_by_grade=by_grade,
         new_swabs=len(unlearnt),

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.assets.models import String
 from app.core import preferences
 from app.grading.models import Assessment
-from app.grading.trust import CIRCUMSTANCES, Circumstances
+from app.grading.trust import CIRCUMSTANCES, Circumstances, newest_by_model
 from app.recordings.models import Measurement, Recording
 from app.weather import service as weather
 from ml.assessment import Reason
@@ -69,6 +69,7 @@ def apparent_dirt(activity: Mapping[str, float] | None, humidity_pct: float | No
 
 
 def select() -> Query:
+    is_settled = Recording.assessment_id.is_not(None)
     return (
         sa.select(Recording.id, Recording.string_id, String.tower_id, Recording.setup_id)
         .add_columns(Recording.captured_at, Measurement.storage_key, Recording.humidity_pct)
@@ -76,13 +77,15 @@ def select() -> Query:
         .select_from(Recording)
         .join(String, String.id == Recording.string_id)
         .join(Measurement, Measurement.id == Recording.measurement_id)
-        .outerjoin(Assessment, Assessment.id == Recording.assessment_id)
+        .outerjoin(Assessment, sa.and_(Assessment.id == newest_by_model(), is_settled))
     )
 
 
 def fetch(db: Session, query: Query) -> list[Take]:
     split = -len(CIRCUMSTANCES)
-    rows = ((*row[:split], Circumstances._make(row[split:])) for row in db.execute(query))
+    rows: list[Sequence[Any]] = [
+        (*row[:split], Circumstances._make(row[split:])) for row in db.execute(query)
+    ]
     return [Take(*row) for row in rows]
 
 

@@ -43,7 +43,7 @@ def build(site: Site) -> None:
         swabbed = [deposits[at] for at in sorted(chosen)]
         rest = [deposit for at, deposit in enumerate(deposits) if at not in chosen]
         others = [rest[at] for at in rng.permutation(len(rest))]
-        humidities_pct = rng.permutation(np.linspace(80, 90, SWABBED).round()).tolist()
+        humidities_pct = rng.permutation(np.linspace(80, 88, SWABBED).round()).tolist()
         _film(db, site.storage, camera, swabbed, humidities_pct, rng)
         _film(db, site.storage, second, others[:FILMED_BY_SECOND], humidities_pct, rng)
         # Damper than any swabbed recording, so these come up for review.

@@ -40,8 +40,8 @@ def count(how_many: int, noun: str, plural: str | None = None) -> str:
 
 
 def measure(name: str) -> str:
-    """`p90_peak_ma` as “90th percentile peak, mA”."""
-    quantity, _, unit = name.replace("p90", "90th percentile").replace("rms", "RMS").rpartition("_")
+    """`mean_rms_ma` as “Mean RMS, mA”."""
+    quantity, _, unit = name.replace("rms", "RMS").rpartition("_")
     return f"{words(quantity)}, {unit.replace('ma', 'mA')}"
 
 
