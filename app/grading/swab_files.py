@@ -30,11 +30,11 @@ ALIASES = {
     **{f"{name}_name": name for name in ADDRESS},
     **dict.fromkeys(("date", "taken", "taken_on", "swabbed_at", "swab_date"), "taken_at"),
     **dict.fromkeys(("temperature", "temp", "temp_c", "water_temperature_c"), "temperature_c"),
-    **dict.fromkeys(("notes", "comment", "remarks"), "note"),
     **dict.fromkeys(("disk", "disc_no", "disc_number"), "disc"),
     "esdd": "esdd_mg_cm2",
     "nsdd": "nsdd_mg_cm2",
     "side": "surface",
+    "notes": "note",
 }
 _PER_AREA = {"mg_cm2": 1.0, "ug_cm2": 1e-3}
 _CONDUCTIVITY = {"us_cm": 1.0, "ms_cm": 1e3, "ms_m": 10.0, "s_m": 1e4}
