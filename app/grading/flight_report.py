@@ -141,7 +141,9 @@ def report(db: Session, flight: Flight) -> Report:
         )
         for proposal in propose(stored, confirmed, known, route, flight.shooting_order)
     ]
-    return Report(rows, _summary(rows, route), route)
+    # Channels that were mapped on a recording's page have no clip of their own.
+    others = {each.string_id for each, verdict in recorded.values() if verdict and verdict.grade}
+    return Report(rows, _summary(rows, others, route), route)
 
 
 def _row(
@@ -189,7 +191,7 @@ def _row(
 _AS_STORED = ("id", "filename", "size_bytes", "parent_id", "part", "counts", "recording_id")
 
 
-def _summary(rows: Sequence[ClipOut], route: Route) -> Summary:
+def _summary(rows: Sequence[ClipOut], graded: set[int], route: Route) -> Summary:
     files = [row for row in rows if not row.parent_id and row.stage is not Stage.SET_ASIDE]
     results = [row.result for row in rows if row.recording_id and row.result]
     return Summary(
@@ -198,12 +200,12 @@ def _summary(rows: Sequence[ClipOut], route: Route) -> Summary:
         size_bytes=sum(row.size_bytes for row in files),
         received_bytes=sum(row.received_bytes for row in files),
         unconfirmed=sum(row.counts and not row.is_confirmed for row in rows),
-        missed=_missed([row for row in rows if row.counts], route),
+        missed=_missed([row for row in rows if row.counts], graded, route),
     )
 
 
-def _missed(rows: Sequence[ClipOut], route: Route) -> list[Missed]:
-    usable: dict[int | None, bool] = defaultdict(bool)
+def _missed(rows: Sequence[ClipOut], graded: set[int], route: Route) -> list[Missed]:
+    usable: dict[int | None, bool] = defaultdict(bool, dict.fromkeys(graded, True))
     for row in rows:
         has_no_grade = row.stage is Stage.DONE and not (row.result and row.result.grade)
         usable[row.string_id] |= not (has_no_grade or row.stage is Stage.FAILED)

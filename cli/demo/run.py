@@ -8,7 +8,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import calibration, samples, sensors, utility, weather
+from cli.demo import calibration, flight, samples, sensors, utility, weather
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -35,6 +35,7 @@ def serve_demo(port: int) -> None:
     calibration.build(site)
     samples.upload_some(site)
     samples.write(folder / "samples")
+    flight.build(site, folder / "samples" / "simulated-flight")
     password = new_secret()[:12]
     with site.write() as db:
         users.set_password(

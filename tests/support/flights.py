@@ -1,8 +1,9 @@
 """A crew's side of a flight."""
 
 import base64
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from ml.simulation import telemetry
 from tests.support.sites import days_ago
 
 TUS = {"Tus-Resumable": "1.0.0"}
@@ -27,18 +28,8 @@ def send(api, path, offset, content):
 
 
 def srt(*places, started_at=None):
-    """An entry a second, as a Mavic Air 2 writes them. A place is (latitude, longitude, height)."""
-    entries = []
-    for second, (latitude, longitude, height_m) in enumerate(places):
-        cue = "{:02}:{:02}:{:02},000".format(second // 3600, second // 60 % 60, second % 60)  # noqa: UP032
-        clock = (
-            f"{started_at + timedelta(seconds=second):%Y-%m-%d %H:%M:%S}\n" if started_at else ""
-        )
-        place = (
-            f"[latitude: {latitude + 1e-6:.6f}] [longitude: {longitude:.6f}] [altitude: {height_m}]"
-        )
-        entries.append(f"{second + 1}\n{cue} --> {cue}\n{clock}{place}\n")
-    return "\n".join(entries).encode()
+    """A little to the north of each place, so that no position looks rounded."""
+    return telemetry.srt([(north + 1e-6, *rest) for north, *rest in places], started_at)
 
 
 class Flown:
