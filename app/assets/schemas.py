@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -7,6 +8,7 @@ from app.assets.models import Material
 from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
 from ml.options import DateOrder
 
+_THOUSANDS = re.compile(r"([1-4]?\d)[.,'\s](\d{3})([.,]\d{1,2})?")
 _MATERIAL_SPELLINGS = {
     "ceramic": Material.PORCELAIN,
     "toughened glass": Material.GLASS,
@@ -21,6 +23,13 @@ _MATERIAL_SPELLINGS = {
 
 def _material(value: object) -> object:
     return _MATERIAL_SPELLINGS.get(value, value) if isinstance(value, str) else value
+
+
+def _ungrouped(value: object) -> object:
+    """No string has under 50 mm of creepage, so the mark in 6,125 or 6.125 is not a decimal one."""
+    if isinstance(value, str) and (parts := _THOUSANDS.fullmatch(value)):
+        return "".join(parts.groups(""))
+    return value
 
 
 class CircuitIn(Input):
@@ -97,7 +106,9 @@ class StringDetails(Input):
     voltage_kv: Annotated[float, Field(gt=0, le=1500), Typed] | None = Field(
         default=None, description="Phase to phase."
     )
-    creepage_mm: Annotated[float, Field(ge=50, le=100_000), Typed] | None = None
+    creepage_mm: (
+        Annotated[float, Field(ge=50, le=100_000), Typed, BeforeValidator(_ungrouped)] | None
+    ) = None
     material: Annotated[Material, BeforeValidator(_material), AnyCase] | None = None
     wash_interval_days: Annotated[int, Field(ge=1, le=36_500), Typed] | None = None
     external_ref: Name | None = None

@@ -21,6 +21,9 @@ MAX_PROBLEMS = 100
 HEADER_SEARCH_ROWS = 30
 SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
+UNIT_SPELLINGS = {"kv": "kv", "mm": "mm", "m": "m", "pct": "%", "days": "d|days?", "c": "°? ?c"}
+"""By the end of a column's name, the unit that people also type into its cells."""
+_WHOLE = re.compile(r"(\d+)[.,]0")
 NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old XLS workbook, or one with a password",
     b"%PDF": "a PDF document",
@@ -87,7 +90,7 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
 def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: int) -> list[Row]:
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise InputError(f"Two columns are headed {twice}. Remove or rename one.")
-    rows = []
+    rows: dict[int, dict[str, str]] = {}
     for number, line in enumerate(lines, first_number):
         if number > MAX_ROWS:
             raise TooLargeError(f"The table has over {MAX_ROWS:,} rows. Split it.")
@@ -99,10 +102,25 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
             )
         pairs = zip(names, cells, strict=False)
         if filled := {name: cell for name, cell in pairs if name and cell.casefold() not in BLANKS}:
-            rows.append(Row(number, filled))
+            rows[number] = filled
     if not rows:
         raise InputError("The table has a header but no rows.")
-    return rows
+    for name in names:
+        _tidy_column(name, rows.values())
+    return [Row(number, cells) for number, cells in rows.items()]
+
+
+def _tidy_column(name: str, rows: Collection[dict[str, str]]) -> None:
+    # A program that holds circuit 1 as a number writes 1.0, which would name another circuit.
+    if all(_WHOLE.fullmatch(row[name]) for row in rows if name in row):
+        pattern = _WHOLE
+    elif unit := UNIT_SPELLINGS.get(name.rpartition("_")[2]):
+        pattern = re.compile(rf"(.*\d)\s?(?:{unit})", re.IGNORECASE)
+    else:
+        return
+    for row in rows:
+        if found := pattern.fullmatch(row.get(name, "")):
+            row[name] = found[1]
 
 
 def _unescaped(cell: str) -> str:

@@ -150,7 +150,10 @@ def _keep_manifest(
     entries, ignored = manifest.read_manifest(data, flight, route, caller.zone, query.date_order)
     with caller.write() as db:
         conditions.refresh(db, service.set_manifest(db, flight_id, entries))
-    return ManifestOut(files=len(entries), ignored_columns=ignored)
+        absent = manifest.unmatched(
+            entries, (each.filename for each in clips.of_flight(db, flight_id))
+        )
+    return ManifestOut(files=len(entries), unmatched=absent, ignored_columns=ignored)
 
 
 @router.post("/flights/{flight_id}/manifest", **bodies.TAKES_FILE)

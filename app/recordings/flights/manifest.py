@@ -1,7 +1,7 @@
 """A crew's own list of which file shows which string."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -101,9 +101,16 @@ def _address(typed: ManifestRow, route: Route) -> tuple[Stop | None, str | None]
     return stop, typed.string
 
 
-def entries_for(manifest: Mapping[str, list[Entry]], filename: str) -> list[Entry]:
+def _keys_for(filename: str) -> list[str]:
     """A manifest may leave out a file's outer folders, or its extension."""
     steps = PurePosixPath(file_key(filename)).parts
     paths = ["/".join(steps[at:]) for at in range(len(steps))]
-    keys = [*paths, *(path.rpartition(".")[0] for path in paths)]
-    return next((manifest[key] for key in keys if key in manifest), [])
+    return [*paths, *(path.rpartition(".")[0] for path in paths)]
+
+
+def entries_for(manifest: Mapping[str, list[Entry]], filename: str) -> list[Entry]:
+    return next((manifest[key] for key in _keys_for(filename) if key in manifest), [])
+
+
+def unmatched(manifest: Mapping[str, list[Entry]], filenames: Iterable[str]) -> list[str]:
+    return sorted(manifest.keys() - {key for name in filenames for key in _keys_for(name)})

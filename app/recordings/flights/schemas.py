@@ -129,6 +129,9 @@ class ManifestRow(Details):
 
 class ManifestOut(Output):
     files: int
+    unmatched: list[str] = Field(
+        description="Files that it lists and the flight does not have yet."
+    )
     ignored_columns: list[str]
 
 

@@ -54,7 +54,7 @@ class Track:
 
 
 def read_track(data: bytes) -> Track:
-    text = decode(data)
+    text = decode(data).replace("\xa0", " ")
     cues = list(_CUE.finditer(text))
     if not cues:
         raise InputError("This is not an SRT file: it has no timed entries. Copy it again.")

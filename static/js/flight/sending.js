@@ -6,6 +6,9 @@ import { holdPage, pause, upload } from "../resumable.js";
 
 const AT_ONCE = 3;
 
+const someOf = (names) =>
+  names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+
 async function inTurn(items, work) {
   const waiting = [...items];
   const worker = async () => {
@@ -67,9 +70,8 @@ export class Sender {
 
   async #describe({ recordings, telemetry, manifests, others }) {
     if (others.length) {
-      const names = others.slice(0, 3).map(({ file }) => file.name);
-      const more = others.length > 3 ? ` and ${others.length - 3} more` : "";
-      this.note(`Left out, as neither video nor current: ${names.join(", ")}${more}.`, "");
+      const names = others.map(({ file }) => file.name);
+      this.note(`Left out, as neither video nor current: ${someOf(names)}.`, "");
     }
     await inTurn(recordings, async (each) => {
       each.fingerprint = await fingerprint(each.file).catch(() => this.#unreadable(each));
@@ -101,7 +103,11 @@ export class Sender {
 
   async #manifest(manifest, query) {
     try {
-      await this.#patiently(() => sendBody(`${this.api}/manifest`, query, manifest.file));
+      const read = await this.#patiently(() => sendBody(`${this.api}/manifest`, query, manifest.file));
+      const remarks = { "lists files that are not here": read.unmatched, "has columns that were not used": read.ignored_columns };
+      for (const [remark, names] of Object.entries(remarks)) {
+        if (names.length) this.note(`${manifest.path} ${remark}: ${someOf(names)}.`, "warn");
+      }
       this.changed();
     } catch (refusal) {
       const rows = refusal.errors.map((e) => `Row ${e.row}, ${e.field}: ${e.message}`);

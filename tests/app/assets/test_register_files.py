@@ -73,6 +73,17 @@ def test_a_preview_shows_each_change_and_makes_none(utility):
     assert utility.import_register(changed).json() == preview
 
 
+@pytest.mark.parametrize("creepage", ["6,125", "6.125", "6 125,0", "6,125.0", "6125 mm"])
+def test_numbers_as_people_type_them_give_the_clean_files_result(creepage):
+    header = "line;tower;string;circuit;voltage_kv;creepage_mm\n"
+    assert read(f"{header}L;12.0;A;1.0;220 kV;{creepage}") == read(f"{header}L;12;A;1;220;6125")
+
+
+def test_a_tower_between_two_others_keeps_its_point():
+    entries = read("line,tower,string\nL,12.0,A\nL,12.5,A").entries
+    assert [entry.row.tower for entry in entries] == ["12.0", "12.5"]
+
+
 @pytest.mark.parametrize("data", [KML, KML.encode("utf-16"), kmz(KML)])
 def test_placemarks_are_towers_on_the_line_that_their_folder_names(data):
     file = read(data)

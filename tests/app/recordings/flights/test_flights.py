@@ -105,7 +105,8 @@ def test_a_manifest_and_telemetry_that_come_last_still_count(utility):
     flight = Flown(utility)
     flight.upload("card/T1_A.mp4", CLEAN)
     flight.confirm()
-    flight.manifest("File;Humidity (%)\nt1_a.MP4;81,5\n")
+    listed = flight.manifest("File;Humidity (%)\nt1_a.MP4;81,5 %\nlost.mp4;80\n")
+    assert listed.json()["unmatched"] == ["lost.mp4"]
     filmed_at = flight.flown_at + timedelta(minutes=20)
     flight.telemetry("card/T1_A.SRT", srt(AT_T1, started_at=filmed_at))
     recording = flight.recording()
