@@ -21,6 +21,8 @@ from ml.simulation import network as simulated
 from ml.simulation.network import Camera, Deposit, Network
 
 FORESIGHT_DAYS = 35
+RENEW_DAYS = 28
+"""Due dates stand until there is news, so a zone with none is judged this seldom."""
 FILMS_A_DAY = 24
 """On each line."""
 WASH_HOUR, FILM_HOUR = 0.5, 0.75
@@ -90,8 +92,10 @@ class Forecasting:
         self.inspections = self.checks = self.checks_under_upper_end = 0
 
     def due(self, deposit: Deposit, day: int) -> list[Due]:
-        self._judge(self.first_day + day)
-        if day % 28 == 0:
+        zones = self.network.zone
+        whole = day % RENEW_DAYS == 0
+        self._judge(set(zones if whole else zones[list(self._changed)]), self.first_day + day)
+        if whole:
             self._check(deposit, day)
         return [
             Due(string, judged.due - self.first_day, judged.risk)
@@ -99,13 +103,13 @@ class Forecasting:
             if judged.due and judged.due <= self.first_day + day + FORESIGHT_DAYS
         ]
 
-    def _judge(self, now: int) -> None:
+    def _judge(self, zones: set[int], now: int) -> None:
         network, rules, cases = self.network, self.rules, self._cases
         for string in self._changed:
             own = weigh(self._readings[string], cases[string].upkeep, rules, now)
             cases[string] = replace(cases[string], own=own)
         self._changed.clear()
-        for zone in range(network.zone.max() + 1):
+        for zone in sorted(zones):
             members = np.flatnonzero(network.zone == zone)
             references = filter(None, (reference_of(cases[string].own) for string in members))
             pooled = zone_of(list(references), rules.zone_spread_pct)

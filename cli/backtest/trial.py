@@ -12,7 +12,7 @@ from ml.forecast.rules import Rules
 from ml.simulation.network import CLASS_RATES_MG_CM2_YEAR, LIMIT_MG_CM2, Camera, Network
 
 SPREADS_PCT = (10, 30, 60)
-LIMIT_FACTORS = (0.8, 1.0, 1.25, 1.6)
+LIMIT_FACTORS = (1.0, 1.25, 1.5, 2.0)
 """Told a higher limit, the planner washes less and risks more. 1 is the product as it ships."""
 TARGET_SHARE = 1 / 3
 

@@ -1,5 +1,6 @@
 """When an inspection is next worth making, and whether a wash worked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,14 +13,12 @@ from ml.forecast.judgement import Case, Cause, Judgement, band_at
 from ml.forecast.readings import Reading, sittings_of
 from ml.forecast.rules import Rules
 
-LEAD_DAYS = 40
-"""Time to find filming weather before a wash falls due."""
-LEAST_GAP_DAYS = 30
-WORTHWHILE_DAYS = 45
-"""A wash put off by less than this has not repaid an inspection."""
-GOOD_READING = 1.4
-"""The upper end of a trusted reading, over its estimate."""
-LEAST_WORTH = 0.3
+LEAD_DAYS = (24, 40)
+"""The least and most time left to find filming weather before a wash falls due."""
+LEAST_GAP_DAYS = 10
+TRUSTED_REACH, RATE_REACH = 1.4, 1.6
+"""Upper end over estimate after a trusted reading: of the ESDD, and of its settled level."""
+LEAST_WORTH = 0.2
 WASH_CHECK_DAYS = 90
 
 
@@ -33,26 +32,32 @@ class Call:
 def calls(
     cases: Sequence[Case], judged: Sequence[Judgement], rules: Rules, now: Day
 ) -> list[Call | None]:
-    """One string speaks for a tower. Another is called only when its own evidence is in doubt."""
-    found = [_retake(case, each, now) for case, each in zip(cases, judged, strict=True)]
-    if cases and not any(found):
-        # The one with a history, since a second reading of the same string teaches the most.
-        at = max(range(len(cases)), key=lambda i: _preference(cases[i]))
-        soonest = min(range(len(cases)), key=lambda i: judged[i].due or float("inf"))
-        found[at] = _routine(cases[soonest], judged[soonest], cases[at], len(cases), rules, now)
+    """One string speaks for a tower. Once it has, another is called if that alone is worth it."""
+    pairs = list(zip(cases, judged, strict=True))
+    found = [_retake(case, each) for case, each in pairs]
+    if any(found):
+        return found
+    # The one with a history, since a second reading of the same string teaches the most.
+    at = max(range(len(cases)), key=lambda index: _preference(cases[index]))
+    speaker = cases[at]
+    if not judged[at].grounds.acting:
+        # It may be washed for nothing or be dirty unawares, and nothing says which.
+        found[at] = Call(int(speaker.own.latest.day) + 1 if speaker.own.latest else 1, len(cases) / 2)
+        return found
+    case, soonest = min(pairs, key=lambda pair: pair[1].due or math.inf)
+    spoken = speaker.own.fused and not speaker.upkeep.washed_since(speaker.own.fused.day)
+    if spoken and soonest.cause is Cause.LIMIT:
+        return [_before_wash(case, each, case, 1, rules, now) for case, each in pairs]
+    found[at] = _before_wash(case, soonest, speaker, len(cases), rules, now)
     return found
 
 
 def _preference(case: Case) -> tuple[float, float, float]:
-    own = case.own
-    return (
-        own.fused.day if own.fused else 0,
-        own.latest.day if own.latest else 0,
-        -case.limit_mg_cm2,
-    )
+    fused, latest = case.own.fused, case.own.latest
+    return fused.day if fused else 0, latest.day if latest else 0, -case.limit_mg_cm2
 
 
-def _retake(case: Case, judged: Judgement, now: Day) -> Call | None:
+def _retake(case: Case, judged: Judgement) -> Call | None:
     latest, grounds = case.own.latest, judged.grounds
     if latest is None or case.own.hazard or case.upkeep.washed_since(latest.day):
         return None
@@ -62,29 +67,40 @@ def _retake(case: Case, judged: Judgement, now: Day) -> Call | None:
     return None
 
 
-def _routine(
+def _before_wash(
     case: Case, judged: Judgement, filmed: Case, strings: int, rules: Rules, now: Day
 ) -> Call | None:
-    limit, due, seen = case.limit_mg_cm2, judged.due, filmed.own.latest
-    if judged.cause in (Cause.HAZARD, Cause.LONGEST_POSTPONEMENT):
+    """Worth the share of a washing cycle that a trusted reading is expected to add."""
+    grounds, due, seen = judged.grounds, judged.due, filmed.own.latest
+    if judged.cause is Cause.HAZARD or not grounds.acting:
         return None
-    if not judged.grounds.acting:
-        # It may be washed for nothing or be dirty unawares, and nothing says which.
-        return Call(max(case.known_since, int(seen.day) + 1 if seen else 1), strings / 2)
-    last = max(each.day for each in judged.grounds.acting)
     if due is None:
-        return Call(int(last) + rules.fresh_days, strings * max(judged.risk, 0.1))
-    # A zone's references go first, since what they show may spare the rest.
-    spoken_for = judged.cause is Cause.GOES_STALE and seen is None
-    lead = LEAD_DAYS // 2 if spoken_for else LEAD_DAYS
-    washed = case.upkeep.washes[-1] if case.upkeep.washes else 0
-    day = max(due - lead, int(max(seen.day if seen else 0, washed)) + LEAST_GAP_DAYS)
-    if day >= due > now and washed > last:
-        return None
-    later = band_at(judged.grounds, max(due, now) + WORTHWHILE_DAYS)
-    assert later
-    worth = strings * (1 - later.chance_over(limit / GOOD_READING))
-    return Call(day, worth) if worth >= LEAST_WORTH * strings else None
+        last = max(each.day for each in grounds.acting)
+        return Call(int(last) + rules.fresh_days, strings * max(judged.risk, LEAST_WORTH))
+    washed = case.upkeep.washes[-1] if case.upkeep.washes else case.known_since - 1
+    since = int(max(seen.day if seen else 0, washed))
+    lead = min(max((due - since) // 3, LEAD_DAYS[0]), LEAD_DAYS[1])
+    if seen is None and judged.cause is Cause.GOES_STALE:
+        lead //= 2  # A zone's references go first, since what they show may spare the rest.
+    day = max(due - lead, since + LEAST_GAP_DAYS)
+    if judged.cause is Cause.REWASH:
+        return Call(day, strings / 2)  # Or it would be washed again and again, never seen.
+    made = max(day, now)
+    band = band_at(grounds, made)
+    assert band
+    settled = max(each.track.settled.mid for each in grounds.shown)
+    expected = Track.starting(
+        made,
+        Band(band.mid, band.mid, band.mid * TRUSTED_REACH),
+        Band(settled, settled, settled * RATE_REACH),
+        case.upkeep,
+    )
+    allowed = made + rules.fresh_days
+    if calendar_due := judged.calendar_due:
+        allowed = max(calendar_due, min(allowed, calendar_due + rules.max_postponement_days))
+    later = min(expected.reaches(case.limit_mg_cm2) or math.inf, allowed)
+    worth = strings * (later - max(due, made)) / max(min(later - washed, 365), 1)
+    return Call(day, worth) if worth >= LEAST_WORTH else None
 
 
 class Outcome(StrEnum):

@@ -89,7 +89,8 @@ def _judge(case: Case, mates: Sequence[Own], zone: Zone, rules: Rules, now: Day)
     reaching = [(day, each) for each in grounds.acting if (day := each.track.reaches(limit))]
     limit_day, due_ground = min(reaching, key=lambda pair: pair[0], default=(None, None))
     for day, ground in reaching:
-        earliest = upkeep.washes[-1] + rules.rewash_days if upkeep.washed_since(ground.day) else 0
+        seen_since = ground.basis is Basis.OWN and not upkeep.washed_since(ground.day)
+        earliest = upkeep.washes[-1] + rules.rewash_days if upkeep.washes and not seen_since else 0
         if due is None or int(max(day, earliest)) < due:
             due, cause = int(max(day, earliest)), Cause.REWASH if earliest > day else Cause.LIMIT
             due_ground = ground

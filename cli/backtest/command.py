@@ -1,0 +1,77 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cli import options
+from ml.errors import InputError
+
+commands = typer.Typer()
+
+Price = Annotated[float, typer.Option(min=0, max=1e9, help="For one string.")]
+
+
+@commands.command()
+def backtest(
+    weather: Annotated[Path, typer.Option(metavar="CSV", help="Hourly, with humidity and rain.")],
+    units: Annotated[
+        Literal["metric", "metric_km_h", "imperial"] | None,
+        typer.Option(help="For headings that give none."),
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="For dates like 01/02/2027.")
+    ] = None,
+    wash_cost: Price = 100,
+    inspection_cost: Price = 25,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Replay the planner against calendar washing, on a simulated network. Takes a minute."""
+    from datetime import UTC
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from app.core.errors import FieldError
+    from app.weather.files import MAX_BYTES, Units, read_weather
+    from cli.backtest import report, trial
+    from cli.backtest.weather import three_years
+    from ml.options import DateOrder
+
+    if not wash_cost + inspection_cost >= 0:
+        raise InputError("A cost is not a number. Give --wash-cost and --inspection-cost as such.")
+    with options.naming(weather):
+        if weather.stat().st_size > MAX_BYTES:
+            raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Three years are enough.")
+        try:
+            # Only the order of the hours matters here, so any time zone will do.
+            order = DateOrder(date_order) if date_order else None
+            file = read_weather(weather.read_bytes(), Units(units) if units else None, UTC, order)
+        except FieldError as error:
+            raise InputError(f"{error} Use --units." if "units" in error.messages else error) from None
+        years = three_years(file)
+
+    prices, console = trial.Prices(wash_cost, inspection_cost), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        runs = len(trial.SPREADS_PCT) * (len(trial.LIMIT_FACTORS) + 1)
+        task = progress.add_task("Replaying three years", total=runs)
+        spreads = [
+            trial.try_spread(years, pct, prices, seed, step=lambda: progress.advance(task))
+            for pct in trial.SPREADS_PCT
+        ]
+    if not as_json:
+        report.print_spreads(spreads, years, prices)
+        return
+    widest = asdict(spreads[-1])
+    options.print_json(
+        {
+            "simulated": True,
+            **{key: widest[key] for key in ("spread_pct", "planner", "calendar", "perfect")},
+            "target_met": spreads[-1].meets_target,
+            "weather_days": years.days_given,
+            "prices": asdict(prices),
+            "seed": seed,
+            "spreads": [asdict(spread) for spread in spreads],
+        }
+    )

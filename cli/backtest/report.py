@@ -1,0 +1,38 @@
+"""The backtest, laid out for a terminal."""
+
+from collections.abc import Sequence
+
+from cli.backtest.trial import Prices, Result, Spread
+from cli.backtest.weather import Years
+from cli.reports import print_table
+
+HEADER = ("Policy", "Washes", "Films", "Cost", "Exposure", "Calendar", "Its cost", "Share")
+
+
+def print_spreads(spreads: Sequence[Spread], years: Years, prices: Prices) -> None:
+    print(f"Simulated: three years, from {years.days_given:,} days of weather.")
+    print("Exposure is string-hours over the limit at 90% humidity or more.")
+    print("Calendar is the washes of the best calendar that is no safer, tuned with hindsight.")
+    print(f"A wash costs {prices.wash:g} and a film {prices.inspection:g}.\n")
+    for spread in spreads:
+        print(f"Build-up varies by {spread.spread_pct}% within a site class")
+        rows = [
+            _row("Planner" if each is spread.planner else f"limit ×{each.limit_factor:g}", each)
+            for each in spread.planner_curve
+        ]
+        print_table(HEADER, [*rows, _row("Perfect", spread.perfect)])
+    last = spreads[-1]
+    print(
+        f"At {last.spread_pct}% the planner made {last.planner.washes:,} washes to the calendar's "
+        f"{last.calendar.washes:,}, at {last.planner.exposure_hours:,} hours of exposure to "
+        f"{last.calendar.exposure_hours:,}."
+    )
+    verdict = "met" if last.meets_target else "missed"
+    print(f"The target, a third of the washes at no more exposure, is {verdict}.")
+
+
+def _row(name: str, result: Result) -> list[str]:
+    calendar, share = result.matching_calendar, result.share_of_calendar_washes
+    counts = (result.washes, result.inspections, result.cost, result.exposure_hours)
+    figures = [f"{each:,.0f}" for each in (*counts, calendar.washes, calendar.cost)]
+    return [name, *figures, "–" if share is None else f"{share:.0%}"]
