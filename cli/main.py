@@ -8,6 +8,7 @@ import sys
 import typer
 
 from cli import data, models, signals, site
+from cli.backtest import command as backtest
 from ml.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (site, data, signals, models):
+for group in (site, data, signals, models, backtest):
     app.add_typer(group.commands)
 
 

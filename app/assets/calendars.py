@@ -30,12 +30,14 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 
 def _month_and_day(typed: str) -> str:
     """Any year is dropped: spreadsheets add one to “31 Oct” by themselves."""
+    spelt = typed
     if numbers := _DAY_AND_MONTH.match(typed):
         first, second = int(numbers[1]), int(numbers[2])
         if first != second and max(first, second) <= 12:
             raise ValueError(f"“{typed}” could be day first or month first. Write it like 1 Oct.")
+        spelt = f"2000-{min(first, second)}-{max(first, second)}"
     try:
-        found = {f"{parser.parse(typed, default=each, ignoretz=True):%m-%d}" for each in _DEFAULTS}
+        found = {f"{parser.parse(spelt, default=each, ignoretz=True):%m-%d}" for each in _DEFAULTS}
     except (ValueError, ArithmeticError):
         found = set()
     if len(found) != 1:

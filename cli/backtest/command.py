@@ -28,29 +28,16 @@ def backtest(
     as_json: options.Json = False,
 ) -> None:
     """Replay the planner against calendar washing, on a simulated network. Takes a minute."""
-    from datetime import UTC
-
     from rich.console import Console
     from rich.progress import Progress
 
-    from app.core.errors import FieldError
-    from app.weather.files import MAX_BYTES, Units, read_weather
     from cli.backtest import report, trial
-    from cli.backtest.weather import three_years
-    from ml.options import DateOrder
+    from cli.backtest.weather import read_years
 
     if not wash_cost + inspection_cost >= 0:
         raise InputError("A cost is not a number. Give --wash-cost and --inspection-cost as such.")
     with options.naming(weather):
-        if weather.stat().st_size > MAX_BYTES:
-            raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Three years are enough.")
-        try:
-            # Only the order of the hours matters here, so any time zone will do.
-            order = DateOrder(date_order) if date_order else None
-            file = read_weather(weather.read_bytes(), Units(units) if units else None, UTC, order)
-        except FieldError as error:
-            raise InputError(f"{error} Use --units." if "units" in error.messages else error) from None
-        years = three_years(file)
+        years = read_years(weather, units, date_order)
 
     prices, console = trial.Prices(wash_cost, inspection_cost), Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -35,7 +35,9 @@ def frontier(network: Network) -> list[Tuned]:
     for line in range(len(CLASS_RATES_MG_CM2_YEAR)):
         on_line = network.line == line
         choices = [
-            Tuned(DAYS // days * int(on_line.sum()), round(hours), (days if days < NEVER else None,))
+            Tuned(
+                DAYS // days * int(on_line.sum()), round(hours), (days if days < NEVER else None,)
+            )
             for days, hours in zip(INTERVALS.tolist(), exposure[:, on_line].sum(1), strict=True)
         ]
         best = _unbeaten(
@@ -66,6 +68,6 @@ def usual(calendars: list[Tuned], network: Network) -> Tuned:
 
 
 def matching(calendars: list[Tuned], exposure_hours: int) -> Tuned:
-    """The safest that is no safer than this. To be as safe, a calendar needs at least its washes."""
+    """The safest that is no safer than this. To be as safe takes at least its washes."""
     no_safer = [each for each in calendars if each.exposure_hours >= exposure_hours]
     return no_safer[-1] if no_safer else calendars[0]

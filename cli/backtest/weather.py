@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
+from app.core.errors import FieldError
 from app.weather import flying
-from app.weather.files import WeatherFile
+from app.weather.files import MAX_BYTES, Units, WeatherFile, read_weather
 from app.weather.hours import HOUR, Hour
 from app.weather.schemas import WeatherPreferences
 from ml.errors import InputError
 from ml.forecast.rules import WET_HUMIDITY_PCT
+from ml.options import DateOrder
 from ml.simulation.network import DAYS, DailyWeather
 
 LEAST_DAYS = 28
@@ -28,6 +31,20 @@ class Years:
     first_day: date
     days_given: int
     stations: list[DailyWeather]
+
+
+def read_years(path: Path, units: str | None, date_order: str | None) -> Years:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Three years are enough.")
+    data, order = path.read_bytes(), DateOrder(date_order) if date_order else None
+    try:
+        # Only the order of the hours matters here, so any time zone will do.
+        return three_years(read_weather(data, Units(units) if units else None, UTC, order))
+    except FieldError as error:
+        if "units" not in error.messages:
+            raise
+        three_years(read_weather(data, Units.METRIC, UTC, order))  # A graver fault comes first.
+        raise InputError(f"{error.messages['units']} Use --units.") from None
 
 
 def three_years(file: WeatherFile) -> Years:

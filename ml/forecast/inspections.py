@@ -42,7 +42,9 @@ def calls(
     speaker = cases[at]
     if not judged[at].grounds.acting:
         # It may be washed for nothing or be dirty unawares, and nothing says which.
-        found[at] = Call(int(speaker.own.latest.day) + 1 if speaker.own.latest else 1, len(cases) / 2)
+        found[at] = Call(
+            int(speaker.own.latest.day) + 1 if speaker.own.latest else 1, len(cases) / 2
+        )
         return found
     case, soonest = min(pairs, key=lambda pair: pair[1].due or math.inf)
     spoken = speaker.own.fused and not speaker.upkeep.washed_since(speaker.own.fused.day)

@@ -1,42 +1,39 @@
 from tests.support import files
 from tests.support.sites import days_ago
-
-
-def wash(utility, days, tower="T1"):
-    return utility.post(f"/strings/{utility.string(tower)['id']}/washes", washed_at=days_ago(days))
+from tests.support.washing import condition, swab, wash
 
 
 def test_a_dry_recording_leaves_the_earlier_grade_standing(utility):
     utility.inspect(0.16, captured_at=days_ago(9))
     utility.grade(files.uv_csv(0.16, 50), humidity_pct=50)
-    condition = utility.string()["condition"]
-    assert (condition["grade"], condition["needs_inspection"]) == ("III", True)
+    found = condition(utility)
+    assert (found["grade"], found["needs_inspection"]) == ("III", True)
 
 
 def test_a_provisional_result_brings_a_wash_forward_but_never_puts_it_off(utility):
     wash(utility, 30)
-    calendar = utility.string()["condition"]["due_on"]
+    calendar = condition(utility)["due_on"]
     utility.inspect(0.02, captured_at=days_ago(9))
-    assert utility.string()["condition"]["due_on"] <= calendar
+    assert condition(utility)["due_on"] <= calendar
     utility.inspect(0.5, captured_at=days_ago(5))
-    sooner = utility.string()["condition"]["due_on"]
+    sooner = condition(utility)["due_on"]
     utility.inspect(0.025)
-    assert utility.string()["condition"]["due_on"] == sooner < calendar
+    assert condition(utility)["due_on"] == sooner < calendar
 
 
 def test_a_wash_lowers_the_estimate_without_clearing_it_and_voiding_it_undoes_that(utility):
     utility.inspect(0.5, captured_at=days_ago(5))
-    dirty = utility.string()["condition"]
+    dirty = condition(utility)
     washed = wash(utility, 2)
-    assert 0.05 < utility.string()["condition"]["esdd_mg_cm2"] < dirty["esdd_mg_cm2"] / 2
+    assert 0.05 < condition(utility)["esdd_mg_cm2"] < dirty["esdd_mg_cm2"] / 2
     utility.post(f"/washes/{washed['id']}/void", why="Wrong string")
-    assert utility.string()["condition"] == dirty
+    assert condition(utility) == dirty
 
 
 def test_order_is_by_capture_time_not_upload_time(utility):
     wash(utility, 5)
     utility.inspect(0.5, captured_at=days_ago(9))
-    assert utility.string()["condition"]["grade"] != "IV"
+    assert condition(utility)["grade"] != "IV"
 
 
 def test_the_ranking_puts_a_flashover_first_and_then_the_dirtiest(utility):
@@ -45,3 +42,41 @@ def test_the_ranking_puts_a_flashover_first_and_then_the_dirtiest(utility):
     utility.grade(files.flashover_log(), tower="T10")
     ranked = utility.get("/strings", order="worst")["items"]
     assert [each["tower"] for each in ranked if each["string"] == "A"] == ["T10", "T2", "T1"]
+
+
+def test_the_string_page_and_api_give_the_history_the_forecast_and_a_conflict(utility):
+    wash(utility, 20)
+    swab(utility, 6, 0.02)
+    utility.inspect(0.2, captured_at=days_ago(4))
+    string_id, found = utility.string()["id"], condition(utility)
+    assert (found["conflict"], found["grade"], found["trusted"]) == (True, "III", False)
+    assert "Sources conflict" in utility.admin.words(f"/strings/{string_id}")
+    history = utility.get(f"/strings/{string_id}/history")
+    assert [(r["source"], r["trusted"]) for r in history["readings"]] == [
+        ("swab", True),
+        ("uv", False),
+    ]
+    assert history["events"][0]["check"]["outcome"] == "worked"
+    forecast = utility.get(f"/strings/{string_id}/forecast")
+    assert (forecast["due_on"], forecast["reason"]) == (found["due_on"], found["reason"])
+    assert found["esdd_high"] in [point["esdd_high"] for point in forecast["points"]]
+
+
+def test_a_reported_flashover_is_due_at_once_until_it_is_washed_or_voided(utility):
+    wash(utility, 20)
+    path = f"/strings/{utility.string()['id']}/flashovers"
+    reported = utility.post(path, occurred_at=days_ago(3))
+    found = condition(utility)
+    assert (found["flashed_over"], found["due_on"]) == (True, days_ago(3)[:10])
+    utility.post(f"/flashovers/{reported['id']}/void", why="It was a bird")
+    assert not condition(utility)["flashed_over"]
+
+
+def test_the_rules_are_changed_by_form_and_api_and_reach_every_string(utility):
+    assert utility.admin.submit("/admin/washing", limit_mg_cm2="0,2", fresh_days="90").is_success
+    assert condition(utility)["limit_mg_cm2"] == 0.2
+    assert (
+        utility.api.patch("/washing-rules", json={"limit_mg_cm2": 0.05}).json()["fresh_days"] == 90
+    )
+    assert condition(utility)["limit_mg_cm2"] == 0.05
+    assert utility.admin.submit("/admin/washing", limit_mg_cm2="100").status_code == 422

@@ -1,0 +1,69 @@
+import json
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from cli.backtest import report, rival, trial
+from cli.backtest.weather import read_years
+from cli.main import app
+from ml.errors import InputError
+from ml.simulation.network import DAYS, Network
+
+
+def write_weather(path, days=35, heading="humidity_pct"):
+    """Humid nights, and rain every ninth day."""
+    start = datetime(2025, 1, 1, tzinfo=UTC)
+    rows = (
+        f"{start + timedelta(hours=h)},{(95, 85, 60, 60)[h % 24 // 6]},{12 * (h % 216 == 0)}\n"
+        for h in range(24 * days)
+    )
+    path.write_text(f"time,{heading},rain_mm\n" + "".join(rows))
+    return path
+
+
+@pytest.fixture
+def weather(tmp_path):
+    return write_weather(tmp_path / "weather.csv")
+
+
+def test_weather_without_humidity_or_too_short_to_repeat_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no humidity"):
+        read_years(write_weather(tmp_path / "arid.csv", heading="dust"), None, None)
+    with pytest.raises(InputError, match="under 28 days"):
+        read_years(write_weather(tmp_path / "short.csv", days=3), None, None)
+
+
+def test_a_tuned_calendar_scores_what_washing_by_it_day_by_day_does(weather):
+    network = Network(read_years(weather, None, None).stations, 30, seed=0)
+    calendars = rival.frontier(network)
+    tuned = rival.usual(calendars, network)
+    intervals = np.array([days or 10**6 for days in tuned.interval_days])[network.line]
+    deposit, washes, hours = network.start, 0, 0
+    for day in range(DAYS):
+        deposit = network.washed(deposit, day, chosen := (day + 1) % intervals == 0)
+        washes, hours = washes + chosen.sum(), hours + network.exposure_hours(deposit, day).sum()
+        deposit = network.after(deposit, day)
+    assert (washes, hours) == (tuned.washes, tuned.exposure_hours)
+    assert rival.matching(calendars, tuned.exposure_hours) == tuned
+    assert rival.matching(calendars, tuned.exposure_hours + 1).washes < tuned.washes
+
+
+def test_the_planner_beats_a_calendar_as_safe_and_perfect_knowledge_beats_both(
+    weather, monkeypatch, capsys
+):
+    spreads, try_spread = [], partial(trial.try_spread, factors=(1.0,))
+    monkeypatch.setattr(trial, "SPREADS_PCT", (60,))
+    monkeypatch.setattr(
+        trial, "try_spread", lambda *a, **k: spreads.append(try_spread(*a, **k)) or spreads[-1]
+    )
+    found = json.loads(CliRunner().invoke(app, ["backtest", "--weather", weather, "--json"]).stdout)
+    planner, calendar = found["planner"], found["calendar"]
+    assert found["perfect"]["washes"] < planner["washes"] < calendar["washes"]
+    assert planner["exposure_hours"] <= calendar["exposure_hours"]
+    assert planner["cost"] == 100 * planner["washes"] + 25 * planner["inspections"]
+    assert planner["upper_end_held"] > 0.95
+    report.print_spreads(spreads, read_years(weather, None, None), trial.Prices(100, 25))
+    assert f"made {planner['washes']:,} washes" in capsys.readouterr().out
