@@ -57,7 +57,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
     schema.app = utility.web
 
     @schema.hook
-    def before_call(context, case, kwargs):
+    def map_case(context, case):
         """Most ids become 1, and the token in use is never the one revoked."""
         for name, value in case.path_parameters.items():
             if name == "token_id":
@@ -66,6 +66,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
                 case.path_parameters[name] = 1
             elif name == "name" and len(str(value)) % 4:
                 case.path_parameters[name] = "LC-T2" if "waveform" in case.path else "LC-T1"
+        return case
 
     faults, tried, statuses = [], set(), []
     for event in from_schema(schema).execute():
