@@ -11,7 +11,9 @@ import app.accounts.pages.admin
 import app.accounts.pages.entry
 import app.alarms.api
 import app.alarms.pages
-import app.assets.api
+import app.assets.api.files
+import app.assets.api.register
+import app.assets.api.washes
 import app.assets.pages
 import app.conditions.api
 import app.conditions.pages
@@ -28,14 +30,13 @@ import app.grading.pages.review
 import app.grading.pages.swabs
 import app.integrations.api.points
 import app.integrations.api.push
-import app.integrations.api.records
-import app.integrations.api.register
 import app.integrations.api.sensors
-import app.integrations.api.settings
 import app.integrations.pages.admin
 import app.integrations.pages.reference
 import app.integrations.pages.sensors
-import app.operations.api
+import app.operations.api.monitoring
+import app.operations.api.records
+import app.operations.api.settings
 import app.operations.pages
 import app.planning.api
 import app.planning.pages
@@ -61,8 +62,9 @@ from app.core.web.problems import answer_refusals
 from app.core.web.retries import SafeRetries
 
 API = (
-    app.assets.api,
-    app.integrations.api.register,
+    app.assets.api.files,
+    app.assets.api.register,
+    app.assets.api.washes,
     app.conditions.api,
     app.dashboard.api,
     app.recordings.api.recordings,
@@ -80,11 +82,11 @@ API = (
     app.integrations.api.points,
     app.integrations.api.sensors,
     app.integrations.api.push,
-    app.integrations.api.settings,
-    app.integrations.api.records,
+    app.operations.api.settings,
+    app.operations.api.records,
     app.accounts.api,
 )
-AT_THE_ROOT = (app.operations.api,)
+AT_THE_ROOT = (app.operations.api.monitoring,)
 PAGES = (
     app.accounts.pages.admin,
     app.accounts.pages.entry,

@@ -110,7 +110,7 @@ def _warn(db: Session, job: Job) -> None:
         if string_id := next(row.string_id for row in rows if row.id == clip.id):
             message = (
                 f"{clip.name} of flight {clip.flight_id} seems to show this string, but nobody has "
-                f"confirmed that. {alarms.ADVICE[clip.hazard]}"
+                f"confirmed that. {alarms.message_for(clip.hazard)}"
             )
             alarms.raise_alarm(db, string_id, AlarmKind(clip.hazard), message)
 

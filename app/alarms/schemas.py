@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -35,7 +36,7 @@ class AlarmRules(Preferences):
 
     def thresholds(self, own_limit_ma: float | None) -> Thresholds:
         shared = self.model_dump(exclude={"silent_minutes"})
-        return Thresholds(**shared | {"limit_ma": own_limit_ma or self.limit_ma})
+        return replace(Thresholds(**shared), limit_ma=own_limit_ma or self.limit_ma)
 
 
 class Chosen(Input):

@@ -38,6 +38,10 @@ FINDINGS = {
 }
 
 
+def message_for(hazard: Hazard) -> str:
+    return f"{FINDINGS[hazard]} {ADVICE[AlarmKind(hazard)]}"
+
+
 def raise_alarm(db: Session, string_id: int, kind: AlarmKind, message: str) -> Alarm | None:
     """A string has one active alarm of a kind, so call this as often as the cause is seen.
 
@@ -70,7 +74,7 @@ def raise_for(db: Session, recording: Recording, hazard: Hazard) -> None:
         known |= Alarm.closed_at >= recording.captured_at
     same = sa.select(Alarm.id).filter_by(string_id=recording.string_id, kind=kind)
     if not db.scalar(same.where(known).limit(1)):
-        _open(db, recording.string_id, kind, f"{FINDINGS[hazard]} {ADVICE[kind]}", recording.id)
+        _open(db, recording.string_id, kind, message_for(hazard), recording.id)
 
 
 def _latest(db: Session, string_id: int, kind: AlarmKind) -> Alarm | None:
@@ -103,7 +107,8 @@ def _open(
 
 
 def _announce(db: Session, alarm: Alarm, verb: str) -> None:
-    events.publish(db, f"alarm.{verb}", alarm_id=alarm.id, string_id=alarm.string_id)
+    about = {"alarm_id": alarm.id, "alarm_kind": alarm.kind, "string_id": alarm.string_id}
+    events.publish(db, f"alarm.{verb}", **about)
 
 
 def clear(db: Session, string_id: int, kind: AlarmKind) -> None:

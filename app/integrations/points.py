@@ -123,7 +123,7 @@ def _tallies(db: Session, level: Level, ids: Collection[int], now: datetime) -> 
     tallies = tallies.outerjoin(
         Sensor, (Sensor.string_id == String.id) & Sensor.retired_at.is_(None)
     )
-    return {id_: Tally(*figures) for id_, *figures in db.execute(tallies)}
+    return {row[0]: Tally(*row[1:]) for row in db.execute(tallies)}
 
 
 def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarming]:
@@ -131,7 +131,7 @@ def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarmi
     changed_at = sa.func.coalesce(Alarm.closed_at, Alarm.acknowledged_at, Alarm.opened_at)
     alarms = _grouped(level, ids, sa.func.max(state), sa.func.max(changed_at))
     found = db.execute(alarms.join(Alarm, Alarm.string_id == String.id))
-    return {id_: Alarming(*figures) for id_, *figures in found}
+    return {row[0]: Alarming(*row[1:]) for row in found}
 
 
 def of_assets(

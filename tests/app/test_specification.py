@@ -22,6 +22,7 @@ CHECKS = (
     "response_headers_conformance",
     "response_schema_conformance",
 )
+schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
 
 
 def fill(utility: Utility):

@@ -15,6 +15,7 @@ from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.dashboard import history
+from app.integrations.live import sensors
 from app.work_orders import service as orders
 
 router = APIRouter()
@@ -43,6 +44,7 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
             entries=entries,
             origin=forecast.origin,
             chart=history.chart(history.History.of(db, string_id, entries), forecast),
+            sensor=sensors.of_string(db, string_id),
             alarms=alarms.search(db, AlarmQuery(active=True, string_id=string_id)).items,
             order=orders.open_order_of(db, string_id),
         )

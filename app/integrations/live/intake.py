@@ -91,7 +91,7 @@ def _samples_ma(sensor: Sensor, body: bytes) -> Floats:
             "Send the bare samples, with no header."
         )
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.frombuffer(body, layout).astype("<f4") * np.float32(sensor.ma_per_unit)
+        return np.asarray(np.frombuffer(body, layout) * np.float32(sensor.ma_per_unit), "<f4")
 
 
 _STORED = sa.select(Block.id).where(

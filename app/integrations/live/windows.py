@@ -144,7 +144,8 @@ def reduce(window: OpenWindow, storage: Storage, progress: Progress) -> ClosedWi
         return ClosedWindow(periods, None)
     stretches = HumidStretches(
         _store(rows, window, storage),
-        *rows["time_s"][[0, -1]].tolist(),
+        start_s=float(rows["time_s"][0]),
+        end_s=float(rows["time_s"][-1]),
         humidity_pct=round(float(humidity_pct[humid].mean(dtype=float)), 1) if source else None,
         humidity_source=source,
         energised=bool((rows["energised"] == 1).all()) or None,

@@ -1,6 +1,7 @@
 """Turns events into messages in the outbox, in the transaction that moves a receiver's place."""
 
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from enum import IntEnum
 from uuid import uuid4
 
@@ -32,6 +33,9 @@ STRINGS_AT_ONCE = 5000
 STRINGS_IN_A_MESSAGE = 500
 ALARMS_IN_AN_EMAIL = 50
 NEWS = ("alarm.opened", "alarm.reopened")
+IN_BULK = (AlarmKind.WET_WEATHER, AlarmKind.HEAVY_ACTIVITY, AlarmKind.SILENT_SENSOR)
+"""A forecast, a regrade or a network outage can raise these by the thousand."""
+BETWEEN_BULK_EMAILS = timedelta(minutes=10)
 GRADES_EVENT = Event.kind == "conditions.changed"
 
 
@@ -60,8 +64,23 @@ def _takes_grades_now(db: Session, receiver: Receiver) -> bool:
     return Topic.GRADES in receiver.topics and not db.scalar(sa.select(waiting))
 
 
+def _is_resting(db: Session, receiver: Receiver) -> bool:
+    """After an e-mail, alarms of the bulk kinds gather for the next. Any other goes at once."""
+    if receiver.channel is not Channel.EMAIL:
+        return False
+    sent = sa.select(Delivery.created_at).filter_by(receiver_id=receiver.id, type="alarms")
+    last_at = db.scalar(sent.order_by(Delivery.id.desc()).limit(1))
+    if last_at is None or clock.now() - last_at > BETWEEN_BULK_EMAILS:
+        return False
+    is_urgent = Event.payload["alarm_kind"].as_string().not_in([kind.value for kind in IN_BULK])
+    urgent = sa.exists().where(Event.id > receiver.seen_event, _wanted(receiver), is_urgent)
+    return not db.scalar(sa.select(urgent))
+
+
 def is_behind(db: Session, receiver: Receiver, latest: int) -> bool:
     """Events of no interest count once there are many, so that this search stays short."""
+    if _is_resting(db, receiver):
+        return False
 
     def has_news(seen: int, wanted: sa.ColumnElement[bool]) -> bool:
         unseen = sa.select(sa.exists().where(Event.id > seen, wanted))
@@ -73,6 +92,8 @@ def is_behind(db: Session, receiver: Receiver, latest: int) -> bool:
 
 
 def catch_up(db: Session, receiver: Receiver) -> None:
+    if _is_resting(db, receiver):
+        return
     latest = events.latest(db)
     unseen = sa.select(Event).where(Event.id <= latest).order_by(Event.id)
     wanted = unseen.where(Event.id > receiver.seen_event, _wanted(receiver))
@@ -126,9 +147,8 @@ def _write_webhooks(
     for event in found:
         data: AlarmOut | OrderOut
         if alarm := alarms.get(event.payload.get("alarm_id", 0)):
-            # A forecast or a regrade can raise alarms by the thousand.
-            in_bulk = alarm.kind in (AlarmKind.WET_WEATHER, AlarmKind.HEAVY_ACTIVITY)
-            data, priority = AlarmOut.of(alarm), Priority.ALARM if in_bulk else Priority.URGENT
+            data = AlarmOut.of(alarm)
+            priority = Priority.ALARM if alarm.kind in IN_BULK else Priority.URGENT
         else:
             order = db.get_one(WorkOrder, event.payload["order_id"])
             data, priority = OrderOut.model_validate(order), Priority.ORDER

@@ -42,6 +42,7 @@ def collect(db: Session, job: Job) -> Round | None:
     allowed_hosts, sacks = preferences.load(db, WebhookSettings).allowed_hosts, []
     for receiver in receivers.all_receivers(db):
         feed.catch_up(db, receiver)
+        db.flush()  # Dates the new messages, so that they are due in this round.
         due = _due().filter_by(receiver_id=receiver.id).order_by(Delivery.priority, Delivery.id)
         letters = [
             Letter(d.id, d.message_id, d.body) for d in db.scalars(due.limit(LETTERS_IN_A_SACK))

@@ -63,3 +63,21 @@ def test_a_password_is_never_shown_sent_in_the_clear_or_moved_to_another_server(
     run_watched_jobs(utility)
     assert inbox == []
     assert "does not offer STARTTLS" in utility.get("/receivers")["items"][0]["error"]
+
+
+def test_a_trickle_of_bulk_alarms_gathers_but_a_flashover_does_not_wait(utility, inbox, move_clock):
+    def raise_and_send(string_id, kind):
+        with utility.site.write() as db:
+            alarms.raise_alarm(db, string_id, kind, "Look.")
+        run_watched_jobs(utility)
+
+    for string_id in (1, 2, 3):
+        raise_and_send(string_id, AlarmKind.HEAVY_ACTIVITY)
+    assert len(inbox) == 1
+    raise_and_send(4, AlarmKind.FLASHOVER)
+    assert inbox[1]["Subject"].endswith("and 2 other alarms")
+    raise_and_send(5, AlarmKind.HEAVY_ACTIVITY)
+    assert len(inbox) == 2
+    move_clock(minutes=11)
+    run_watched_jobs(utility)
+    assert len(inbox) == 3

@@ -28,7 +28,6 @@ def test_alarms_orders_and_grades_arrive_signed_and_in_that_order(utility, liste
     utility.post("/work-orders", crew="North", planned_on=str(ago(days=-2).date()), string_ids=[3])
     utility.inspect(0.5)
     run_watched_jobs(utility)
-    run_watched_jobs(utility)
     alarm, *orders, grades = (Webhook(secret).verify(*call) for call in listener.calls)
     assert (alarm["type"], alarm["data"]["tag"]) == ("alarm.opened", "Coast.T1.A")
     assert {order["type"].split(".")[0] for order in orders} == {"order"}

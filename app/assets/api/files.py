@@ -4,15 +4,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from app.accounts.access import Caller, Crew, Planner, Viewer
-from app.assets import register, register_export, register_files, washes
-from app.assets.models import Tower
+from app.accounts.access import Caller, Planner, Viewer
+from app.assets import register, register_export, register_files
 from app.assets.register_export import MEDIA_TYPES, RegisterFormat
 from app.assets.register_import import import_register, preview_register
-from app.assets.schemas import ImportSummary, RegisterOptions, TowerOut, WashIn, WashOut, Why
+from app.assets.schemas import ImportSummary, RegisterOptions
 from app.conditions import service as conditions
-from app.core.fields import FileName, Name, RowId
-from app.core.paging import Listing, Paging, page_of
+from app.core.fields import FileName, Name
 from app.core.web import bodies
 
 router = APIRouter(tags=["Register"])
@@ -56,34 +54,3 @@ def export_assets(
         media_type=MEDIA_TYPES[form],
         headers=bodies.download(f"register.{form}"),
     )
-
-
-class TowerQuery(Paging):
-    line: Name | None = None
-    zone: Name | None = None
-    external_ref: Name | None = None
-
-
-@router.get("/towers")
-def list_towers(caller: Viewer, query: Annotated[TowerQuery, Query()]) -> Listing[TowerOut]:
-    with caller.read() as db:
-        towers = register.towers(register.find_line(db, query.line).id if query.line else None)
-        wanted = query.model_dump(include={"zone", "external_ref"}, exclude_none=True)
-        page = page_of(db, towers.filter_by(**wanted), [Tower.line_id, Tower.name_key], query)
-        return page.listing(TowerOut.model_validate)
-
-
-@router.post("/strings/{string_id}/washes", status_code=201)
-def record_wash(caller: Crew, string_id: RowId, typed: WashIn) -> WashOut:
-    with caller.write() as db:
-        wash = washes.record(db, string_id, typed)
-        conditions.refresh(db, [string_id])
-        return WashOut.model_validate(wash)
-
-
-@router.post("/washes/{wash_id}/void")
-def void_wash(caller: Planner, wash_id: RowId, typed: Why) -> WashOut:
-    with caller.write() as db:
-        wash = washes.void(db, wash_id, typed.why)
-        conditions.refresh(db, [wash.string_id])
-        return WashOut.model_validate(wash)

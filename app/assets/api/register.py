@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts.access import Planner, Viewer
 from app.assets import register
-from app.assets.models import Circuit, Line, String, Tower, Wash
+from app.assets.models import Circuit, Line, String, Tower
 from app.assets.names import name_key
 from app.assets.schemas import (
     CircuitIn,
@@ -18,7 +18,6 @@ from app.assets.schemas import (
     StringIn,
     TowerIn,
     TowerOut,
-    WashOut,
     Why,
 )
 from app.conditions import queries
@@ -26,7 +25,7 @@ from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.conditions.schemas import StringOut
 from app.core.database import lock
-from app.core.fields import Moment, Name, RowId
+from app.core.fields import Name, RowId
 from app.core.orm import Row, fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.patches import patch_for, patched
@@ -42,10 +41,10 @@ class LineQuery(Paging):
     external_ref: Name | None = None
 
 
-class WashQuery(Paging):
-    string_id: RowId | None = None
-    since: Moment | None = None
-    voided: bool | None = None
+class TowerQuery(Paging):
+    line: Name | None = None
+    zone: Name | None = None
+    external_ref: Name | None = None
 
 
 def _to_change(db: Session, table: type[Row], row_id: int) -> Row:
@@ -105,6 +104,15 @@ def rename_circuit(caller: Planner, circuit_id: RowId, typed: CircuitIn) -> Circ
         circuit = fetch(db, Circuit, circuit_id)
         line = fetch(db, Line, circuit.line_id)
         return CircuitOut.model_validate(register.save_circuit(db, line, typed, circuit))
+
+
+@router.get("/towers")
+def list_towers(caller: Viewer, query: Annotated[TowerQuery, Query()]) -> Listing[TowerOut]:
+    with caller.read() as db:
+        towers = register.towers(register.find_line(db, query.line).id if query.line else None)
+        wanted = query.model_dump(include={"zone", "external_ref"}, exclude_none=True)
+        page = page_of(db, towers.filter_by(**wanted), [Tower.line_id, Tower.name_key], query)
+        return page.listing(TowerOut.model_validate)
 
 
 @router.post("/lines/{line_id}/towers", status_code=201)
@@ -171,17 +179,3 @@ def reinstate_string(caller: Planner, string_id: RowId, typed: Why) -> StringOut
     with caller.write() as db:
         register.set_retired(db, string_id, False, typed.why)
         return _refreshed(db, string_id)
-
-
-@router.get("/washes")
-def list_washes(caller: Viewer, query: Annotated[WashQuery, Query()]) -> Listing[WashOut]:
-    """The last recorded first."""
-    washes = sa.select(Wash).filter_by(**query.model_dump(include={"string_id"}, exclude_none=True))
-    if query.since:
-        washes = washes.where(Wash.washed_at >= query.since)
-    if query.voided is not None:
-        washes = washes.where(Wash.voided_at.is_not(None) == query.voided)
-    with caller.read() as db:
-        return page_of(db, washes, [Wash.id], query, descending=True).listing(
-            WashOut.model_validate
-        )
