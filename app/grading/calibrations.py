@@ -21,7 +21,6 @@ from ml.models.card import MIN_STRINGS, Card
 
 TRAIN_JOB = "train_calibration"
 MIN_STRINGS_TO_TRY = 3
-RECORDINGS_A_VISIT = 4
 MAX_LESSONS = 600
 NO_STANDARD_DISTANCE = (
     "The setup has no standard distance, so clips from near and far cannot be compared. "
@@ -115,7 +114,7 @@ def syllabus(db: Session, calibration: Calibration) -> list[tuple[Lesson, Captur
         for match in newest
         # A silent channel is tried last: it is more often a fault than a clean string.
         for place, take in enumerate(sorted(match.takes, key=lambda t: t.reason == "no_signal"))
-        if place < RECORDINGS_A_VISIT
+        if place < pairing.NEAREST
     ]
     chosen = sorted(choices, key=lambda choice: choice[0])[:MAX_LESSONS]
     wanted = sa.select(Recording).where(Recording.id.in_([t.recording_id for *_, t in chosen]))

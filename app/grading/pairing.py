@@ -16,6 +16,8 @@ from app.grading.visits import Flaw, Visit
 from app.recordings.models import Measurement, Recording
 from ml.measurement import MeasurementKind
 
+NEAREST = 4
+"""How many of a swab's recordings train or test a model. A live sensor gives one an hour."""
 VISITS_A_QUERY = 250
 FLAWS = {
     Flaw.TOP_ONLY: "Only the top was swabbed, and the underside is usually dirtier. Add its swab.",

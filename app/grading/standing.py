@@ -107,7 +107,7 @@ def _contradicted(db: Session, calibration: Calibration, later: Sequence[Match])
     for match in sorted(later, key=lambda match: match.visit.at):
         string_id, esdd = match.visit.string_id, match.visit.esdd_mg_cm2
         made = [predictions[t.recording_id] for t in match.takes if t.recording_id in predictions]
-        for guess, _ in made:
+        for guess, _ in made[: pairing.NEAREST]:
             if guess.is_two_grades_below(esdd):
                 return (
                     f"A swab of {db.get_one(String, string_id).label} found {formats.esdd(esdd)} "

@@ -120,15 +120,6 @@ def test_a_model_that_falls_short_cannot_replace_one_that_holds(bench):
 
 
 @on_sqlite
-def test_another_kind_of_recording_falls_back_to_its_starter(bench):
-    bench.calibrate()
-    result = bench.record(13, 0.16, kind=MeasurementKind.WAVEFORM)["assessment"]
-    assert (result["status"], result["calibration_id"]) == ("provisional", None)
-    asked = bench.utility.api.post(f"/setups/{bench.setup_id}/calibrations")
-    assert asked.json()["errors"][0]["field"] == "kind"
-
-
-@on_sqlite
 def test_a_damaged_model_is_refused_by_name_and_a_flashover_still_alarms(bench):
     utility, storage = bench.utility, bench.utility.site.storage
     bench.survey([esdd * 1.01 for esdd in ESDDS])  # A model that the child has not cached.
@@ -151,7 +142,7 @@ def test_a_damaged_model_is_refused_by_name_and_a_flashover_still_alarms(bench):
 
 
 @on_sqlite
-def test_a_recording_graded_during_a_promotion_is_graded_again(bench, monkeypatch):
+def test_workers_use_a_model_promoted_mid_job_but_only_for_its_own_kind(bench, monkeypatch):
     bench.survey()
     model, child = bench.train(), bench.utility.child
     run = child.run
@@ -163,6 +154,11 @@ def test_a_recording_graded_during_a_promotion_is_graded_again(bench, monkeypatc
 
     monkeypatch.setattr(child, "run", promote_meanwhile)
     assert bench.record(13, 0.08)["assessment"]["status"] == "graded"
+
+    result = bench.record(14, 0.16, kind=MeasurementKind.WAVEFORM)["assessment"]
+    assert (result["status"], result["calibration_id"]) == ("provisional", None)
+    asked = bench.utility.api.post(f"/setups/{bench.setup_id}/calibrations")
+    assert asked.json()["errors"][0]["field"] == "kind"
 
 
 def test_the_strings_to_swab_span_the_range(bench):

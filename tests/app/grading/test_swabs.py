@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from app.core import clock
 from app.core.exports import TableFormat, write_table
@@ -150,3 +151,18 @@ def test_pairing_follows_retagging_washes_and_rain(utility):
     assert obstacle() is None
     rain(3, 3)
     assert "rain" in obstacle()
+
+
+@on_sqlite
+def test_evidence_takes_as_many_queries_for_a_thousand_strings_as_for_one(utility):
+    for string_id, string in enumerate("AB", 1):
+        utility.inspect(0.1 * string_id, string=string)
+        swab(utility, 0.5, string_id, esdd_mg_cm2=0.1)
+    queries = []
+    sa.event.listen(utility.site.database.engine, "before_execute", lambda *_: queries.append(1))
+    with utility.site.read() as db:
+        evidence.of_strings(db, [1])
+        for_one = len(queries)
+        found = evidence.of_strings(db, range(1, 1001))
+    assert len(queries) == 2 * for_one
+    assert [[each.source for each in found[n]] for n in (2, 3)] == [["uv", "swab"], []]
