@@ -43,6 +43,7 @@ if (form) {
       const summary = await sendFile("/api/v1/assets/import", form, undefined, { preview: !isReal });
       if (sent !== edition) return;
       show(summary, isReal);
+      if (summary.towers_added && !summary.strings_added) form.querySelector("details").open = true;
       importButton.hidden = isReal;
     } catch (refusal) {
       if (sent === edition) showRefusal(form, refusal);

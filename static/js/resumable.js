@@ -5,6 +5,7 @@ const CHUNK_BYTES = 32 << 20; // Small enough for a proxy that holds each reques
 const STALL_MS = 45_000;
 const LONGEST_WAIT_MS = 15_000;
 const WORTH_RETRYING = [408, 409, 423, 429];
+export const UNREADABLE = "It cannot be read. Check that the card is in, and choose it again.";
 
 export const holdPage = (event) => event.preventDefault();
 
@@ -12,6 +13,7 @@ function refusalOf(error) {
   const response = error.originalResponse;
   const status = response?.getStatus() ?? 0;
   if (!status || (status >= 500 && status !== 507) || WORTH_RETRYING.includes(status)) return null;
+  if (status === 401) return new Refusal({ status, detail: "Sign in again, then resume it." });
   try {
     return new Refusal(JSON.parse(response.getBody()));
   } catch {
@@ -47,6 +49,9 @@ export function upload(file, { metadata, url, onAddress, onProgress, onLink }) {
     };
     const retry = async () => {
       clearTimeout(watchdog);
+      // A card that is pulled out looks to a request just like a link that is down.
+      const isReadable = await file.slice(-1).arrayBuffer().catch(() => false);
+      if (!isReadable) return reject(new Refusal({ status: 422, detail: UNREADABLE }));
       onLink(false);
       await pause(failures++);
       begin();

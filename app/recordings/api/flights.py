@@ -84,14 +84,14 @@ def announce_files(caller: Crew, flight_id: RowId, typed: Announcement) -> list[
     with caller.write() as db:
         announced = clips.announce(db, flight_id, typed.files)
         for clip in announced:
-            if not 0 < clip.size_bytes <= max_bytes:
+            if not (clip.original_id or 0 < clip.size_bytes <= max_bytes):
                 refusal = bodies.too_large(max_bytes) if clip.size_bytes else EMPTY_CLIP
                 clip.state, clip.message = ClipState.FAILED, str(refusal)
         tokens = uploads.resumable(db, flight_id)
         return [
             Announced(
                 clip_id=clip.id,
-                is_wanted=clip.state is ClipState.AWAITED and not clip.set_aside,
+                is_wanted=0 < clip.size_bytes <= max_bytes and not (clip.original_id or clip.set_aside),
                 upload_url=f"/api/v1/uploads/{tokens[clip.id]}" if clip.id in tokens else None,
             )
             for clip in announced

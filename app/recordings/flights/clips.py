@@ -202,7 +202,7 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
         db.add(part)
         db.flush()
         queue(db, part)
-    if not (wanted or clip.measured):
+    if not wanted:
         queue(db, clip)
     _check_count(db, flight.id)
     audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))

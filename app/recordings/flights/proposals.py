@@ -11,6 +11,7 @@ from app.recordings.flights.route import Route, Stop, Target, string_in
 from app.recordings.flights.schemas import Basis
 from app.recordings.flights.sources import Sources, start_s_of
 
+LONGEST_SINGLE_CLIP_S = 60
 VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mts .m2ts .ts .mpg .mpeg .mod .tod .dv .wmv .asf"
 
 
@@ -102,14 +103,17 @@ def _offer_cuts(proposal: Proposal, sources: Sources, route: Route) -> None:
     if listed := sources.listed_parts(proposal.clip):
         proposal.parts, proposal.doubt = listed, f"The manifest lists {len(listed)} parts of it."
     elif (track := sources.track(proposal.clip)) and len(track.hovers) > 1:
-        at_towers = [
-            {"start_s": str(start_s), "end_s": str(end_s)}
-            for start_s, end_s in track.hovers
-            if route.nearest(track.between(start_s, end_s), track.is_labelled)[0]
-        ]
-        if len(at_towers) > 1:
-            proposal.parts = at_towers
-            proposal.doubt = f"The drone hovered in {len(at_towers)} places during it."
+        stops = {
+            span: stop
+            for span in track.hovers
+            if (stop := route.nearest(track.between(*span), track.is_labelled)[0])
+        }
+        if len(stops) < 2:
+            return
+        proposal.parts = [{"start_s": str(start), "end_s": str(end)} for start, end in stops]
+        # A drone also drifts while it films one string, so a short clip at one tower stands.
+        if len({*stops.values()}) > 1 or track.hovers[-1][1] > LONGEST_SINGLE_CLIP_S:
+            proposal.doubt = f"The drone hovered in {len(stops)} places during it."
 
 
 class _Walk:

@@ -2,7 +2,7 @@
 import { call, sendBody } from "../api.js";
 import { element } from "../elements.js";
 import { fingerprint, sorted } from "../picking.js";
-import { holdPage, pause, upload } from "../resumable.js";
+import { holdPage, pause, UNREADABLE, upload } from "../resumable.js";
 
 const AT_ONCE = 3;
 
@@ -74,7 +74,8 @@ export class Sender {
       this.note(`Left out, as neither video nor current: ${someOf(names)}.`, "");
     }
     await inTurn(recordings, async (each) => {
-      each.fingerprint = await fingerprint(each.file).catch(() => this.#unreadable(each));
+      each.fingerprint = await fingerprint(each.file).catch(() => null);
+      if (!each.fingerprint) this.note(`${each.path}: ${UNREADABLE}`);
     });
     const readable = recordings.filter((each) => each.fingerprint);
     const files = readable.map(({ file, path, fingerprint }) => ({
@@ -95,10 +96,6 @@ export class Sender {
       await sent.catch((refusal) => this.note(`${path}: ${refusal.message}`));
     });
     return clips;
-  }
-
-  #unreadable({ path }) {
-    this.note(`${path} cannot be read. Check that the card is still in, and drop it again.`);
   }
 
   async #manifest(manifest, query) {

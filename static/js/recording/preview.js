@@ -44,6 +44,7 @@ export async function showPreview(box, api, trend) {
     return;
   }
   const video = views.querySelector("video");
+  video.poster = `${api}/preview/still.jpg`;
   video.src = `${api}/preview/preview.mp4`;
   views.querySelector("img").src = `${api}/preview/heatmap.jpg`;
   [waiting.hidden, views.hidden] = [true, false];

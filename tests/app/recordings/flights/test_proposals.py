@@ -83,6 +83,12 @@ def test_a_position_that_contradicts_the_name_or_fits_no_tower_is_doubted():
     assert tags(["T001_1A.mp4", "z.mp4"], tracks=tracks) == ["T001 1A?", "?"]
 
 
+@pytest.mark.parametrize(("hover_s", "tag"), [(6, "T001 1A"), (40, "T001 1A?")])
+def test_drifting_at_one_tower_is_doubted_only_in_a_long_clip(hover_s, tag):
+    track = srt(*[(27, 85, 9)] * hover_s, *[(27, 85, 12)] * hover_s)
+    assert tags(["T001_1A.mp4"], tracks={"t001_1a": track}) == [tag]
+
+
 @pytest.mark.parametrize("pair", ["85.0000,27.0030", "27.0030,85.0000"])
 def test_an_unlabelled_position_finds_its_tower_in_either_order(pair):
     track = f"1\n00:00:00,000 --> 00:00:01,000\nGPS({pair},16)\n".encode()
