@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -88,9 +89,10 @@ def _save(db: Session, job: Job, task: GradingTask, looked: Looked) -> None:
         clip.message = f"Confirm its string, then answer on its own page. {result.message}"
     else:
         if result.measurement:
-            columns = vars(result.measurement) | {"options": task.options}
+            columns: dict[str, Any] = vars(result.measurement) | {"options": task.options}
             clip.measurement_storage_key, clip.measured = columns.pop("storage_key"), columns
-        clip.first_look = Result.model_validate(result.assessment).model_dump(mode="json")
+        first_look = Result.model_validate(result.assessment).model_dump(mode="json")
+        clip.first_look, clip.message = None if result.refusal else first_look, result.refusal
         clip.hazard = result.assessment.hazard
         if clip.hazard and not clip.string_id:
             jobs.enqueue(db, WARN_JOB, job.payload, run_after=clock.now() + CONFIRM_WITHIN)

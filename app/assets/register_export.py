@@ -73,7 +73,7 @@ def rows(db: Session, line_id: int | None) -> Sequence[Sequence[Cell]]:
 def write(table: Sequence[Sequence[Cell]], form: RegisterFormat, zone: ZoneInfo) -> bytes:
     if form in (RegisterFormat.CSV, RegisterFormat.XLSX):
         return exports.write_table(HEADER, table, TableFormat(form), zone)
-    features = [
+    features: list[Properties] = [
         {
             name: cell.astimezone(zone).isoformat() if isinstance(cell, datetime) else cell
             for name, cell in zip(HEADER, row, strict=True)

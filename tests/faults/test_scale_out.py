@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import httpx2
 
 from tests.support import files
+from tests.support.flights import begin, path_of, send
 from tests.support.live import CREEPAGE, environment, token
 from tests.support.servers import Service, free_port, is_listening, seaweedfs, wait_for
 from tests.support.sites import REGISTER, days_ago
@@ -57,6 +58,15 @@ def test_two_web_processes_and_two_workers_share_only_s3(postgres_url, redis_url
             assert assessment["grade"] == "IV"
             assert second.get(f"{path}/original").content == content
             assert second.get(f"{path}/trend").json()["time_s"]
+
+        content = files.uv_csv(0.1)
+        upload = path_of(begin(first, len(content), **query))
+        send(first, upload, 0, content[:1000])
+        send(second, upload, 1000, content[1000:])
+        number = wait_for(lambda: first.get(upload).json()["recording_id"], "the joined file")
+        wait_for(lambda: first.get(f"/recordings/{number}").json()["assessment"], "its grade")
+        joint = second.get(f"/recordings/{number}/original", headers={"Range": "bytes=990-1009"})
+        assert joint.content == content[990:1010]
         assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
         backup, laptop = tmp_path / "site.zip", environment(tmp_path / "laptop")

@@ -91,7 +91,8 @@ def announce_files(caller: Crew, flight_id: RowId, typed: Announcement) -> list[
         return [
             Announced(
                 clip_id=clip.id,
-                is_wanted=0 < clip.size_bytes <= max_bytes and not (clip.original_id or clip.set_aside),
+                is_wanted=0 < clip.size_bytes <= max_bytes
+                and not (clip.original_id or clip.set_aside),
                 upload_url=f"/api/v1/uploads/{tokens[clip.id]}" if clip.id in tokens else None,
             )
             for clip in announced

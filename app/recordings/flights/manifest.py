@@ -53,7 +53,8 @@ def read_manifest(
         try:
             options = typed.options()
         except InputError as error:
-            raise FieldError(*str(error).split(": ", 1)) from None
+            option, _, message = str(error).partition(": ")
+            raise FieldError(option, message) from None
         part = {name: options.pop(name) for name in PART_OF_FILE if name in options}
         if any(other["part"] == part for other in entries[file_key(typed.file)]):
             raise FieldError("file", f"“{typed.file}” is also in an earlier row.")

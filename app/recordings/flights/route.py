@@ -147,7 +147,8 @@ class Route:
     def _distances_m(self, latitude: float, longitude: float) -> NDArray[np.float64]:
         north = self._places[:, 0] - latitude
         east = ((self._places[:, 1] - longitude + 180) % 360 - 180) * np.cos(np.radians(latitude))
-        return np.nan_to_num(np.hypot(north, east) * METRES_PER_DEGREE, nan=np.inf)
+        distances_m = np.hypot(north, east) * METRES_PER_DEGREE
+        return np.where(np.isnan(distances_m), np.inf, distances_m)
 
 
 def string_in(stop: Stop, words: Words) -> Target | None:
