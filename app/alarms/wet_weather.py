@@ -35,7 +35,9 @@ def warn(db: Session) -> None:
         .where(String.retired_at.is_(None), sa.true() if wet_from else sa.false())
         .where(
             Condition.hazard.is_not(None)
+            # A zone's provisional results set no date for the limit, and raise no alarm either.
             | (Condition.esdd_high >= NEAR_LIMIT * Condition.limit_mg_cm2)
+            & Condition.limit_on.is_not(None)
         )
         .order_by(Condition.risk.desc(), Condition.string_id)
     ).all()

@@ -17,10 +17,12 @@ def columns(
     member: Member, judged: Judgement, call: Call | None, setting: Setting
 ) -> dict[str, Any]:
     case, shown, grounds = member.case, judged.shown, judged.grounds
-    own, washes = case.own, case.upkeep.washes
+    own, washes, fresh_days = case.own, case.upkeep.washes, setting.rules.fresh_days
     low, mid, high = judged.band or (None, None, None)
     hazard = own.hazard[1] if own.hazard else None
-    seen = own.latest if own.latest and not case.upkeep.washed_since(own.latest.day) else None
+    seen = own.latest
+    if seen and (case.upkeep.washed_since(seen.day) or setting.now - seen.day > fresh_days):
+        seen = None
     evidence_day = _evidence_day(member, judged)
     per_year = 365 / setting.rules.settle_days
     found = {
@@ -40,8 +42,7 @@ def columns(
         "limit_on": _date(judged.limit_day),
         "build_up_mg_cm2_year": shown and shown.track.settled.mid * per_year,
         "evidence_at": evidence_day and setting.moment(evidence_day),
-        "stale_at": evidence_day
-        and setting.moment(int(evidence_day) + setting.rules.fresh_days + 1),
+        "stale_at": evidence_day and setting.moment(int(evidence_day) + fresh_days + 1),
         "last_washed_at": setting.moment(washes[-1]) if washes else None,
         "needs_inspection": seen.band is None if seen else not judged.trusted,
         "inspect_on": _date(max(call.day, case.known_since)) if call else None,

@@ -50,8 +50,7 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
 
 def refresh_all(db: Session) -> None:
     """After a change of rules, which may also change how zones are pooled."""
-    ids = db.scalars(sa.select(String.id)).all()
-    lock(db, LOCK)
+    ids = _lock(db, sa.true())
     setting = Setting.load(db)
     for name in db.scalars(sa.select(ZoneEstimate.zone)).all():
         zones.pool(db, name, setting)
@@ -67,12 +66,7 @@ def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -
     """Work out these strings and their tower-mates, and pass any news on to their zones."""
     if not string_ids:
         return
-    # Of two changes at once, the later must see the earlier one's evidence. The strings are locked
-    # first because callers lock them too, both before and after.
-    db.flush()
-    wanted = sa.select(String.id).where(String.id.in_(string_ids)).order_by(String.id)
-    db.execute(wanted.with_for_update(key_share=True))
-    lock(db, LOCK)
+    _lock(db, String.id.in_(string_ids))
     setting = Setting.load(db)
     towers = cases.on_towers_of(db, string_ids, setting)
     changes = zones.store_references(db, chain.from_iterable(towers))
@@ -113,6 +107,18 @@ def renew(db: Session) -> None:
         jobs.enqueue(
             db, zones.POOL_JOB, {"zone": name}, jobs.Lane.HEAVY
         )  # Its job may have failed.
+
+
+def _lock(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
+    """Of two changes at once, the later must see the earlier one's evidence.
+
+    The strings are locked first because callers lock them too, both before and after.
+    """
+    db.flush()
+    wanted = sa.select(String.id).where(among).order_by(String.id)
+    ids = db.scalars(wanted.with_for_update(key_share=True)).all()
+    lock(db, LOCK)
+    return ids
 
 
 def _outdated(db: Session) -> sa.Select[int]:

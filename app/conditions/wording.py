@@ -40,6 +40,8 @@ def reason(case: Case, judged: Judgement, setting: Setting) -> str:
                 f"ESDD may be back at its limit of {limit} soon after its wash, going by {source}."
             )
         verb = "may be over" if judged.due <= setting.now else "may by then reach"
+        if judged.band and judged.band.low > case.limit_mg_cm2:
+            verb = "is over"
         return f"ESDD {verb} its limit of {limit}, going by {source}."
     if judged.postponed and fresh and judged.calendar_due:
         end = "it goes stale" if judged.cause is Cause.GOES_STALE else "the longest delay allowed"
@@ -96,7 +98,7 @@ def origin(case: Case, judged: Judgement, setting: Setting) -> list[str]:
         said.append(f"No wash can be put off, as {_LAPSES[grounds.lapse]}{where}.")
     elif grounds.fresh:
         until = _day(grounds.fresh.day + setting.rules.fresh_days, setting)
-        said.append(f"Trusted evidence may put a wash off until {until}.")
+        said.append(f"The trusted evidence is fresh until {until}.")
     elif any(each.trusted for each in grounds.acting):
         said.append("The trusted evidence is stale, so it cannot put a wash off.")
     else:

@@ -8,7 +8,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import calibration, flight, samples, sensors, utility, weather
+from cli.demo import calibration, flight, forecast, samples, sensors, utility, weather
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -33,6 +33,7 @@ def serve_demo(port: int) -> None:
     utility.build(site)
     sensors.build(site)
     calibration.build(site)
+    forecast.build(site)
     samples.upload_some(site)
     samples.write(folder / "samples")
     flight.build(site, folder / "samples" / "simulated-flight")

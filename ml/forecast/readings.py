@@ -1,8 +1,9 @@
 """Evidence as the forecast takes it, and where it disagrees with itself."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ml.assessment import Hazard
 from ml.forecast.bands import Band
@@ -35,32 +36,30 @@ class Sitting:
     instrument: str
     trusted: bool
     band: Band
-    upper_bound_only: bool
-
-    @property
-    def variance(self) -> float:
-        return UPPER_BOUND_VARIANCE if self.upper_bound_only else self.band.variance
+    variance: float
 
 
 def sittings_of(readings: Iterable[Reading], upkeep: Upkeep) -> list[Sitting]:
     """In time order, whatever order the readings came in. A wash splits a day in two."""
-    found: dict[tuple[int, int, str, bool], Sitting] = {}
-    for reading in readings:
-        if (band := reading.band) is None:
-            continue
-        day, bound = reading.day, reading.upper_bound_only
-        key = (int(day), len(upkeep.washed_between(0, day)), reading.instrument, reading.trusted)
-        if (same := found.get(key)) is None:
-            found[key] = Sitting(day, day, reading.instrument, reading.trusted, band, bound)
-        else:
-            found[key] = replace(
-                same,
-                day=min(day, same.day),
-                last_day=max(day, same.last_day),
-                band=band.worse(same.band),
-                upper_bound_only=bound and same.upper_bound_only,
-            )
-    return sorted(found.values(), key=lambda each: (each.day, each.instrument, each.trusted))
+    groups = defaultdict(list)
+    for each in readings:
+        if each.band:
+            washes = len(upkeep.washed_between(0, each.day))
+            groups[int(each.day), washes, each.instrument, each.trusted].append(each)
+    found = map(_sitting, groups.values())
+    return sorted(found, key=lambda each: (each.day, each.instrument, each.trusted))
+
+
+def _sitting(readings: Sequence[Reading]) -> Sitting:
+    """As wide as the widest of them, so that its weight does not depend on which is dirtiest."""
+    bands, days = [each.band for each in readings if each.band], [each.day for each in readings]
+    low, mid, _ = map(max, zip(*bands, strict=True))
+    band = Band(low, mid, max(each.high * (mid / each.mid) for each in bands))
+    bounded = any(each.upper_bound_only for each in readings)
+    variance = max(band.variance, UPPER_BOUND_VARIANCE * bounded)
+    return Sitting(
+        min(days), max(days), readings[0].instrument, readings[0].trusted, band, variance
+    )
 
 
 @dataclass(frozen=True, slots=True)

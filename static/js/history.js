@@ -98,13 +98,13 @@ function draw(box) {
     box,
     {
       height: 310,
-      padding: [30, 28, 0, 0],
+      padding: [30, 34, 0, 0],
       cursor: { drag: { x: false }, points: { show: false } },
       legend: { markers: { show: false } },
       scales: { x: { range: span }, y: { distr: 3, range: () => [floor, ceiling] } },
       axes: [
         axis({ space: 110, size: 32, values: (plot, ticks) => ticks.map(day) }),
-        axis({ label: "ESDD, mg/cm²", size: 40, splits: () => edges, filter: (plot, ticks) => ticks }),
+        axis({ label: "ESDD, mg/cm²", size: 48, labelSize: 18, splits: () => edges, filter: (plot, ticks) => ticks }),
       ],
       series: [{ label: "Day", value: (plot, at) => day(at) }, figure("ESDD"), figure("Upper end")],
       hooks: { draw: [paint] },
