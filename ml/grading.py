@@ -42,6 +42,7 @@ FAINT_CURRENT = Refusal(
 )
 HAZARD_ADVICE = {
     Hazard.HEAVY_ACTIVITY: "The activity is heavy: have the string looked at soon.",
+    Hazard.FLASHOVER: "A trip in damp air may be a flashover: check the protection records now.",
     Hazard.DRY_DISCHARGE: "Discharge in dry air points to damaged hardware: inspect, don't wash.",
 }
 
@@ -69,9 +70,15 @@ def assess(measurement: Measurement, capture: Capture, model: Model | None = Non
             result = _inconclusive(refusal, screened, capture, model, None)
         else:
             result = _conclusive(screened, capture, model, index)
-    advice = HAZARD_ADVICE.get(result.hazard) if result.hazard else None
-    message = f"{result.message} {advice}" if advice else result.message
-    return replace(result, message=message, activity=activity)
+    sentences = [result.message]
+    if result.grade and capture.humidity_sd_pct:
+        sentences.append(
+            f"The humidity, {capture.humidity_pct:.0f}%, is a weather station's, "
+            "so the interval is wider."
+        )
+    if result.hazard and result.reason is not Reason.FLASHOVER:
+        sentences.append(HAZARD_ADVICE[result.hazard])
+    return replace(result, message=" ".join(sentences), activity=activity)
 
 
 def _index(model: Model, measured: dict[str, float]) -> float:
@@ -128,6 +135,9 @@ def _hazard(
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:
         active = looks_like is not None and _is_discharge(screened.rows, looks_like)
         return Hazard.DRY_DISCHARGE if active or screened.overloaded else None
+    # The recording may have begun after the current rose, so that nothing in it looks raised.
+    if screened.cut_off and capture.energised is not False:
+        return Hazard.FLASHOVER
     return Hazard.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
 
 

@@ -35,6 +35,7 @@ MAX_SATURATED_SHARE = 0.01
 MAX_OBSCURED_SHARE = 0.2
 BURNT_OUT_FRAME_SHARE = 0.5
 NO_DISCHARGE_PX = 0.1
+DROWNED_RATIO = 1.5
 
 Mask = NDArray[np.bool_]
 
@@ -130,7 +131,18 @@ def _quality(measurement: Measurement) -> Flags:
         )
         flat = (measurement.peak_ma <= 0) | (measurement.d6_ma <= 0)
         quality[unflagged & (flat | hiss)] = Quality.NO_SIGNAL
+        quality[_drowned(measurement, quality)] = Quality.OK
     return quality
+
+
+def _drowned(measurement: WaveformMeasurement, quality: Flags) -> Mask:
+    """Rows in which discharge hides the mains. A dead circuit is never louder than a live one."""
+    live, silent = quality == Quality.OK, quality == Quality.NO_SIGNAL
+    if not silent.any() or (live.sum() < silent.sum() and _longest_run(live) < MIN_ROWS):
+        return np.zeros_like(silent)
+    quiet_ma = np.quantile(measurement.mean_ma[live], 0.1)
+    drowned: Mask = silent & _finite(measurement) & (measurement.mean_ma > DROWNED_RATIO * quiet_ma)
+    return drowned
 
 
 def _finite(measurement: Measurement) -> Mask:
@@ -250,8 +262,8 @@ def _faults(
     if outages.ends_dead:
         return Refusal(
             Reason.NOT_ENERGISED,
-            "The current stops before the recording ends: the circuit was switched off, or the "
-            "sensor failed. Check that it did not trip, then grade the part before it stops.",
+            "The current stops before the recording ends: the circuit tripped or was switched off, "
+            "or the sensor failed. Find out which, then grade the part before it stops.",
         )
     # Hours of noise hold a few rows that pass for a signal, but never many in a row.
     scattered = silent.sum() > present / 2 and _longest_run(~silent) < needed_rows
@@ -295,9 +307,13 @@ def _doubts(
     if saturated_share > MAX_SATURATED_SHARE / 10:
         doubts.append("A few readings were beyond the instrument's range, so it may be worse.")
     # A logger that blanks what is over its range loses exactly the worst readings.
-    lost = (quality == Quality.GAP) | (quality == Quality.OBSCURED)
+    lost = np.isin(quality, (Quality.GAP, Quality.OBSCURED, Quality.NO_SIGNAL))
     if np.count_nonzero(lost[1:] & ~lost[:-1]) > max(2, 0.02 * quality.size):
         doubts.append("Readings are missing throughout, and they may have been the highest.")
+    values = _leading(measurement)
+    repeats = (values[1:] == values[:-1]) & (values[1:] > 0)
+    if not isinstance(measurement, WaveformMeasurement) and 2 * _longest_run(repeats) > values.size:
+        doubts.append("The reading stands still for most of it, as when an instrument freezes.")
     return tuple(doubts)
 
 

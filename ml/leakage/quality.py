@@ -19,6 +19,9 @@ _PLAIN_MAINS_SHARE = 0.5
 _MAINS_OVER_NEIGHBOURS = 20
 _ARC_OVER_NOISE = 10
 _NEAR_RAIL_STEPS = 4.5
+_RAIL_BAND = 0.025
+_MIN_RAIL_SHARE = 0.012
+_BENEATH_RAIL = 0.12
 
 # Cycles per waveform: the mains, then neighbours far enough off for drift not to reach them.
 _TONES = np.array([CYCLES, 4, 5, 6, 7, 8, 12, 13, 14, 15, 16, 17, 18])
@@ -56,10 +59,34 @@ def _look_closer(waveforms_ma: Floats) -> tuple[Mask, Mask]:
 
 
 def find_clipping(rows: Floats, lowest: Floats, highest: Floats) -> Mask:
-    """Which rows of ten cycles, as sampled, pile up at their highest or lowest value.
+    """Which rows of ten cycles, as sampled, pile up at their highest or lowest value."""
+    return _clipped_exactly(rows, lowest, highest) | _clipped_under_noise(rows, lowest, highest)
 
-    A coarsely quantised crest is flat too, but as many samples lie a few steps below it.
+
+def _clipped_under_noise(rows: Floats, lowest: Floats, highest: Floats) -> Mask:
+    """An amplifier clips before the converter adds its noise, so no two samples need be equal.
+
+    Both ends must then hold a pile with next to nothing beneath it. Even a crest that harmonics
+    have flattened has a fifth as many samples again in the band below.
     """
+    band = _RAIL_BAND * (highest - lowest)
+    least = _MIN_RAIL_SHARE * rows.shape[1]
+
+    def piled(values: Floats, rail: Floats, band: Floats) -> Mask:
+        at_rail = _count(values >= (rail - band)[:, None])
+        beneath = _count(values >= (rail - 4 * band)[:, None]) - at_rail
+        return np.asarray((at_rail >= max(least, 12)) & (beneath <= _BENEATH_RAIL * at_rail))
+
+    clipped = piled(rows, highest, band) & (band > 0)
+    if clipped.any():
+        suspects, band = rows[clipped], band[clipped]
+        resolved = 2 * _smallest_step(np.sort(suspects, axis=1)) < band
+        clipped[clipped] = resolved & piled(-suspects, -lowest[clipped], band)
+    return clipped
+
+
+def _clipped_exactly(rows: Floats, lowest: Floats, highest: Floats) -> Mask:
+    """A coarsely quantised crest is flat too, but as many samples lie a few steps below it."""
     at_top, at_bottom = _count(rows == highest[:, None]), _count(rows == lowest[:, None])
     clipped = np.zeros(len(rows), np.bool_)
     suspects = np.flatnonzero((np.maximum(at_top, at_bottom) >= 3) & (highest > lowest))

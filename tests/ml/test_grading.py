@@ -12,7 +12,13 @@ from ml.assessment import Capture, Hazard, Reason, Status
 from ml.errors import InputError
 from ml.grades import Grade
 from ml.grading import assess
-from ml.measurement import LogMeasurement, MeasurementKind, UvMeasurement, WaveformMeasurement
+from ml.measurement import (
+    LogMeasurement,
+    MeasurementKind,
+    Quality,
+    UvMeasurement,
+    WaveformMeasurement,
+)
 from ml.models.store import starter
 from ml.models.training import Method, train_on
 from ml.models.training_set import prepare
@@ -80,6 +86,14 @@ def test_a_quiet_stretch_does_not_dilute_an_active_one(camera):
     assert (result.status, result.grade) == (Status.PROVISIONAL, Grade.IV)
 
 
+def test_a_clip_that_freezes_or_keeps_blacking_out_is_not_graded(camera):
+    frozen = replace(CLIP, spot_area_px=np.where(CLIP.time_s < 1, CLIP.spot_area_px, 300))
+    worst = CLIP.spot_area_px > np.quantile(CLIP.spot_area_px, 0.8)
+    blinking = replace(CLIP, quality=np.where(worst, Quality.NO_SIGNAL, 0).astype(np.uint8))
+    assert "stands still" in assess(frozen, HUMID, camera).message
+    assert assess(blinking, HUMID, camera).status is Status.PROVISIONAL
+
+
 def test_resolution_and_distance_are_allowed_for():
     sharp = UvMeasurement(CLIP.time_s, CLIP.quality, CLIP.spot_area_px * 5, 1920, 1080)
     far = replace(CLIP, spot_area_px=CLIP.spot_area_px / 4)
@@ -109,6 +123,8 @@ def test_borrowed_humidity_widens_the_interval(camera):
     own, borrowed = (assess(CLIP, Capture(85, humidity_sd_pct=sd), camera) for sd in (0, 6))
     assert borrowed.esdd_mg_cm2 == own.esdd_mg_cm2
     assert borrowed.esdd_high > 1.5 * own.esdd_high
+    assert "The humidity, 85%, is a weather station's" in borrowed.message
+    assert "station" not in own.message
 
 
 def test_an_empty_clip_is_an_upper_bound_only_if_a_calibrated_camera_is_shown_to_work(camera):

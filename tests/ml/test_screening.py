@@ -117,3 +117,31 @@ def test_the_time_before_energising_does_not_dilute_the_grade():
 def test_impossible_conditions_are_refused(capture):
     with pytest.raises(InputError):
         assess(CLIP, capture)
+
+
+TIME_S = np.arange(100_000) / 5000
+MAINS = np.sin(2 * np.pi * 50.02 * TIME_S)
+NOISE = np.random.default_rng(0).normal(size=TIME_S.size)
+
+
+@pytest.mark.parametrize("burst_ma", [8 * NOISE, 20 * np.sin(2 * np.pi * 730 * TIME_S)])
+@pytest.mark.parametrize("seconds_in_four", [1, 3])
+def test_bursts_that_drown_the_mains_count_as_activity(burst_ma, seconds_in_four):
+    active = 8 - 2 * seconds_in_four <= TIME_S % 8
+    result = assess(of_samples(0.5 * MAINS + 0.01 * NOISE + active * burst_ma), HUMID)
+    assert result.esdd_mg_cm2 > 0.1
+
+
+@pytest.mark.parametrize(
+    "current_ma", [30 * MAINS, MAINS + (TIME_S % 1 < 0.04) * 30 * MAINS**7], ids=["steady", "arcs"]
+)
+def test_clipping_is_found_under_the_converters_noise(current_ma):
+    result = assess(of_samples(current_ma.clip(-2, 2) + 0.01 * NOISE), HUMID)
+    assert result.reason is Reason.SATURATED
+
+
+@pytest.mark.parametrize(("third", "fifth"), [(0.11, 0), (0.15, 0), (0.24, 0.07), (1 / 3, 0.2)])
+def test_a_crest_that_harmonics_flatten_is_not_clipping(third, fifth):
+    phase = 2 * np.pi * 50.02 * TIME_S
+    current_ma = MAINS + third * np.sin(3 * phase) + fifth * np.sin(5 * phase) + 0.003 * NOISE
+    assert not of_samples(current_ma).quality.any()
