@@ -17,6 +17,8 @@ RECOVERY_ROWS = 8
 MIN_LIVE_ROWS = 5
 MIN_DEAD_ROWS = 3
 MAX_RECLOSES = 4
+ROWS_PER_RECLOSE = 100
+LULL_RATIO = 3
 MAX_FALLS = 200
 MAX_UNSEEN_S = 60.0
 COLLAPSE_RATIO = 4.0
@@ -56,7 +58,9 @@ def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> O
     live = ~dead & (current > 0)
     ends_dead = cut_off = False
     for start, end in stretches:
-        before, to_the_end = current[:start][live[:start]], end == current.size
+        # Rows as low as the collapse itself are other lulls, not a level that it was raised above.
+        above = live[:start] & (current[:start] > 2 * np.median(current[start:end]))
+        before, to_the_end = current[:start][above], end == current.size
         if before.size < MIN_LIVE_ROWS:
             continue
         # A zero or two with no surge is more likely the logger's slip than a breaker's work.
@@ -64,7 +68,8 @@ def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> O
         abrupt = lasts and _is_abrupt(time_s, before, start)
         if _surged(before) or (abrupt and _is_raised(before)):
             return Outages(dead, flashover_s=float(time_s[start] - time_s[0]))
-        ends_dead, cut_off = to_the_end and lasts, to_the_end and abrupt
+        ends_dead = to_the_end and lasts
+        cut_off = to_the_end and abrupt and _stops_dead(before, current[start:end])
     return Outages(dead, ends_dead=ends_dead, cut_off=cut_off)
 
 
@@ -116,15 +121,25 @@ def _is_dead(current: Floats, start: int, end: int, zero_when_dead: bool) -> boo
     as_low[start:end] = False
     edges = np.flatnonzero(np.diff(as_low, prepend=False, append=False))
     lulls = (edges[1::2] - edges[::2])[edges[::2] > 0]
+    # Even a short log shows a habit, if it has lulls that are about as long as this one.
+    alike = np.count_nonzero(LULL_RATIO * lulls > end - start)
+    recloses = current.size // ROWS_PER_RECLOSE
+    if recloses < MAX_RECLOSES and alike > recloses and not _after_surge(current, start):
+        return False
     if lulls.size > MAX_RECLOSES:
         # No breaker recloses this often. Only a silence unlike all the others counts.
-        usual = np.quantile(lulls, 0.9)
-        if end - start < max(RECENT_ROWS, 5 * usual) or end < current.size:
+        unusual = min(max(RECENT_ROWS, 5 * np.quantile(lulls, 0.9)), LULL_RATIO * lulls.max() + 1)
+        if end - start < unusual or end < current.size:
             return False
     before = current[max(0, start - RECENT_ROWS) : start]
     if end - start < MIN_DEAD_ROWS or zero_when_dead:
         return bool(level * DEEP_RATIO <= before.min())
     return not edges.size or bool(level * DEEP_RATIO <= np.median(before))
+
+
+def _after_surge(current: Floats, start: int) -> bool:
+    before = current[max(0, start - HISTORY_ROWS) : start]
+    return np.count_nonzero(before) > RECENT_ROWS and _surged(before[before > 0])
 
 
 def _is_abrupt(time_s: Seconds, before: Floats, start: int) -> bool:
@@ -133,6 +148,13 @@ def _is_abrupt(time_s: Seconds, before: Floats, start: int) -> bool:
     fell_unseen = steps_s[-1] > max(MAX_UNSEEN_S, 5 * np.median(steps_s))
     faded = np.median(before[-RECENT_ROWS:]) * COLLAPSE_RATIO < np.median(before[-HISTORY_ROWS:])
     return not (fell_unseen or faded)
+
+
+def _stops_dead(before: Floats, after: Floats) -> bool:
+    """From about its usual level, not from the last count that the logger can show."""
+    recent = np.median(before[-RECENT_ROWS:])
+    is_deep = np.median(after) * DEEP_RATIO <= recent
+    return bool(is_deep and recent * COLLAPSE_RATIO >= np.median(before))
 
 
 def _surged(before: Floats) -> bool:

@@ -44,6 +44,22 @@ def test_real_flashovers_are_found_without_their_marker(salt_fog, channel, scale
     assert (result.reason, result.hazard) == (Reason.FLASHOVER, Hazard.FLASHOVER)
 
 
+@pytest.mark.parametrize("channel", LAST_LIVE_ROWS)
+@pytest.mark.parametrize("rows", [60, 3600])
+def test_the_last_stretch_before_a_real_flashover_raises_the_alarm(salt_fog, channel, rows):
+    last = LAST_LIVE_ROWS[channel]
+    result = verdict(salt_fog[last - rows : last, channel - 1], np.zeros(60))
+    assert result.hazard is Hazard.FLASHOVER
+    assert "protection records" in result.message
+
+
+@pytest.mark.parametrize("capture", [Capture(40), Capture(95, energised=False)])
+def test_a_steady_current_that_stops_in_dry_air_or_by_plan_raises_no_alarm(capture):
+    current = np.concatenate([wobble(300), np.zeros(60)]).astype(np.float32)
+    log = LogMeasurement(np.arange(360.0), np.zeros(360, np.uint8), current, is_rms=False)
+    assert assess(log, capture).hazard is None
+
+
 @pytest.mark.parametrize("channel", [2, 3])
 def test_real_survivors_get_a_trend_and_no_alarm(salt_fog, channel):
     result = verdict(salt_fog[:, channel - 1])
@@ -63,6 +79,7 @@ FLASHOVERS = {
     "across a short gap": (RISING, np.full(10, np.nan), np.zeros(100)),
     "after a harmless outage": (wobble(300), np.zeros(100), RISING, np.zeros(100)),
     "back to the level of the dry hours": (np.geomspace(0.02, 5, 3000), 0.02 * wobble(900)),
+    "soon before the end of a log with slips": (RISING * (np.arange(3000) % 50 != 7), np.zeros(6)),
     "on a logger that often writes zero": (RISING * (np.arange(3000) % 50 != 7), np.zeros(200)),
 }
 
@@ -78,6 +95,8 @@ HARMLESS = {
     "one slipped reading": (RISING[:2900], [0], RISING[2900:]),
     "a gap at the end": (RISING, np.full(500, np.nan)),
     "spells of long arcs": (np.tile(np.repeat([20, 1], 40), 30) * wobble(2400, 0.2),),
+    "an hour of spells": (np.tile(np.repeat([30, 1], 10), 3) * wobble(60, 0.4),),
+    "an hour with spells of zeros": (np.tile(np.repeat([1, 0], [14, 6]), 3) * wobble(60, 0.4),),
     "a dead band": (wobble(3000, 1) * (wobble(3000, seed=2) > 1),),
     "the end of a wet spell": (wobble(900), 5 * wobble(900), wobble(900)),
 }
