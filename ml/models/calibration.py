@@ -51,12 +51,16 @@ def interval_sds(predicted: Array, labels: Labels, error: Error) -> tuple[float,
     The upper end, on which washing is planned, takes the bound. The lower takes the error itself,
     or the interval would be far wider than nine in ten needs. Both grow if even the bound does not
     span the conformal quantile of the misses, as happens when errors have heavy tails.
+
+    Grades hide the error, and the few that pass for calibrated are those that hid most of it. So
+    as far as the labels are grades, the lower end takes the bound too.
     """
     misses = np.sort(np.abs(predicted - np.clip(predicted, labels.low, labels.high)))
     rank = math.ceil(0.9 * (misses.size + 1))
     conformal = float(misses[min(rank, misses.size) - 1])
     growth = max(1.0, conformal / (Z_90 * error.bound))
-    return growth * error.rms, growth * error.bound
+    hidden = float(np.average(labels.banded, weights=labels.weight))
+    return growth * (error.rms + hidden * (error.bound - error.rms)), growth * error.bound
 
 
 def shortcomings(strings: int, grades: int, error: Error, labels: Labels) -> tuple[str, ...]:

@@ -40,3 +40,11 @@ def test_intervals_hold_nine_in_ten_on_average(strings):
 @given(st.tuples(*[st.floats(0, 5)] * 3))
 def test_a_curve_never_falls(rises):
     assert (np.diff(Curve(1, 3, rises)(np.linspace(-2, 6, 200))) >= -1e-12).all()
+
+
+def test_grades_that_all_happen_to_be_right_do_not_narrow_the_interval():
+    rank = np.arange(12) % 5
+    labels = Labels(BAND_ENDS[rank], BAND_ENDS[rank + 1], BAND_CENTRES[rank], np.ones(12))
+    error = held_out_error(labels.centre, labels)
+    assert error.bound > 2 * error.rms
+    assert interval_sds(labels.centre, labels, error) == pytest.approx((error.bound,) * 2)
