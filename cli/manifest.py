@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from app.core.errors import FieldError
-from app.core.tables import Row, parse_rows, read_table
 from cli.options import naming
 from ml.assessment import Capture
 from ml.errors import InputError
@@ -18,7 +18,7 @@ from ml.measurement import Measurement
 from ml.models.examples import MAX_ESDD_MG_CM2, Example
 from ml.options import ReadingOptions
 from ml.screening import DISTANCE_RATIOS
-from ml.text import parse_number
+from ml.text import decimal_mark, parse_number, plain_number
 
 T = TypeVar("T")
 
@@ -32,6 +32,8 @@ ALIASES = {
     "rate": "rate_hz",
     "mains": "mains_hz",
 }
+LARGE_NUMBERS = ("rate_hz", "shunt_ohms", "full_scale_ma", "start_s", "end_s")
+SMALL_NUMBERS = ("humidity_pct", "esdd_mg_cm2", "distance_ratio", "humidity_sd_pct")
 MAX_PARALLEL_FILES = 4
 
 
@@ -51,9 +53,13 @@ def read_manifest(
     manifest: Path, *, labelled: bool, defaults: Mapping[str, str] | None = None
 ) -> list[Entry]:
     """`defaults` fill the cells that a row leaves blank. Every faulty row is found up front."""
+    # Imported here because its spreadsheet libraries would slow the grading of single files.
+    from app.core.tables import Row, parse_rows, read_table
 
-    def entry(row: Row) -> Entry:
-        cells = {**(defaults or {}), **row.cells}
+    def entry(row: Row, mark: str | None) -> Entry:
+        plain = partial(plain_number, mark=mark)
+        numbers = {name: text for name in LARGE_NUMBERS if (text := _cell(row.cells, name, plain))}
+        cells = {**(defaults or {}), **row.cells, **numbers}
         for name in ("file", "string") if labelled else ("file",):
             if name not in cells:
                 raise FieldError(name, "This is blank. Fill it in, or remove the row.")
@@ -70,7 +76,12 @@ def read_manifest(
 
     required = ("file", "string", "humidity_pct") if labelled else ("file",)
     with naming(manifest):
-        return parse_rows(read_table(manifest.read_bytes(), required, ALIASES), entry)
+        rows = read_table(manifest.read_bytes(), required, ALIASES)
+        large, small = (
+            [row.cells.get(name, "").rstrip("% ") for row in rows for name in names]
+            for names in (LARGE_NUMBERS, SMALL_NUMBERS)
+        )
+        return parse_rows(rows, partial(entry, mark=decimal_mark(large, small)))
 
 
 def capture(cells: Mapping[str, str]) -> Capture:
@@ -125,7 +136,8 @@ def _cell(cells: Mapping[str, str], name: str, parse: Callable[[str], T]) -> T |
 
 def _between(low: float, high: float) -> Callable[[str], float]:
     def parse(text: str) -> float:
-        if not low <= (number := parse_number(text)) <= high:
+        # No range here reaches a thousand, so a comma can only be the decimal mark.
+        if not low <= (number := parse_number(text.replace(",", "."))) <= high:
             raise InputError(f"{number:g} is not between {low:g} and {high:g}. Check its unit.")
         return number
 
@@ -133,8 +145,9 @@ def _between(low: float, high: float) -> Callable[[str], float]:
 
 
 def _grade(text: str) -> Grade:
+    word = text.upper().removeprefix("GRADE").strip().removesuffix(".0")
     for grade in GRADES:
-        if text.upper() in (grade, str(grade.rank)):
+        if word in (grade, str(grade.rank)):
             return grade
     raise InputError(f"“{text[:40]}” is not a grade. Use {', '.join(GRADES)}.")
 

@@ -11,6 +11,7 @@ from cli.options import naming, print_json
 from cli.reports import print_card, print_scores
 from ml.errors import InputError
 from ml.models.methods import Method
+from ml.options import ReadingOptions
 
 if TYPE_CHECKING:
     from ml.models.model import Model
@@ -24,8 +25,9 @@ Manifest = Annotated[
 
 
 @commands.command()
+@options.with_reading_options
 def grade(
-    context: typer.Context,
+    reading: ReadingOptions,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE...")] = None,
     humidity_pct: Annotated[
         str | None, typer.Option("--humidity", metavar="PCT", help="Relative humidity.")
@@ -43,30 +45,21 @@ def grade(
         bool,
         typer.Option("--discharge-seen", help="The camera saw discharge elsewhere on this flight."),
     ] = False,
-    channel: options.Channel = None,
-    rate_hz: options.Rate = None,
-    unit: options.Unit = None,
-    shunt_ohms: options.Shunt = None,
-    full_scale_ma: options.FullScale = None,
-    mains_hz: options.Mains = None,
-    kind: options.Kind = None,
-    date_order: options.DateOrder = None,
-    start_s: options.Start = None,
-    end_s: options.End = None,
-    region: options.Region = None,
-    overlay: options.Overlay = None,
     as_json: options.Json = False,
 ) -> None:
     """Grade recordings or measurements, with no database."""
     from app.core.errors import FieldError
     from cli.manifest import Entry, capture, measured, read_manifest
     from ml.grading import assess
-    from ml.options import ReadingOptions
 
     if bool(files) == bool(manifest):
         raise InputError("Give either the files to grade or --manifest, but not both.")
-    typed = {name: str(value) for name, value in context.params.items() if value is not None}
-    reading = ReadingOptions.parse(typed)
+    given = {
+        "humidity_pct": humidity_pct,
+        "distance_ratio": distance_ratio,
+        "discharge_seen_on_flight": str(discharge_seen_on_flight),
+    }
+    typed = reading.as_text() | {name: text for name, text in given.items() if text is not None}
     try:
         conditions = capture(typed)
     except FieldError as error:
@@ -91,7 +84,9 @@ def grade(
 
 
 @commands.command()
+@options.with_reading_options
 def train(
+    reading: ReadingOptions,
     manifest: Manifest,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the model to.")],
     method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.DEFAULT,
@@ -102,7 +97,7 @@ def train(
     from cli.manifest import examples, read_manifest
     from ml.models import store, training
 
-    entries = read_manifest(manifest, labelled=True)
+    entries = read_manifest(manifest, labelled=True, defaults=reading.as_text())
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: This is a file. Give a folder for the model.")
     labelled = examples(entries)
@@ -118,7 +113,9 @@ def train(
 
 
 @commands.command()
+@options.with_reading_options
 def evaluate(
+    reading: ReadingOptions,
     manifest: Manifest,
     model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `train` wrote.")],
     as_json: options.Json = False,
@@ -129,7 +126,7 @@ def evaluate(
     from ml.models import evaluation
 
     chosen = _load(model)
-    labelled = examples(read_manifest(manifest, labelled=True))
+    labelled = examples(read_manifest(manifest, labelled=True, defaults=reading.as_text()))
     with naming(manifest):
         scores = evaluation.evaluate(labelled, chosen)
     if as_json:

@@ -1,51 +1,64 @@
 """Options and output that several commands share."""
 
+import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ml.errors import InputError, MissingOptionsError
+from ml.options import ReadingOptions
 
-FLAGS = {
-    "channel": "--channel",
-    "rate_hz": "--rate",
-    "unit": "--unit",
-    "shunt_ohms": "--shunt-ohms",
-    "full_scale_ma": "--full-scale-ma",
-    "mains_hz": "--mains",
-    "kind": "--kind",
-    "date_order": "--date-order",
-    "start_s": "--start",
-    "end_s": "--end",
-    "region": "--region",
-    "overlay": "--overlay",
+READING = {
+    "channel": ("--channel", "NAME|N", "From 1, time not counted."),
+    "rate_hz": ("--rate", "HZ", "Samples a second."),
+    "unit": ("--unit", "A|mA|uA|V|mV", "The unit of the values."),
+    "shunt_ohms": ("--shunt-ohms", "R", "For a file in volts."),
+    "full_scale_ma": ("--full-scale-ma", "X", "The current at ±1 in a WAV."),
+    "mains_hz": ("--mains", "50|60", "Found from the signal if left out."),
+    "kind": ("--kind", "waveform|peak|rms", "What the samples are."),
+    "date_order": ("--date-order", "dmy|mdy", "For dates like 01/02/2027."),
+    "start_s": ("--start", "S", "Seconds from the start of the file."),
+    "end_s": ("--end", "S", "Seconds from the start of the file."),
+    "region": ("--region", "L,T,R,B", "Shares of the picture to count in."),
+    "overlay": ("--overlay", "COLOUR", "The colour of discharge."),
 }
-
-
-def _reading(name: str, metavar: str, text: str) -> object:
-    return typer.Option(FLAGS[name], metavar=metavar, help=text, rich_help_panel="Reading options")
-
-
-# A command names each parameter as in FLAGS, and passes `context.params` to ReadingOptions.parse.
-Channel = Annotated[str | None, _reading("channel", "NAME|N", "From 1, time not counted.")]
-Rate = Annotated[str | None, _reading("rate_hz", "HZ", "Samples a second.")]
-Unit = Annotated[str | None, _reading("unit", "A|mA|uA|V|mV", "The unit of the values.")]
-Shunt = Annotated[str | None, _reading("shunt_ohms", "R", "For a file in volts.")]
-FullScale = Annotated[str | None, _reading("full_scale_ma", "X", "The current at ±1 in a WAV.")]
-Mains = Annotated[str | None, _reading("mains_hz", "50|60", "Found from the signal if left out.")]
-Kind = Annotated[str | None, _reading("kind", "waveform|peak|rms", "What the samples are.")]
-DateOrder = Annotated[str | None, _reading("date_order", "dmy|mdy", "For dates like 01/02/2027.")]
-Start = Annotated[str | None, _reading("start_s", "S", "Seconds from the start of the file.")]
-End = Annotated[str | None, _reading("end_s", "S", "Seconds from the start of the file.")]
-Region = Annotated[str | None, _reading("region", "L,T,R,B", "Shares of the picture to count in.")]
-Overlay = Annotated[str | None, _reading("overlay", "COLOUR", "The colour of discharge.")]
+FLAGS = {name: flag for name, (flag, _, _) in READING.items()}
 
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed repeats a run.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command a flag for each reading option. It gets them, parsed, as `reading`."""
+
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            reading = ReadingOptions.parse({name: arguments.pop(name) for name in READING})
+        except InputError as error:
+            name, _, message = str(error).partition(": ")
+            raise InputError(f"{FLAGS[name]}: {message}") from None
+        command(reading=reading, **arguments)
+
+    parameters = dict(inspect.signature(command).parameters)
+    del parameters["reading"]
+    for name, (flag, metavar, text) in READING.items():
+        option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading options")
+        parameters[name] = inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, option],
+        )
+    # Typer reads a command's options from these two.
+    run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    run.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    return run
 
 
 def print_json(document: object) -> None:

@@ -8,6 +8,7 @@ import typer
 
 from cli import options
 from ml.errors import InputError
+from ml.options import ReadingOptions
 
 if TYPE_CHECKING:
     from ml.contents import FileContents
@@ -18,25 +19,17 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="A UV video or a leak
 
 
 @commands.command()
+@options.with_reading_options
 def inspect(
-    context: typer.Context,
+    reading: ReadingOptions,
     file: File,
     as_json: options.Json = False,
-    channel: options.Channel = None,
-    rate_hz: options.Rate = None,
-    unit: options.Unit = None,
-    shunt_ohms: options.Shunt = None,
-    full_scale_ma: options.FullScale = None,
-    mains_hz: options.Mains = None,
-    kind: options.Kind = None,
-    date_order: options.DateOrder = None,
 ) -> None:
     """Show what a file holds."""
     from ml import files
-    from ml.options import ReadingOptions
 
     with options.naming(file):
-        contents = files.inspect(file, ReadingOptions.parse(context.params))
+        contents = files.inspect(file, reading)
     if not as_json:
         _print_contents(contents)
         return
@@ -63,34 +56,22 @@ def _print_contents(contents: "FileContents") -> None:
 
 
 @commands.command()
+@options.with_reading_options
 def measure(
-    context: typer.Context,
+    reading: ReadingOptions,
     file: File,
     out: Annotated[Path, typer.Option(metavar="CSV", help="Where to write the measurement.")],
     as_json: options.Json = False,
-    channel: options.Channel = None,
-    rate_hz: options.Rate = None,
-    unit: options.Unit = None,
-    shunt_ohms: options.Shunt = None,
-    full_scale_ma: options.FullScale = None,
-    mains_hz: options.Mains = None,
-    kind: options.Kind = None,
-    date_order: options.DateOrder = None,
-    start_s: options.Start = None,
-    end_s: options.End = None,
-    region: options.Region = None,
-    overlay: options.Overlay = None,
 ) -> None:
     """Reduce a recording to its measurement: a CSV that grades as the recording does."""
     from ml import files
     from ml.measurement import Quality, duration_s
     from ml.measurement_csv import write_csv
-    from ml.options import ReadingOptions
 
     with options.naming(file):
         if out.exists() and out.samefile(file):
             raise InputError("The measurement would overwrite it. Give --out another name.")
-        measured = files.measure(file, ReadingOptions.parse(context.params))
+        measured = files.measure(file, reading)
     measurement = measured.measurement
     with options.naming(out), out.open("wb") as csv_file:
         write_csv(measurement, csv_file)

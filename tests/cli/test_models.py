@@ -79,6 +79,7 @@ def test_a_dozen_swabs_calibrate_a_model_that_grades_new_strings(creepage, tmp_p
         ("grade lost.csv --humidity 85", "lost.csv: "),
         ("grade a.csv --humidity 0.85", "--humidity: 0.85 looks like a fraction"),
         ("grade a.csv --humidity 85 --model here", "here: The model has no model.json"),
+        ("evaluate a.csv --model here --rate fast", "--rate: “fast” is not a number"),
         ("train a.csv --out model", "a.csv: No column is headed"),
         ("simulate a.csv --esdd 0.1 --humidity 85", "a.csv: This file exists"),
         ("simulate b.wav --esdd 0.1 --humidity 85", "must end in .mp4"),
@@ -120,3 +121,25 @@ def test_a_faulty_manifest_row_is_named(tmp_path, row, message):
     (tmp_path / "list.csv").write_text(f"file,string,humidity_pct,esdd_mg_cm2,unit\n{row}\n")
     with pytest.raises(InputError, match=f"list.csv: Row 2, {message}"):
         read_manifest(tmp_path / "list.csv", labelled=True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "shunt_ohms"),
+    [
+        ("85,5;1.000", 1000),
+        ("85,125;1,000", 1),
+        ("85.5;1,000", 1000),
+        ("85.000;1.000", 1),
+        ("85,5;1.000,5", 1000.5),
+        ("85;1.000", None),
+        ("85;1,000", None),
+    ],
+)
+def test_a_manifests_other_numbers_settle_its_thousands_separators(tmp_path, cells, shunt_ohms):
+    manifest = tmp_path / "list.csv"
+    manifest.write_text(f"file;humidity_pct;shunt_ohms\nlist.csv;{cells}\n")
+    if shunt_ohms:
+        assert read_manifest(manifest, labelled=False)[0].options.shunt_ohms == shunt_ohms
+    else:
+        with pytest.raises(InputError, match=r"Row 2, shunt_ohms: .* could mean 1000 or 1\."):
+            read_manifest(manifest, labelled=False)

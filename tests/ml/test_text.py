@@ -1,0 +1,17 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ml.text import decimal_mark, parse_number, plain_number
+
+
+@given(st.integers(0, 10**10), st.integers(0, 3), st.booleans(), st.sampled_from([",.", ".,"]))
+def test_a_table_reads_the_same_in_either_convention(digits, decimals, is_grouped, marks):
+    number = digits / 10**decimals
+    written = f"{number:{',' if is_grouped else ''}.{decimals}f}"
+    cell, other = (text.translate(str.maketrans(",.", marks)) for text in (written, "0.25"))
+    assert parse_number(plain_number(cell, decimal_mark([cell, other]))) == number
+
+
+def test_mixed_or_whole_numbers_show_no_decimal_mark():
+    assert decimal_mark(["0,5", "0.5"]) is None
+    assert decimal_mark(["12", "5.000", "a.csv"]) is None
