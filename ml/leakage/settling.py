@@ -93,6 +93,8 @@ def _choose_channel(source: Source, typed: str | None) -> tuple[int | None, str]
     names = [channel.name for channel in source.channels]
     if typed is None and (len(names) == 1 or not _candidates(source)):
         return 0, ""
+    if typed is None and len(left := _candidates(source)) == 1:
+        return left[0], ""  # The others state units such as kV or °C.
     if typed is not None:
         wanted = " ".join(typed.split()).casefold()
         folded = [name.casefold() for name in names]

@@ -1,11 +1,8 @@
 import subprocess
 import sys
-from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ml import files
 from ml.assessment import Capture
@@ -72,21 +69,10 @@ def test_a_file_cut_short_is_flagged_or_refused(path, write):
         assert list(measured(path, **UNSTATED).measurement.quality) == [0, 0, Quality.TRUNCATED]
 
 
-@pytest.mark.parametrize("write", WRITERS)
-def test_damage_never_escapes_as_a_librarys_own_error(path, write):
-    write(path, CURRENT_MA[:300])
-    whole = path.read_bytes()
-
-    @settings(max_examples=25)
-    @given(st.integers(0, min(len(whole), 700)), st.binary(max_size=6), st.integers(0, 8))
-    def read_damaged(position, junk, lost):
-        path.write_bytes(whole[:position] + junk + whole[position + lost :])
-        with suppress(InputError):
-            assert len(measured(path, channel=1, **UNSTATED).measurement.time_s) < 1e6
-        with suppress(InputError):
-            assert all(np.isfinite([c.min, c.max]).all() for c in channels(path))
-
-    read_damaged()
+def test_damaged_files_never_crash_hang_or_escape_as_a_librarys_own_error(tmp_path, pytestconfig):
+    command = [sys.executable, "-m", "tests.ml.fuzzing", tmp_path, "0", "190"]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)
+    assert (run.returncode, run.stdout) == (0, ""), run.stderr
 
 
 @pytest.mark.parametrize(

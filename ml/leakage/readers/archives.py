@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from ml.errors import InputError
 
 MAX_UNPACKED_BYTES = 40 << 30
+MAX_MEMBERS = 1000
 MAX_RATIO = 200
 ALWAYS_ALLOWED_BYTES = 256 << 20
 """A flat channel packs a thousandfold, so small files are spared the cap on the ratio."""
@@ -28,7 +29,7 @@ def gunzip(path: Path, stack: ExitStack) -> tuple[Path, bool]:
         try:
             # `read` would drop what it had unpacked on finding that the file was cut short.
             while data := packed.read1(1 << 20):
-                _check_size(unpacked.tell() + len(data), packed_bytes)
+                check_size(unpacked.tell() + len(data), packed_bytes)
                 unpacked.write(data)
         except EOFError:
             if not unpacked.tell():
@@ -39,6 +40,8 @@ def gunzip(path: Path, stack: ExitStack) -> tuple[Path, bool]:
 
 def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """Its files, without the hidden ones that desktops add."""
+    if len(archive.infolist()) > MAX_MEMBERS:
+        raise InputError(f"This ZIP file holds over {MAX_MEMBERS:,} files. Give one recording.")
     return [
         member
         for member in archive.infolist()
@@ -51,7 +54,7 @@ def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def check_total_size(archive: zipfile.ZipFile) -> None:
     """The sizes can be trusted, since no member is unpacked past the size that it declares."""
     packed_bytes = Path(str(archive.filename)).stat().st_size
-    _check_size(sum(member.file_size for member in archive.infolist()), packed_bytes)
+    check_size(sum(member.file_size for member in archive.infolist()), packed_bytes)
 
 
 def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stack: ExitStack) -> Path:
@@ -65,7 +68,7 @@ def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stack: ExitStack)
     return target
 
 
-def _check_size(unpacked_bytes: int, packed_bytes: int) -> None:
+def check_size(unpacked_bytes: int, packed_bytes: int) -> None:
     limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes))
     if unpacked_bytes > limit:
         raise InputError(

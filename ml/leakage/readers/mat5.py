@@ -1,61 +1,151 @@
-"""MATLAB files up to version 7. SciPy loads them whole, so their size is capped."""
+"""MATLAB files up to version 7.
 
+SciPy's reader loads every variable whole, allocates whatever a damaged size asks for, and crashes
+the process on a damaged type code. So the arrays are found here, and read where they lie.
+"""
+
+import math
+import os
 import struct
-import warnings
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import count, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 import numpy as np
-from scipy.io import loadmat
 
 from ml.errors import InputError
-from ml.leakage.readers.source import Source
-from ml.leakage.readers.variables import Matrix, Variables, matrix_of, variables_source
+from ml.leakage.readers import archives
+from ml.leakage.readers.series import read_strided
+from ml.leakage.readers.source import Source, Values
+from ml.leakage.readers.variables import MAX_TEXT, Matrix, Variables, variables_source
 
-MAX_LOADED_BYTES = 2 << 30
+MAX_ELEMENTS = 200_000
 _HEADER_BYTES = 128
-_COMPRESSED = 15
+_MAX_LABEL_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 20
+
+# Types of element, then classes of array and their flags, as MathWorks' "MAT-File Format" has them.
+_NUMBERS = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8"}
+_NUMBERS |= {12: "i8", 13: "u8", 17: "u2", 18: "u4"}
+_COMPRESSED, _UTF8 = 15, 16
+_CELL, _STRUCT, _CHAR, _NUMERIC = 1, 2, 4, range(6, 16)
+_COMPLEX_OR_LOGICAL = 0x0A00
 
 
-def open_mat5(path: Path) -> Source:
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        if _loaded_bytes(file, path.stat().st_size) > MAX_LOADED_BYTES:
-            raise InputError(
-                f"This holds over {MAX_LOADED_BYTES >> 30} GB, the limit for this version of MAT "
-                "file. Save it with -v7.3."
-            )
-        file.seek(0)
-        loaded = loadmat(file, simplify_cells=True)
-    named = {name: value for name, value in loaded.items() if not name.startswith("__")}
-    return variables_source("mat", _variables(named))
+class _Element(NamedTuple):
+    file: IO[bytes]
+    kind: int
+    position: int
+    size: int
+
+    def label(self) -> bytes:
+        self.file.seek(self.position)
+        return self.file.read(min(self.size, _MAX_LABEL_BYTES))
 
 
-def _loaded_bytes(file: IO[bytes], file_bytes: int) -> int:
-    """From the tag that opens each variable, which gives its size once unpacked."""
-    order = "<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">"
-    total = 0
-    while len(tag := file.read(8)) == 8:
-        kind, size = struct.unpack(order + "II", tag)
-        if (end := file.tell() + size) > file_bytes:
-            raise EOFError
-        if kind == _COMPRESSED:
-            inner_tag = zlib.decompressobj().decompress(file.read(min(size, 4096)), 8)
-            size = struct.unpack(order + "II", inner_tag)[1]
-        total += size
-        file.seek(end)
-    return total
-
-
-def _variables(loaded: dict[str, Any]) -> Variables:
-    variables: dict[str, Matrix | str | Variables] = {}
-    for name, value in loaded.items():
-        if isinstance(value, str):
+def open_mat5(path: Path, stack: ExitStack) -> Source:
+    file = stack.enter_context(path.open("rb"))
+    scratch = stack.enter_context(archives.scratch_path(stack).open("w+b"))
+    parser = _Parser("<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">")
+    file_bytes = path.stat().st_size
+    variables = {}
+    for element in parser.inside(_Element(file, 0, _HEADER_BYTES, file_bytes - _HEADER_BYTES)):
+        if element.kind == _COMPRESSED:
+            (element,) = parser.inside(_unpacked(element, scratch, file_bytes))
+        name, value = parser.array(element)
+        if name and value:
             variables[name] = value
-        elif isinstance(value, dict):
-            variables[name] = _variables(value)
-        elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-            variables[name] = _variables({str(n): cell for n, cell in enumerate(value, 1)})
-        elif matrix := matrix_of(np.asarray(value)):
-            variables[name] = matrix
-    return variables
+    return variables_source("mat", variables)
+
+
+def _unpacked(element: _Element, scratch: IO[bytes], file_bytes: int) -> _Element:
+    start, unpacker = scratch.seek(0, os.SEEK_END), zlib.decompressobj()
+    element.file.seek(element.position)
+    for done in range(0, element.size, _PIECE_BYTES):
+        packed = element.file.read(min(element.size - done, _PIECE_BYTES))
+        while not unpacker.eof and (data := unpacker.decompress(packed, _PIECE_BYTES)):
+            archives.check_size(scratch.tell() + len(data), file_bytes)
+            scratch.write(data)
+            packed = unpacker.unconsumed_tail
+    return _Element(scratch, 0, start, scratch.tell() - start)
+
+
+class _Parser:
+    def __init__(self, byte_order: str) -> None:
+        self._order, self._seen = byte_order, count()
+
+    def inside(self, outer: _Element) -> Iterator[_Element]:
+        position, end = outer.position, outer.position + outer.size
+        while position + 8 <= end:
+            if next(self._seen) > MAX_ELEMENTS:
+                raise InputError("This holds too many variables. Save only the leakage currents.")
+            outer.file.seek(position)
+            kind, size = struct.unpack(self._order + "II", outer.file.read(8))
+            if kind >> 16:  # Up to four bytes of data are packed into the tag.
+                yield _Element(outer.file, kind & 0xFFFF, position + 4, min(kind >> 16, 4))
+                size = 0
+            elif position + 8 + size > end:
+                raise EOFError
+            else:
+                yield _Element(outer.file, kind, position + 8, size)
+            position += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
+
+    def array(self, element: _Element) -> tuple[str, Matrix | str | Variables | None]:
+        """Its name and value; None for a class that holds no recording."""
+        parts = self.inside(element)
+        if not element.size:
+            return "", None
+        flags = self._integers(next(parts))[0]
+        if (kind := flags & 0xFF) not in (_CELL, _STRUCT, _CHAR, *_NUMERIC):
+            return "", None
+        shape, name = self._integers(next(parts)), next(parts).label().decode("latin-1")
+        if len(shape) > 32 or min(shape) < 0:
+            raise ValueError(shape)
+        if not all(shape) or flags & _COMPLEX_OR_LOGICAL:
+            return name, None
+        if kind == _CHAR:
+            return name, self._text(next(parts))
+        if kind in _NUMERIC:
+            return name, self._matrix(next(parts), shape)
+        items = self._structs(parts) if kind == _STRUCT else [self.array(each)[1] for each in parts]
+        if len(items) == 1:
+            return name, items[0]
+        return name, {str(number): item for number, item in enumerate(items, 1) if item}
+
+    def _structs(self, parts: Iterator[_Element]) -> list[Matrix | str | Variables | None]:
+        width, names = self._integers(next(parts))[0], next(parts).label().decode("latin-1")
+        fields = [names[at : at + width].partition("\0")[0] for at in range(0, len(names), width)]
+        structs: list[Matrix | str | Variables | None] = []
+        while values := [self.array(each)[1] for each in islice(parts, len(fields))]:
+            structs.append({key: value for key, value in zip(fields, values, strict=True) if value})
+        return structs
+
+    def _integers(self, element: _Element) -> list[int]:
+        return list(np.frombuffer(element.label(), self._order + "i4").tolist())
+
+    def _text(self, element: _Element) -> str | None:
+        if element.size > 4 * MAX_TEXT:
+            return None
+        if element.kind == _UTF8:
+            return element.label().decode(errors="replace")
+        return "".join(
+            map(chr, np.frombuffer(element.label(), self._order + _NUMBERS[element.kind]))
+        )
+
+    def _matrix(self, element: _Element, shape: list[int]) -> Matrix | None:
+        dtype = np.dtype(self._order + _NUMBERS[element.kind])
+        if math.prod(shape) * dtype.itemsize != element.size:
+            raise EOFError
+        rows, columns, more, *_ = [*(side for side in shape if side > 1), 1, 1, 1]
+        # Column follows column in the file, and the longer side is time.
+        time_step, channel_step = (1, rows) if rows >= columns else (rows, 1)
+
+        def fetch(channel: int, start: int, stop: int) -> Values:
+            first = element.position + (start * time_step + channel * channel_step) * dtype.itemsize
+            stride = time_step * dtype.itemsize
+            return read_strided(element.file, first, dtype, stride, stop - start)
+
+        return Matrix(max(rows, columns), min(rows, columns), fetch) if more == 1 else None

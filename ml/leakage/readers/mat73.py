@@ -8,11 +8,10 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.readers.source import Source, check_channel_count
-from ml.leakage.readers.variables import Matrix, Variables, matrix_of, variables_source
+from ml.leakage.readers.variables import MAX_TEXT, Matrix, Variables, matrix_of, variables_source
 
 _CHUNK_CACHE_BYTES = 32 << 20
 _MAX_CHUNK_BYTES = 1 << 30
-_MAX_TEXT = 100
 _MAX_RATIO = 2000
 
 
@@ -51,9 +50,9 @@ def _value(dataset: h5py.Dataset) -> Matrix | str | None:
     chunk_bytes = np.prod(dataset.chunks or 0, dtype=float) * dataset.dtype.itemsize
     # A few bytes can declare terabytes that were never written.
     if chunk_bytes > _MAX_CHUNK_BYTES or dataset.nbytes > _MAX_RATIO * max(
-        dataset.id.get_storage_size(), 1 << 17
+        dataset.id.get_storage_size(), 1 << 9
     ):
         raise InputError("An array in this file is far larger than its data. Save it again.")
     if matlab_class == "char":
-        return "".join(map(chr, dataset[()].ravel())) if dataset.size <= _MAX_TEXT else None
+        return "".join(map(chr, dataset[()].ravel())) if dataset.size <= MAX_TEXT else None
     return matrix_of(dataset)

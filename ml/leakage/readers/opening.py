@@ -90,7 +90,7 @@ def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -
         case Format.MAT5:
             from ml.leakage.readers.mat5 import open_mat5
 
-            return open_mat5(path)
+            return open_mat5(path, stack)
         case Format.HDF5:
             from ml.leakage.readers.mat73 import open_mat73
 

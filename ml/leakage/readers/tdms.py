@@ -1,6 +1,8 @@
 """National Instruments TDMS. npTDMS reads the metadata and applies the scaling."""
 
 import logging
+import os
+import struct
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -15,12 +17,17 @@ from nptdms.base_segment import RawChannelDataChunk
 from nptdms.common import toc_properties
 from nptdms.log import log_manager
 
+from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.series import Series, read_strided, series_source
-from ml.leakage.readers.source import Channel, Source, Values
+from ml.leakage.readers.source import Channel, Source, Values, check_channel_count
 from ml.leakage.timeline import tidy_rate_hz
 from ml.measurement import Seconds
 
+MAX_SEGMENTS = 1_000_000
+"""A day at ten writes a second. npTDMS keeps an object for each."""
+_LEAD_IN_BYTES = 28
+_SMALL_CHUNK_VALUES = 10_000
 _NO_START_TIME = np.datetime64("1904-01-01")
 
 # It would print its own warnings about a file that was cut short, which we report ourselves.
@@ -30,6 +37,7 @@ log_manager.set_level(logging.ERROR)
 def open_tdms(path: Path, stack: ExitStack) -> Source:
     # Given a path, npTDMS would also read an index file that lies beside it.
     file = stack.enter_context(path.open("rb"))
+    _check_segment_count(file)
     tdms = TdmsFile.open(file)
     segments = tdms._reader._segments
     if not segments:
@@ -40,23 +48,45 @@ def open_tdms(path: Path, stack: ExitStack) -> Source:
         for channel in group.channels()
         if len(channel) and channel.dtype.kind in "iuf" and units.is_analogue_name(channel.name)
     ]
+    check_channel_count(len(numeric))
+    clocks = {
+        (group.name, len(channel)): channel
+        for group in tdms.groups()
+        for channel in reversed(group.channels())
+        if _is_clock(channel)
+    }
     namesakes = Counter(channel.name for _, channel in numeric)
     found = []
     for group, channel in numeric:
         name = channel.name if namesakes[channel.name] == 1 else f"{group.name}/{channel.name}"
-        clocks = [each for each in group.channels() if _is_clock_of(each, channel)]
+        clock = clocks.get((group.name, len(channel)))
         values = _Data(file, segments, channel).values
-        time_s = _Data(file, segments, clocks[0]).time_s if clocks else None
+        time_s = None if clock is None else _Data(file, segments, clock).time_s
         found.append(Series(_describe(name, channel), len(channel), values, time_s))
     is_cut = segments[-1].segment_incomplete or segments[-1].next_segment_pos < path.stat().st_size
     return series_source("tdms", found, is_cut)
 
 
-def _is_clock_of(clock: TdmsChannel, channel: TdmsChannel) -> bool:
-    is_time = clock.dtype.kind == "M" or (
-        clock.dtype.kind in "iuf" and units.is_time_name(clock.name)
+def _check_segment_count(file: IO[bytes]) -> None:
+    """Each segment's lead-in says where the next one starts."""
+    position, end = 0, file.seek(0, os.SEEK_END) - _LEAD_IN_BYTES
+    for _ in range(MAX_SEGMENTS + 1):
+        if position > end:
+            file.seek(0)
+            return
+        file.seek(position)
+        lead_in = file.read(_LEAD_IN_BYTES)
+        order = ">" if lead_in[4] & toc_properties["kTocBigEndian"] else "<"
+        position += _LEAD_IN_BYTES + struct.unpack_from(order + "Q", lead_in, 12)[0]
+    raise InputError(
+        f"This was written in over {MAX_SEGMENTS:,} pieces, which is the limit. "
+        "Defragment it in LabVIEW, or save shorter files."
     )
-    return is_time and len(clock) == len(channel)
+
+
+def _is_clock(channel: TdmsChannel) -> bool:
+    kind = channel.dtype.kind
+    return bool(kind == "M" or (kind in "iuf" and units.is_time_name(channel.name)))
 
 
 def _unit(channel: TdmsChannel) -> str | None:
@@ -76,12 +106,20 @@ def _describe(name: str, channel: TdmsChannel) -> Channel:
 
 
 class _Run(NamedTuple):
-    """Values that lie evenly spaced in the file."""
+    """Values that lie evenly spaced in the file, `width` at a time."""
 
     length: int
     position: int
     dtype: np.dtype[Any]
     stride: int
+    width: int = 1
+
+    def read(self, file: IO[bytes], start: int, count: int) -> Values:
+        first, skipped = divmod(start, self.width)
+        group = np.dtype((np.void, self.width * self.dtype.itemsize))
+        groups = -(-(skipped + count) // self.width)
+        read = read_strided(file, self.position + first * self.stride, group, self.stride, groups)
+        return read.view(self.dtype)[skipped : skipped + count]
 
 
 class _Data:
@@ -100,10 +138,8 @@ class _Data:
         parts = []
         run = bisect_right(firsts, start) - 1
         while start < stop:
-            _, position, dtype, stride = runs[run]
             count = min(stop, firsts[run + 1]) - start
-            position += (start - firsts[run]) * stride
-            parts.append(read_strided(self._file, position, dtype, stride, count))
+            parts.append(runs[run].read(self._file, start - firsts[run], count))
             start, run = start + count, run + 1
         raw = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return np.asarray(self._channel._scale_data(RawChannelDataChunk.channel_data(raw)))
@@ -144,8 +180,8 @@ def _segment_runs(segment: Any, path: str) -> Iterator[_Run]:
         return
     chunk_bytes = sum(each.data_size for each in objects)
     first = start + sum(each.data_size for each in before)
-    if mine.number_values == 1:
-        yield _Run(whole_chunks, first, dtype, chunk_bytes)
+    if mine.number_values <= _SMALL_CHUNK_VALUES:
+        yield _Run(whole_chunks * mine.number_values, first, dtype, chunk_bytes, mine.number_values)
     else:
         for chunk in range(whole_chunks):
             yield _Run(mine.number_values, first + chunk * chunk_bytes, dtype, dtype.itemsize)

@@ -15,6 +15,8 @@ from ml.leakage.readers.source import Channel, Source, Values, check_channel_cou
 from ml.leakage.timeline import looks_like_time, seconds_per_count, tidy_rate_hz
 from ml.measurement import Seconds
 
+MAX_TEXT = 100
+"""Characters. A longer text is no unit, and is not read."""
 _RATE_NAME = re.compile(r"(fs|sr|(sampl(e|ing))?rate|sampl(e|ing)freq(uency)?)(hz)?")
 _STEP_NAME = re.compile(r"(dt|ts|tinterval|timestep|sampl(e|ing)(interval|period|time))s?")
 _LOOKED_AT = 1000

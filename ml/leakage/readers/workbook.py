@@ -5,21 +5,23 @@ import re
 import zipfile
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import reduce
 from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from ml.errors import InputError
 from ml.leakage.readers.archives import scratch_path
-from ml.leakage.readers.source import Source, combine
+from ml.leakage.readers.source import Source, check_channel_count, combine
 from ml.leakage.readers.tables.layout import NoNumbersError
 from ml.leakage.readers.tables.reader import open_table
 from ml.options import ReadingOptions
 
 MAX_XML_BYTES = 512 << 20
 MAX_CELLS = 30_000_000
-_FAR_COLUMN = re.compile(rb"""r=["']([A-Z]{2,3})\d""")
-_ROW = re.compile(rb"""r=["'][A-Z]*(\d{4,})""")
+ALWAYS_ALLOWED_CELLS = 2_000_000
+_COLUMN = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,3})\d""")
+_ROW = re.compile(rb"""r\s*=\s*["'][A-Za-z]*(\d{4,})""")
 
 
 def check_xlsx(archive: zipfile.ZipFile) -> None:
@@ -29,10 +31,14 @@ def check_xlsx(archive: zipfile.ZipFile) -> None:
         raise too_large
     for member in archive.infolist():
         xml = archive.read(member)
-        if far_columns := set(_FAR_COLUMN.findall(xml)):
-            columns = max((letters[0] - 63) * 26 ** (len(letters) - 1) for letters in far_columns)
-            if columns * max(map(int, _ROW.findall(xml)), default=1000) > MAX_CELLS:
-                raise too_large
+        columns = max(map(_column_number, set(_COLUMN.findall(xml))), default=0)
+        cells = columns * max(map(int, _ROW.findall(xml)), default=1000)
+        if cells > min(max(len(xml), ALWAYS_ALLOWED_CELLS), MAX_CELLS):
+            raise too_large
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters.upper(), 0)
 
 
 def open_workbook(
@@ -40,6 +46,7 @@ def open_workbook(
 ) -> Source:
     sheets = {}
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        check_channel_count(len(workbook.sheet_names))
         for name in workbook.sheet_names:
             text_path = scratch_path(stack)
             _write(workbook.get_sheet_by_name(name, load_merged_cells=False), text_path)

@@ -58,6 +58,11 @@ def test_a_channel_is_chosen_by_number_or_name(table, typed):
     assert np.all(found.measurement.peak_ma > 0.9)
 
 
+def test_the_only_current_among_other_quantities_needs_no_choosing(table):
+    assert measured(table("time,U (kV),I (mA),RH (%)", "{0},{1},{1},90")).channel == "I (mA)"
+    assert needed(table("time,CH1,I (mA)", "{0},{1},{1}")) == ("channel",)
+
+
 def test_a_line_voltage_is_not_measured_as_a_current(table):
     assert needed(table("time,U (kV),I (mA)", "{0},{1},{1}"), channel=1, unit="mA") == ("channel",)
     with pytest.raises(InputError, match="not a leakage current"):

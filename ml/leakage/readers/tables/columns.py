@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _AMOUNT = re.compile(r"\d+[.,]?\d*(e[+-]?\d+)?", re.ASCII)
 _RATE_PREFIX = re.compile(r"(?<![a-z])([kmg])(hz|sa?/s|sps)")
 _WITH_UNIT = re.compile(r"[+-]?\d+[.,]\d+ ?([^\W\d]{1,4})")
 _AXIS_NAMES = ("x", "x-axis", "x axis")
+_SCOPE_COLUMNS = 40
+"""An oscilloscope may put its settings among the headings, and has no more than this."""
 _SPREADSHEET_DAYS = (30_000, 80_000)
 
 
@@ -104,8 +107,9 @@ def _time_axes(layout: Layout) -> list[TimeAxis]:
     """The most exact first."""
     positions = range(len(layout.names))
     stamps = [column for column in positions if layout.share(column, Kind.STAMP) > 0.5]
+    first = -1 if stamps else _first_filled(layout)
     counted = [
-        axis for column in positions if (axis := _counted_axis(layout, column, bool(stamps)))
+        axis for column in positions if (axis := _counted_axis(layout, column, column == first))
     ]
     if not stamps:
         return counted
@@ -122,11 +126,10 @@ def _time_axes(layout: Layout) -> list[TimeAxis]:
     return counted + written if is_fast else written + counted
 
 
-def _counted_axis(layout: Layout, column: int, has_stamps: bool) -> TimeAxis | None:
+def _counted_axis(layout: Layout, column: int, is_first: bool) -> TimeAxis | None:
     name, unit = layout.names[column], _own_unit(layout, column)
     if layout.share(column, Kind.NUMBER) <= 0.5 or not len(numbers := _numbers(layout, column)):
         return None
-    is_first = column == _first_filled(layout) and not has_stamps
     if units.is_time_name(name) and not units.is_other_quantity(unit):
         # A column headed T that wanders is a temperature.
         is_time = len(name) > 1 or looks_like_time(numbers) or len(numbers) < 3
@@ -171,7 +174,7 @@ def _settings(layout: Layout, column: int) -> Iterator[tuple[str, str]]:
     for row in (
         *layout.preamble,
         *beside,
-        *map(list, zip(layout.names, layout.units, strict=True)),
+        *map(list, islice(zip(layout.names, layout.units, strict=True), _SCOPE_COLUMNS)),
     ):
         line = " ".join(row).strip()
         if len(row) == 1 and not re.search("[:=]", line):

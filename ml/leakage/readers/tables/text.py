@@ -61,6 +61,10 @@ class Chunk:
 
     def _parse(self, columns: Sequence[int], dtype: pl.DataType) -> pl.DataFrame | None:
         is_text = dtype == pl.String
+        # A cell takes a byte at least, but those that a short row lacks would be made up.
+        most_rows = 2 * CHUNK_BYTES // max(len(columns), 1)
+        if len(self.data) > most_rows and self.data.count(b"\n") > most_rows:
+            raise InputError("Most rows of this table lack most of its columns. Export it again.")
         try:
             return pl.read_csv(
                 self.data,

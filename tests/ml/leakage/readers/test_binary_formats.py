@@ -6,9 +6,10 @@ import h5py
 import numpy as np
 import pytest
 from nptdms import ChannelObject, TdmsFile, TdmsWriter
+from scipy.io import savemat
 
 from ml.errors import InputError
-from ml.leakage.readers import archives, series
+from ml.leakage.readers import archives, series, tdms
 from ml.leakage.waveforms import measure_waveforms
 from ml.measurement import Quality
 from tests.ml.leakage import recordings
@@ -45,7 +46,7 @@ def tdms_segment(order, is_interleaved, chunks):
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("is_interleaved", [False, True])
 @pytest.mark.parametrize("lost_bytes", [0, 1001])
-@pytest.mark.parametrize("chunks", [4, 5000])
+@pytest.mark.parametrize("chunks", [4, 500, 5000])
 def test_every_tdms_layout_reads_as_the_library_reads_it(
     path, order, is_interleaved, lost_bytes, chunks
 ):
@@ -154,4 +155,69 @@ def test_archives_that_swell_or_nest_are_refused(path, monkeypatch):
         channels(path)
     path.write_bytes(gzip.compress(gzip.compress(gzip.compress(b"1\n2\n"))))
     with pytest.raises(InputError, match="archives inside archives"):
+        channels(path)
+
+
+def save_mat(path, variables, **options):
+    with path.open("wb") as file:
+        savemat(file, variables, **options)
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_mat_arrays_are_found_inside_structs_and_cells(path, is_packed):
+    runs = np.array([(CURRENT_MA[:9],), (np.arange(7, 0, -1, dtype="i2"),)], [("i", object)])
+    variables = {
+        "runs": runs,
+        "cell": np.array(["note", {"rows": np.vstack([0 * CURRENT_MA, CURRENT_MA])}], object),
+        "ignored": {"flags": np.ones(5, bool), "z": np.ones(5, complex), "none": np.empty((0, 3))},
+        "unit": "µA",
+    }
+    save_mat(path, variables, do_compression=is_packed)
+    assert [(c.name, c.samples, c.max, c.unit) for c in channels(path)] == [
+        ("runs.1.i", 9, CURRENT_MA[:9].max(), "uA"),
+        ("runs.2.i", 7, 7, "uA"),
+        ("cell.2.rows 1", 5000, 0, "uA"),
+        ("cell.2.rows 2", 5000, CURRENT_MA.max(), "uA"),
+    ]
+
+
+@pytest.mark.parametrize("value", [CURRENT_MA, "", {"a": 1}, np.array([1, "x"], object)])
+@pytest.mark.parametrize(("position", "number"), [(160, 2**30), (176, 99)], ids=["size", "type"])
+def test_a_mat_file_with_a_damaged_size_or_type_is_refused(path, value, position, number):
+    save_mat(path, {"i": value})
+    with path.open("r+b") as file:
+        file.seek(position)
+        file.write(struct.pack("<i", number))
+    with pytest.raises(InputError):
+        channels(path)
+
+
+def test_counts_past_the_limits_are_refused(path, monkeypatch):
+    monkeypatch.setattr(tdms, "MAX_SEGMENTS", 6)
+    recordings.write_tdms(path, CURRENT_MA)
+    with pytest.raises(InputError, match="over 6 pieces"):
+        channels(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        for number in range(archives.MAX_MEMBERS + 1):
+            archive.writestr(str(number), "")
+    with pytest.raises(InputError, match="over 1,000 files"):
+        channels(path)
+    with h5py.File(path, "w") as file:
+        file.create_dataset("unwritten", (60_000_000,), "f4", fillvalue=np.nan)
+    with pytest.raises(InputError, match="far larger than its data"):
+        channels(path)
+
+
+def test_a_tdms_file_never_leads_to_the_index_beside_it(path):
+    recordings.write_tdms(path, CURRENT_MA)
+    path.with_name(f"{path.name}_index").write_bytes(b"TDSh" + bytes(40))
+    assert_same(measured(path).measurement, EXPECTED, rtol=1e-5)
+
+
+def test_a_virtual_hdf5_dataset_is_refused(path):
+    layout = h5py.VirtualLayout((5000,), "f8")
+    layout[:] = h5py.VirtualSource(str(path.with_name("other")), "lc", (5000,))
+    with h5py.File(path, "w") as file:
+        file.create_virtual_dataset("lc", layout)
+    with pytest.raises(InputError, match="other files"):
         channels(path)

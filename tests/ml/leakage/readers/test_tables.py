@@ -176,11 +176,21 @@ def test_each_sheet_of_a_workbook_gives_its_channels(tmp_path):
     assert [c.name for c in channels(tmp_path / "book")] == ["North/I (mA)", "South/I (mA)"]
 
 
-def test_a_workbook_with_a_far_corner_is_refused_unloaded(tmp_path):
+def test_a_wide_table_is_read_unless_its_rows_are_mostly_missing(tmp_path):
+    rows = ",".join(["1.5"] * 500) + "\n"
+    (tmp_path / "wide").write_text(rows * 300)
+    assert len(channels(tmp_path / "wide")) == 500
+    (tmp_path / "wide").write_text(rows * 300 + "1\n" * 100_000)
+    with pytest.raises(InputError, match="lack most of its columns"):
+        channels(tmp_path / "wide")
+
+
+@pytest.mark.parametrize("column", ["Z", "XFD"])
+def test_a_workbook_with_a_far_corner_is_refused_unloaded(tmp_path, column):
     corners = (
         '<row r="1"><c r="A1"><v>1</v></c></row><row r="999999"><c r="XFD999999"><v>1</v></c></row>'
     )
-    write_workbook(tmp_path / "book", {"Data": corners})
+    write_workbook(tmp_path / "book", {"Data": corners.replace("XFD", column)})
     with pytest.raises(InputError, match="too large"):
         channels(tmp_path / "book")
 
