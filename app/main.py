@@ -38,8 +38,11 @@ import app.operations.api.monitoring
 import app.operations.api.records
 import app.operations.api.settings
 import app.operations.pages
-import app.planning.api
-import app.planning.pages
+import app.planning.api.plans
+import app.planning.api.schedule
+import app.planning.pages.plans
+import app.planning.pages.rules
+import app.planning.pages.schedule
 import app.recordings.api.flights
 import app.recordings.api.recordings
 import app.recordings.api.setups
@@ -48,10 +51,16 @@ import app.recordings.api.views
 import app.recordings.pages.flights
 import app.recordings.pages.recordings
 import app.recordings.pages.setups
+import app.reports.api.documents
+import app.reports.api.exports
+import app.reports.pages
 import app.weather.api
 import app.weather.pages
-import app.work_orders.api
-import app.work_orders.pages
+import app.work_orders.api.orders
+import app.work_orders.api.resources
+import app.work_orders.pages.field
+import app.work_orders.pages.orders
+import app.work_orders.pages.resources
 from app.core.settings import bundled
 from app.core.site import Site
 from app.core.web import specification
@@ -76,15 +85,19 @@ API = (
     app.grading.api.calibrations,
     app.grading.api.review,
     app.alarms.api,
-    app.planning.api,
+    app.planning.api.plans,
+    app.planning.api.schedule,
+    app.reports.api.documents,
+    app.reports.api.exports,
     app.weather.api,
-    app.work_orders.api,
     app.integrations.api.points,
     app.integrations.api.sensors,
     app.integrations.api.push,
     app.operations.api.settings,
     app.operations.api.records,
     app.accounts.api,
+    app.work_orders.api.orders,
+    app.work_orders.api.resources,
 )
 AT_THE_ROOT = (app.operations.api.monitoring,)
 PAGES = (
@@ -104,12 +117,17 @@ PAGES = (
     app.grading.pages.calibrations,
     app.grading.pages.review,
     app.grading.pages.swabs,
-    app.planning.pages,
+    app.planning.pages.plans,
+    app.planning.pages.rules,
+    app.planning.pages.schedule,
+    app.reports.pages,
     app.recordings.pages.flights,
     app.recordings.pages.recordings,
     app.recordings.pages.setups,
     app.weather.pages,
-    app.work_orders.pages,
+    app.work_orders.pages.field,
+    app.work_orders.pages.orders,
+    app.work_orders.pages.resources,
 )
 
 

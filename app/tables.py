@@ -12,6 +12,7 @@ import app.core.preferences
 import app.grading.models
 import app.integrations.live.models
 import app.integrations.push.models
+import app.planning.models
 import app.recordings.flights.models
 import app.recordings.models
 import app.recordings.renderings.models

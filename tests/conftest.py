@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.sites",
     "tests.support.live",
     "tests.support.integrations",
+    "tests.support.work",
     "tests.support.calibrating",
 ]
 

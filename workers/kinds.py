@@ -9,6 +9,7 @@ from app.accounts import sessions
 from app.core import clock, idempotency, jobs
 from app.core.jobs import Job
 from app.grading import calibrations, quiet_clips, regrading
+from app.planning import plans
 from app.recordings import service as recordings
 from app.recordings.flights import clips
 from app.recordings.renderings import service as renderings
@@ -19,6 +20,7 @@ from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
 from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
 from workers.grading import GRADE_RECORDING
+from workers.planning import COMPARE_CREWS, MAKE_PLAN
 from workers.rendering import READ_EXCERPT, RENDER_PREVIEW
 from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_RAIN, FOLLOW_WEATHER
@@ -57,5 +59,7 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     "drop_old_originals": DROP_OLD_ORIGINALS,
     **live.KINDS,
     **pushing.KINDS,
+    plans.PLAN_JOB: MAKE_PLAN,
+    plans.COMPARE_JOB: COMPARE_CREWS,
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

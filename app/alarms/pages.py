@@ -24,7 +24,9 @@ def alarms_page(
     query = AlarmQuery(active=not closed, kind=kind, string_id=string_id, cursor=cursor, limit=50)
     with caller.read() as db:
         page, counts = service.search(db, query), service.active_counts(db)
-        return caller.render("alarms/list.html", page=page, closed=closed, kind=kind, counts=counts)
+        return caller.render(
+            "alarms/list.html", page=page, closed=closed, kind=kind, counts=counts, query=query
+        )
 
 
 @router.post("/acknowledgements")

@@ -1,74 +1,222 @@
+"""A work order's life: draft, issued, in progress, then done or cancelled.
+
+Every change takes the lock "orders", so that what it checked still holds when it commits.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets import washes
+from app.assets.models import String
 from app.assets.schemas import WashIn
 from app.conditions import queries
 from app.conditions import service as conditions
 from app.conditions.models import Condition
-from app.core import audit, clock, events
+from app.core import audit, clock, events, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.core.paging import Page, page_of
-from app.work_orders.models import OrderItem, OrderState, Outcome, WorkOrder
-from app.work_orders.schemas import Completion, OrderIn, OrderQuery
+from app.core.web import formats
+from app.work_orders import crews, routing, safety
+from app.work_orders.models import OPEN, UNDER_WAY, OrderItem, OrderState, Outcome, WorkOrder
+from app.work_orders.schemas import MAX_STRINGS, Completion, OrderChanges, OrderIn, WorkRules
 
-ON_ORDER = sa.select(OrderItem.string_id).where(OrderItem.outcome == Outcome.PENDING)
+ON_ORDER = sa.select(OrderItem.string_id).where(OrderItem.held == sa.true())
 
 
-def issue(db: Session, typed: OrderIn) -> WorkOrder:
+def locked(db: Session, order_id: int, allowed: Collection[OrderState] | None = None) -> WorkOrder:
     lock(db, "orders")
-    chosen = queries.with_strings().where(Condition.string_id.in_(typed.string_ids))
-    found = db.scalars(chosen.order_by(*queries.ORDERS["register"])).all()
-    if not found or len(found) != len(set(typed.string_ids)):
-        raise FieldError("string_ids", "Choose at least one string, all from the register.")
-    if taken := db.scalar(chosen.where(Condition.string_id.in_(ON_ORDER)).limit(1)):
-        raise ConflictError(f"{taken.string.label} is already on an open work order.")
+    order = fetch(db, WorkOrder, order_id, lock=True)
+    if allowed and order.state not in allowed:
+        if order.state is OrderState.DRAFT:
+            raise ConflictError(f"{order.number} is still a draft. A planner must issue it first.")
+        raise ConflictError(f"{order.number} is already {formats.words(order.state).lower()}.")
+    return order
+
+
+def create(db: Session, typed: OrderIn, *, routed: bool = False) -> WorkOrder:
+    """With `routed`, the strings come in driving order."""
+    lock(db, "orders")
     order = WorkOrder(
-        **typed.model_dump(exclude={"string_ids"}),
-        state=OrderState.ISSUED,
+        **typed.model_dump(exclude={"string_ids", "draft"}),
+        state=OrderState.DRAFT,
+        checklist=[],
         created_by=actor_of(db),
-        items=[OrderItem(string=c.string, grade=c.grade, reason=c.reason) for c in found],
+        items=_new_items(db, typed.string_ids, "string_ids"),
     )
+    _assign(db, order, typed.crew)
+    if not routed:
+        _route(db, order)
     db.add(order)
     db.flush()
-    _announce(db, order, "issued", crew=order.crew, strings=len(found))
+    if typed.draft:
+        _announce(db, order, "drafted", crew=order.crew, strings=len(order.items))
+    else:
+        _issue(db, order)
     return order
+
+
+def _new_items(db: Session, string_ids: Sequence[int], field: str) -> list[OrderItem]:
+    positions = {string_id: at for at, string_id in enumerate(dict.fromkeys(string_ids))}
+    chosen = queries.with_strings().where(Condition.string_id.in_(positions))
+    found = sorted(db.scalars(chosen), key=lambda condition: positions[condition.string_id])
+    if not found or len(found) != len(positions):
+        raise FieldError(field, "Choose at least one string, all from the register.")
+    if taken := db.scalar(ON_ORDER.where(OrderItem.string_id.in_(positions)).limit(1)):
+        label = db.get_one(String, taken).label
+        raise ConflictError(f"{label} is already on an open work order.")
+    return [
+        OrderItem(string=each.string, position=at, grade=each.grade, reason=each.reason, held=True)
+        for at, each in enumerate(found)
+    ]
+
+
+def _assign(db: Session, order: WorkOrder, name: str) -> None:
+    crew = crews.named(db, name)
+    order.crew, order.crew_id = (crew.name, crew.id) if crew else (name, None)
+    if crew and order.method is None:
+        order.method = crew.method
+
+
+def _route(db: Session, order: WorkOrder) -> None:
+    strings = (item.string for item in order.items)
+    route = routing.in_route_order(strings, crews.named(db, order.crew))
+    positions = {string.id: at for at, string in enumerate(route)}
+    for item in order.items:
+        item.position = positions[item.string.id]
+    order.items.sort(key=lambda item: item.position)
+
+
+def issue(db: Session, order_id: int) -> WorkOrder:
+    order = locked(db, order_id, [OrderState.DRAFT])
+    _issue(db, order)
+    return order
+
+
+def _issue(db: Session, order: WorkOrder) -> None:
+    _check(db, order, order.items)
+    order.state, order.issued_at = OrderState.ISSUED, clock.now()
+    order.checklist = preferences.load(db, WorkRules).checklist
+    _announce(db, order, "issued", crew=order.crew, strings=len(order.items))
+
+
+def _check(db: Session, order: WorkOrder, items: Sequence[OrderItem]) -> None:
+    strings = [item.string for item in items if item.held]
+    found = safety.objections(db, strings, order.method, order.planned_on)
+    if first := next((string for string in strings if string.id in found), None):
+        others = f" ({formats.count(len(found) - 1, 'other string')} too.)" * (len(found) > 1)
+        raise ConflictError(f"{first.label} cannot be on this order. {found[first.id]}{others}")
+
+
+def change(db: Session, order_id: int, typed: OrderChanges) -> WorkOrder:
+    order = locked(db, order_id, OPEN)
+    lists = {"add_string_ids", "remove_string_ids"}
+    wanted = typed.model_dump(exclude_unset=True, exclude=lists)
+    for needed in ("crew", "planned_on"):
+        if wanted.get(needed, True) is None:
+            raise FieldError(needed, "This is needed.")
+    if wanted.get("method", True) is None and order.method and order.issued_at:
+        raise FieldError("method", "An issued order keeps a method. Choose live or dead.")
+    before = {name: getattr(order, name) for name in (*wanted, "method")}
+    for name, value in wanted.items():
+        setattr(order, name, value)
+    _assign(db, order, order.crew)
+    changed = {
+        name: [old, new] for name, old in before.items() if (new := getattr(order, name)) != old
+    }
+    added = _change_strings(db, order, typed)
+    if order.state is not OrderState.DRAFT:
+        _check(db, order, order.items if {"method", "planned_on"} & set(changed) else added)
+    changed |= {name: value for name in lists if (value := getattr(typed, name))}
+    if set(changed) - {"external_ref"}:
+        order.revision += 1
+    if changed:
+        _announce(db, order, "changed", **changed)
+    db.flush()
+    return order
+
+
+def _change_strings(db: Session, order: WorkOrder, typed: OrderChanges) -> list[OrderItem]:
+    listed = {item.string_id: item for item in order.items}
+    for string_id in set(typed.remove_string_ids):
+        if string_id not in listed or listed[string_id].outcome is not Outcome.PENDING:
+            message = f"String {string_id} is not waiting to be washed on this order."
+            raise FieldError("remove_string_ids", message)
+        order.items.remove(listed[string_id])
+    if twice := listed.keys() & typed.add_string_ids:
+        raise FieldError("add_string_ids", f"String {min(twice)} is on this order already.")
+    added = _new_items(db, typed.add_string_ids, "add_string_ids") if typed.add_string_ids else []
+    order.items.extend(added)
+    if not 0 < len(order.items) <= MAX_STRINGS:
+        raise ConflictError(f"An order lists 1 to {MAX_STRINGS:,} strings. Cancel or split it.")
+    if added:
+        _route(db, order)
+    return added
+
+
+def mark_washed(db: Session, order: WorkOrder, item: OrderItem, at: datetime) -> None:
+    """The caller refreshes the string's condition."""
+    if item.outcome is not Outcome.WASHED:
+        wash = washes.record(db, item.string_id, WashIn(washed_at=at, note=order.number))
+        item.outcome, item.wash_id, item.skip_reason = Outcome.WASHED, wash.id, None
+        item.marked_at, item.held = at, False
+
+
+def mark_skipped(db: Session, order: WorkOrder, item: OrderItem, at: datetime, why: str) -> None:
+    """Takes back an earlier mark of washed. The caller refreshes the string's condition."""
+    if item.wash_id:
+        washes.void(db, item.wash_id, f"Marked as skipped on {order.number}: {why}")
+        elsewhere = db.scalar(ON_ORDER.where(OrderItem.string_id == item.string_id))
+        item.wash_id, item.held = None, order.is_open and not elsewhere
+    item.outcome, item.skip_reason, item.marked_at = Outcome.SKIPPED, why, at
+
+
+def tick(order: WorkOrder, checked: Collection[str]) -> None:
+    order.checked = [line for line in order.checklist if line in checked or line in order.checked]
 
 
 def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
-    order = _close(db, order_id, OrderState.DONE)
-    washed, listed = set(typed.washed_string_ids), {item.string_id for item in order.items}
-    if strangers := washed - listed:
+    order = locked(db, order_id, UNDER_WAY)
+    washed = set(typed.washed_string_ids)
+    if strangers := washed - {item.string_id for item in order.items}:
         raise FieldError("washed_string_ids", f"String {min(strangers)} is not on this order.")
-    if washed != listed and not typed.skip_reason:
-        raise FieldError("skip_reason", "Say why the other strings were not washed.")
-    wash = WashIn(washed_at=typed.washed_at, note=order.number)
     for item in sorted(order.items, key=lambda item: item.string_id):
         if item.string_id in washed:
-            item.outcome, item.wash_id = Outcome.WASHED, washes.record(db, item.string_id, wash).id
-        else:
-            item.outcome, item.skip_reason = Outcome.SKIPPED, typed.skip_reason
+            mark_washed(db, order, item, typed.washed_at)
+        elif item.outcome is Outcome.PENDING:
+            if not typed.skip_reason:
+                raise FieldError("skip_reason", "Say why the other strings were not washed.")
+            mark_skipped(db, order, item, typed.washed_at, typed.skip_reason)
     conditions.refresh(db, washed)
-    _announce(db, order, "completed", washed=len(washed), skipped=len(listed - washed))
+    tick(order, typed.checked)
+    sign_off(db, order, actor_of(db), clock.now(), typed.note)
     return order
 
 
+def sign_off(db: Session, order: WorkOrder, by: str, at: datetime, note: str | None) -> None:
+    _close(order, OrderState.DONE, by, at, note)
+    counts = {"washed": order.count(Outcome.WASHED), "skipped": order.count(Outcome.SKIPPED)}
+    _announce(db, order, "completed", **counts)
+
+
 def cancel(db: Session, order_id: int, why: str) -> WorkOrder:
-    order = _close(db, order_id, OrderState.CANCELLED)
-    for item in order.items:
-        item.outcome = Outcome.CANCELLED
+    """Washes already marked stay on record."""
+    order = locked(db, order_id, OPEN)
+    _close(order, OrderState.CANCELLED, actor_of(db), clock.now(), why)
+    order.revision += 1
     _announce(db, order, "cancelled", why=why)
     return order
 
 
-def _close(db: Session, order_id: int, state: OrderState) -> WorkOrder:
-    order = fetch(db, WorkOrder, order_id, lock=True)
-    if order.state is not OrderState.ISSUED:
-        raise ConflictError(f"{order.number} is already {order.state}.")
-    order.state, order.closed_at, order.closed_by = state, clock.now(), actor_of(db)
-    return order
+def _close(order: WorkOrder, state: OrderState, by: str, at: datetime, note: str | None) -> None:
+    order.state, order.closed_by, order.closed_at, order.closing_note = state, by, at, note
+    for item in order.items:
+        item.held = False
+        if item.outcome is Outcome.PENDING:
+            item.outcome = Outcome.CANCELLED
 
 
 def _announce(db: Session, order: WorkOrder, verb: str, **detail: object) -> None:
@@ -76,13 +224,6 @@ def _announce(db: Session, order: WorkOrder, verb: str, **detail: object) -> Non
     events.publish(db, f"order.{verb}", order_id=order.id)
 
 
-def search(db: Session, query: OrderQuery) -> Page[WorkOrder]:
-    orders = sa.select(WorkOrder).filter_by(
-        **query.model_dump(include={"state"}, exclude_none=True)
-    )
-    return page_of(db, orders, [WorkOrder.id], query, descending=True)
-
-
 def open_order_of(db: Session, string_id: int) -> WorkOrder | None:
-    pending = sa.select(OrderItem.order_id).filter_by(string_id=string_id, outcome=Outcome.PENDING)
-    return db.scalar(sa.select(WorkOrder).where(WorkOrder.id.in_(pending)))
+    held = ON_ORDER.with_only_columns(OrderItem.order_id).where(OrderItem.string_id == string_id)
+    return db.scalar(sa.select(WorkOrder).where(WorkOrder.id.in_(held)))

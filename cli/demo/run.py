@@ -8,7 +8,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import calibration, flight, forecast, samples, sensors, utility, weather
+from cli.demo import calibration, flight, forecast, samples, sensors, utility, weather, work
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -37,6 +37,7 @@ def serve_demo(port: int) -> None:
     samples.upload_some(site)
     samples.write(folder / "samples")
     flight.build(site, folder / "samples" / "simulated-flight")
+    work.build(site)
     password = new_secret()[:12]
     with site.write() as db:
         users.set_password(

@@ -34,6 +34,27 @@ def upgrade() -> None:
     op.create_index("ix_audit_entries_subject", "audit_entries", ["subject"])
 
     op.create_table(
+        "crews",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("method", sa.String(40), nullable=False),
+        sa.Column("weekdays", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("days_off", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("strings_per_day", sa.Integer(), nullable=False),
+        sa.Column("hours_per_day", sa.Double(), nullable=False),
+        sa.Column("speed_kmh", sa.Double(), nullable=False),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("feed_digest", sa.Text(), nullable=True),
+        sa.Column(
+            "name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("feed_digest"),
+        sa.UniqueConstraint("name_key"),
+    )
+    op.create_table(
         "done_writes",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
@@ -113,6 +134,22 @@ def upgrade() -> None:
         sa.UniqueConstraint("sha256"),
     )
     op.create_table(
+        "plans",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("first_day", sa.Date(), nullable=False),
+        sa.Column("last_day", sa.Date(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("summary", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("basis", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("comparison_job_id", sa.Integer(), nullable=True),
+        sa.Column("comparison", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "preferences",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
@@ -177,21 +214,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("username"),
     )
-    op.create_table(
-        "work_orders",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(40), nullable=False),
-        sa.Column("crew", sa.Text(), nullable=False),
-        sa.Column("planned_on", sa.Date(), nullable=False),
-        sa.Column("notes", sa.Text(), nullable=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("created_by", sa.Text(), nullable=False),
-        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
-        sa.Column("closed_by", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index("ix_work_orders_state", "work_orders", ["state"])
-
     op.create_table(
         "zone_estimates",
         sa.Column("zone", sa.Text(), nullable=False),
@@ -369,6 +391,69 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("station_id", "at"),
     )
     op.create_table(
+        "work_orders",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("crew", sa.Text(), nullable=False),
+        sa.Column("crew_id", sa.Integer(), nullable=True),
+        sa.Column("planned_on", sa.Date(), nullable=False),
+        sa.Column("method", sa.String(40), nullable=True),
+        sa.Column("external_ref", sa.Text(), nullable=True),
+        sa.Column("permit", sa.Text(), nullable=True),
+        sa.Column("reclose_block", sa.Text(), nullable=True),
+        sa.Column("notes", sa.Text(), nullable=True),
+        sa.Column("checklist", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("checked", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("issued_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("closed_by", sa.Text(), nullable=True),
+        sa.Column("closing_note", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["crew_id"], ["crews.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_work_orders_crew_id_planned_on", "work_orders", ["crew_id", "planned_on"])
+    op.create_index("ix_work_orders_external_ref", "work_orders", ["external_ref"])
+    op.create_index("ix_work_orders_planned_on_id", "work_orders", ["planned_on", "id"])
+    op.create_index("ix_work_orders_state_planned_on", "work_orders", ["state", "planned_on"])
+
+    op.create_table(
+        "outages",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("circuit_id", sa.Integer(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column("first_day", sa.Date(), nullable=False),
+        sa.Column("last_day", sa.Date(), nullable=False),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("cancelled_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["circuit_id"], ["circuits.id"]),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_outages_circuit_id_last_day", "outages", ["circuit_id", "last_day"])
+
+    op.create_table(
+        "plan_routes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("plan_id", sa.Integer(), nullable=False),
+        sa.Column("crew_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("towers", sa.Integer(), nullable=False),
+        sa.Column("strings", sa.Integer(), nullable=False),
+        sa.Column("late_strings", sa.Integer(), nullable=False),
+        sa.Column("travel_km", sa.Double(), nullable=False),
+        sa.Column("minutes", sa.Double(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["crew_id"], ["crews.id"]),
+        sa.ForeignKeyConstraint(["order_id"], ["work_orders.id"]),
+        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("plan_id", "day", "crew_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "station_links",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("station_id", sa.Integer(), nullable=False),
@@ -416,6 +501,23 @@ def upgrade() -> None:
         sa.Column("track", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(["flight_id"], ["flights.id"]),
         sa.PrimaryKeyConstraint("flight_id", "stem"),
+    )
+    op.create_table(
+        "adjustments",
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("day", sa.Date(), nullable=True),
+        sa.Column("crew_id", sa.Integer(), nullable=True),
+        sa.Column("until", sa.Date(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("risk", sa.Double(), nullable=False),
+        sa.Column("flashed_over", sa.Boolean(), nullable=False),
+        sa.Column("evidence_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_washed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["crew_id"], ["crews.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("string_id"),
     )
     op.create_table(
         "conditions",
@@ -477,6 +579,58 @@ def upgrade() -> None:
         "ix_flashovers_string_id_occurred_at", "flashovers", ["string_id", "occurred_at"]
     )
 
+    op.create_table(
+        "live_approvals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("engineer", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("evidence_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_washed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("esdd_high", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_live_approvals_string_id", "live_approvals", ["string_id"])
+
+    op.create_table(
+        "order_entries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.Column("detail", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("storage_key", sa.Text(), nullable=True),
+        sa.Column("made_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sent_by", sa.Text(), nullable=False),
+        sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("doubt", sa.Text(), nullable=True),
+        sa.Column("reviewed_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["order_id"], ["work_orders.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("order_id", "key"),
+    )
+    op.create_index("ix_order_entries_state_order_id", "order_entries", ["state", "order_id"])
+
+    op.create_table(
+        "plan_surveys",
+        sa.Column("plan_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(40), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("worth", sa.Double(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=True),
+        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("plan_id", "position"),
+    )
     op.create_table(
         "recordings",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -705,9 +859,13 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("order_id", sa.Integer(), nullable=False),
         sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("grade", sa.String(40), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("swab_first", sa.Boolean(), nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
         sa.Column("outcome", sa.String(40), nullable=False),
+        sa.Column("marked_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("skip_reason", sa.Text(), nullable=True),
         sa.Column("wash_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["order_id"], ["work_orders.id"]),
@@ -715,16 +873,38 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["wash_id"], ["washes.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_order_items_order_id", "order_items", ["order_id"])
     op.create_index(
-        "ix_order_items_pending_string",
+        "ix_order_items_held_string",
         "order_items",
         ["string_id"],
         unique=True,
-        sqlite_where=sa.text("outcome = 'pending'"),
-        postgresql_where=sa.text("outcome = 'pending'"),
+        sqlite_where=sa.text("held = 1"),
+        postgresql_where=sa.text("held"),
     )
+    op.create_index("ix_order_items_order_id", "order_items", ["order_id"])
     op.create_index("ix_order_items_string_id", "order_items", ["string_id"])
+    op.create_index("ix_order_items_wash_id", "order_items", ["wash_id"])
+
+    op.create_table(
+        "plan_items",
+        sa.Column("plan_id", sa.Integer(), nullable=False),
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("route_id", sa.Integer(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("obstacle", sa.String(40), nullable=True),
+        sa.Column("risk", sa.Double(), nullable=False),
+        sa.Column("due_on", sa.Date(), nullable=True),
+        sa.Column("evidence_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_washed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("hazard", sa.String(40), nullable=True),
+        sa.Column("circuit_id", sa.Integer(), nullable=True),
+        sa.Column("awaits_approval", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"]),
+        sa.ForeignKeyConstraint(["route_id"], ["plan_routes.id"]),
+        sa.ForeignKeyConstraint(["string_id"], ["conditions.string_id"]),
+        sa.PrimaryKeyConstraint("plan_id", "string_id"),
+    )
+    op.create_index("ix_plan_items_route_id_position", "plan_items", ["route_id", "position"])
 
     op.create_table(
         "sensor_blocks",

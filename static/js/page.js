@@ -21,3 +21,15 @@ async function watch(section) {
   }
 }
 document.querySelectorAll("[data-watch]").forEach(watch);
+
+// Orders stored for working with no signal are not left for the phone's next user.
+document.querySelector('[action="/sign-out"]')?.addEventListener("submit", () => {
+  window.caches?.delete("field");
+});
+
+// A box that ticks every other in its group.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-tick-all]")) return;
+  const boxes = target.closest("tbody, fieldset, table").querySelectorAll("input[type=checkbox]");
+  boxes.forEach((box) => (box.checked = target.checked));
+});

@@ -1,15 +1,17 @@
 """HTML answers."""
 
 import hashlib
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import cache
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2.runtime import Context
+from pydantic import BaseModel
 
 from app.core.settings import bundled
 from app.core.web import formats
@@ -42,6 +44,13 @@ def _here(context: Context, **changes: object) -> str:
     return f"{url.path}?{url.query}" if url.query else str(url.path)
 
 
+def _as_query(filters: BaseModel | Mapping[str, object]) -> str:
+    """A list's filters as the end of an address, without its paging."""
+    given = {name: value for name, value in dict(filters).items() if value not in (None, "")}
+    query = urlencode({name: given[name] for name in given if name not in ("limit", "cursor")})
+    return f"?{query}" if query else ""
+
+
 @cache
 def _static(path: str) -> str:
     """An address that changes with the file, so that an upgrade never meets a stale copy."""
@@ -58,6 +67,7 @@ environment = jinja2.Environment(
 )
 environment.globals.update(here=_here, static=_static, grades=GRADES, grade_edges=EDGES_MG_CM2)
 environment.filters.update(
+    as_query=_as_query,
     day=_day,
     moment=_moment,
     local=_local,

@@ -10,7 +10,7 @@ from app.core import clock
 from app.planning import service as planning
 from app.recordings.flights import service as flights
 from app.recordings.models import Recording, State
-from app.work_orders.models import OrderState, WorkOrder
+from app.work_orders.models import OPEN, WorkOrder
 
 router = APIRouter()
 
@@ -27,7 +27,7 @@ def overview_page(caller: Viewer) -> Response:
             waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),
             unconfirmed=flights.unconfirmed_counts(db),
             review_count=review_queue.count(db),
-            order_count=db.scalar(count.where(WorkOrder.state == OrderState.ISSUED)),
+            order_count=db.scalar(count.where(WorkOrder.state.in_(OPEN))),
             savings=savings.total(db),
             grade_counts=queries.grade_counts(db),
             worst=queries.search(db, StringQuery(order="worst", limit=8)).items,

@@ -3,8 +3,6 @@
 Times and costs are whole seconds, so that every stage agrees exactly on what fits.
 """
 
-from datetime import timedelta
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,8 +22,7 @@ PINNED_S = 1e9
 class Board:
     def __init__(self, problem: Problem) -> None:
         self.problem, costs = problem, problem.costs
-        count = (problem.last_day - problem.first_day).days + 1
-        self.days = [problem.first_day + timedelta(days=day) for day in range(count)]
+        self.days = problem.days
         self.stops = stops_of(problem)
         self.setup_s = round(costs.minutes_per_tower * 60)
         self.crew_day_s = round(costs.crew_day_minutes * 60)
@@ -80,9 +77,9 @@ class Board:
 
         tower_due = np.array([(stop.tower_due_on - start).days for stop in stops])
         early = np.maximum(0, tower_due[:, None] - days) * self.strings[:, None]
-        late = np.column_stack([lateness(day) for day in days])
+        late = np.column_stack([lateness(day) for day in range(len(days))])
         self.timing_s: Floats = np.rint((late + early * costs.early_minutes) * 60)
-        left_out = lateness(days[-1] + costs.left_out_days) + sizes * costs.left_out_minutes
+        left_out = lateness(len(days) - 1 + costs.left_out_days) + sizes * costs.left_out_minutes
         pinned = np.array([is_pinned(stop.first) for stop in stops])
         self.left_out_s: Floats = np.rint(left_out * 60) + pinned * PINNED_S
 
@@ -140,7 +137,7 @@ class Board:
         The leg home is charged a set-up too, which callers take off once per route.
         """
         drive_s: Floats = np.rint(self.geography.km(start, end) * s_per_km)
-        return drive_s + self.setup_s * (np.asarray(start) != end)
+        return np.where(start == end, drive_s, drive_s + self.setup_s)
 
     def path(self, slot: int, stops: list[int]) -> Indices:
         return np.array([self.base[slot], *self.point[stops], self.base[slot]])

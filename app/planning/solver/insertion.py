@@ -7,9 +7,12 @@ import numpy as np
 from app.planning.solver.board import Board, Routes
 
 
-def insert_all(board: Board, progress: Callable[[float], None]) -> Routes:
-    tours = _Tours(board)
-    order = np.argsort(-board.left_out_s / board.strings, kind="stable")
+def insert_rest(
+    board: Board, routes: Routes, scarcity: float, progress: Callable[[float], None]
+) -> Routes:
+    """`scarcity` multiplies the cost of a detour, for the later work that it may crowd out."""
+    tours, rest = _Tours(board, routes, scarcity), board.left_out(routes)
+    order = rest[np.argsort(-board.left_out_s[rest] / board.strings[rest], kind="stable")]
     for done, stop in enumerate(order.tolist()):
         tours.insert(stop)
         if done % 1000 == 999:
@@ -23,8 +26,8 @@ class _Tours:
     Nodes are the slots, then the stops. A gap is named by the node before it.
     """
 
-    def __init__(self, board: Board) -> None:
-        self.board, self.slots = board, len(board.day)
+    def __init__(self, board: Board, routes: Routes, scarcity: float) -> None:
+        self.board, self.scarcity, self.slots = board, scarcity, len(board.day)
         self.point = np.concatenate([board.base, board.point])
         self.next = np.arange(len(self.point))
         # Stops on no route belong to one slot more, which is never open.
@@ -33,6 +36,17 @@ class _Tours:
         self.leg_s[: self.slots] = board.setup_s
         self.room = board.capacity.copy()
         self.spare_s = board.shift_s.copy()
+        for slot, stops in enumerate(routes):
+            if stops:
+                self._load(slot, stops)
+
+    def _load(self, slot: int, stops: list[int]) -> None:
+        board, path = self.board, self.board.path(slot, stops)
+        ring = [slot, *(self.slots + stop for stop in stops)]
+        self.next[ring], self.slot[ring] = np.roll(ring, -1), slot
+        self.leg_s[ring] = board.leg_s(path[:-1], path[1:], board.s_per_km[slot])
+        self.room[slot] -= board.strings[stops].sum()
+        self.spare_s[slot] -= board.moving_s(slot, stops) + board.wash_s[stops].sum()
 
     def insert(self, stop: int) -> None:
         board, node = self.board, self.slots + stop
@@ -46,8 +60,10 @@ class _Tours:
         there_s = board.leg_s(self.point[gaps], here, pace)
         onward_s = board.leg_s(here, self.point[self.next[gaps]], pace)
         added_s = there_s + onward_s - self.leg_s[gaps]
-        opening_s = board.crew_day_s * (self.next[gaps] == gaps)
-        cost_s = added_s + opening_s + board.timing_s[stop][board.day[slots]]
+        # The drive to a new route is weighed less than a detour, since later stops share it.
+        opening_s = board.crew_day_s + added_s * self.scarcity ** (1 / 3)
+        cost_s = np.where(self.next[gaps] == gaps, opening_s, added_s * self.scarcity)
+        cost_s += board.timing_s[stop][board.day[slots]]
         cost_s[added_s + board.wash_s[stop] > self.spare_s[slots]] = np.inf
         best = int(cost_s.argmin())
         if np.isinf(cost_s[best]):

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from itertools import groupby
 
-from app.planning.solver.board import Board
-from app.planning.solver.insertion import insert_all
+from app.planning.solver.board import Board, Routes
+from app.planning.solver.insertion import insert_rest
 from app.planning.solver.problem import Leftover, Problem, Route, Schedule, Visit
 from app.planning.solver.search import improve
 
-FIRST_SCHEDULE_SHARE = 0.3
+SCARCITIES = (5, 30)
+"""For crews with time to spare, and for crews with too much to do. Both are tried."""
 
 
 def plan(
@@ -20,10 +21,15 @@ def plan(
     An effort of 1, which the site's plans use, searches for seconds for one that costs less.
     """
     board = Board(problem)
-    routes = insert_all(board, lambda share: progress(share * FIRST_SCHEDULE_SHARE))
+    routes: Routes = [[] for _ in board.day]
     if effort > 0:
-        rest = 1 - FIRST_SCHEDULE_SHARE
-        improve(board, routes, effort, lambda share: progress(FIRST_SCHEDULE_SHARE + share * rest))
+        firsts = [
+            insert_rest(board, routes, scarcity, _between(progress, 0.15 * at, 0.15 * (at + 1)))
+            for at, scarcity in enumerate(SCARCITIES)
+        ]
+        routes = min(firsts, key=board.cost_s)
+        improve(board, routes, effort, _between(progress, 0.3, 0.95))
+    routes = insert_rest(board, routes, 1, _between(progress, 0.95, 1))
     leftovers = [
         Leftover(need.string_id, need.risk, obstacle)
         for stop in board.left_out(routes).tolist()
@@ -35,6 +41,12 @@ def plan(
         tuple(sorted(leftovers, key=lambda left: (-left.risk, left.string_id))),
         board.cost_s(routes) / 60,
     )
+
+
+def _between(
+    progress: Callable[[float], None], start: float, end: float
+) -> Callable[[float], None]:
+    return lambda share: progress(start + share * (end - start))
 
 
 def _route(board: Board, slot: int, stops: list[int]) -> Route:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from enum import StrEnum
 
 from app.work_orders.methods import Method
@@ -94,6 +94,11 @@ class Problem:
     """By tower id, the days too windy or cold to wash."""
     costs: Costs = Costs()
 
+    @property
+    def days(self) -> list[date]:
+        count = (self.last_day - self.first_day).days + 1
+        return [self.first_day + timedelta(days=day) for day in range(count)]
+
 
 @dataclass(frozen=True, slots=True)
 class Visit:
@@ -120,6 +125,8 @@ class Obstacle(StrEnum):
     PIN = "pin"
     TOO_FAR = "too_far"
     NO_ROOM = "no_room"
+    EXCLUDED = "excluded"
+    """By a planner. The solver never sees such a string."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,23 +6,29 @@ being early or late on that day. A stop's prize is the cost of leaving it out.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyvrp
 from pyvrp.stop import MaxIterations
 
 from app.planning.solver.board import Board, Routes
-from app.planning.solver.geography import Indices
+from app.planning.solver.geography import Floats, Indices
 
-WHOLE_STOPS = 60
-WHOLE_SLOTS = 60
-PART_STOPS = 45
-PART_LEFT_OUT = 10
-PART_EMPTY_SLOTS = 3
-PART_ITERATIONS = 60
-WHOLE_ITERATIONS = 3000
-KM_PER_DAY = 1.0
-"""In choosing neighbours, a day between two routes counts as this far."""
+WHOLE_STOPS = 40
+WHOLE_CELLS = 3000
+"""A problem is solved in one piece up to this many stops, and stops times slots."""
+ITERATIONS_PER_STOP = 200
+MOST_ITERATIONS = 3000
+MOST_PARTS = 1200
+PART_STOPS = 24
+PART_LEFT_OUT = 8
+PART_EMPTY_SLOTS = 2
+PART_ITERATIONS = 10
+NEAREST = 120
+KM_PER_DAY = (0.1, 1.0, 10.0)
+"""In choosing neighbours, a day between two routes counts as one of these distances."""
+LEFT_OUT = -1
 
 
 @dataclass(frozen=True)
@@ -33,45 +39,52 @@ class Part:
 
 def improve(board: Board, routes: Routes, effort: float, progress: Callable[[float], None]) -> None:
     """Effort is counted in iterations, never in seconds, so that results repeat."""
-    if len(board.stops) <= WHOLE_STOPS and len(routes) <= WHOLE_SLOTS:
-        whole = Part(list(range(len(routes))), list(range(len(board.stops))))
-        _solve(board, routes, whole, round(effort * WHOLE_ITERATIONS), seed=0)
+    count = len(board.stops)
+    if not count or not routes:
         return
-    random = np.random.default_rng(0)
-    rounds = round(effort * min(600, 20 + len(board.stops)))
-    for done in range(rounds):
-        if part := _neighbourhood(board, routes, random):
-            _solve(board, routes, part, PART_ITERATIONS, seed=done)
-        progress(done / rounds)
+    if count <= WHOLE_STOPS and count * len(routes) <= WHOLE_CELLS:
+        iterations = round(effort * min(MOST_ITERATIONS, ITERATIONS_PER_STOP * count))
+        _solve(
+            board, routes, Part(list(range(len(routes))), list(range(count))), iterations, seed=0
+        )
+        return
+    slot_of = np.full(count, LEFT_OUT)
+    for slot, stops in enumerate(routes):
+        slot_of[stops] = slot
+    random, parts = np.random.default_rng(0), round(effort * min(MOST_PARTS, 200 + 2 * count))
+    for done in range(parts):
+        part = _neighbourhood(board, routes, slot_of, random)
+        _solve(board, routes, part, PART_ITERATIONS, seed=done)
+        slot_of[part.stops] = LEFT_OUT
+        for slot in part.slots:
+            slot_of[routes[slot]] = slot
+        progress(done / parts)
 
 
-def _neighbourhood(board: Board, routes: Routes, random: np.random.Generator) -> Part | None:
-    used = np.flatnonzero([bool(route) for route in routes])
-    if not len(used):
-        return None
-    centre_slot = random.choice(used)
-    centre = routes[centre_slot][random.integers(len(routes[centre_slot]))]
+def _neighbourhood(
+    board: Board, routes: Routes, slot_of: Indices, random: np.random.Generator
+) -> Part:
+    """Around a stop drawn at random: nearby routes, nearby leftovers, and a few idle slots."""
+    centre, placed = random.integers(len(slot_of)), slot_of != LEFT_OUT
+    day = board.day[slot_of[centre]] if placed[centre] else board.timing_s[centre].argmin()
+    days_km = random.choice(KM_PER_DAY) * np.abs(board.day - day)
 
-    def km_to(stops: Indices) -> np.ndarray:
-        return board.geography.km(board.point[centre], board.point[stops])
+    def nearest(points: Indices, added_km: Floats, count: int) -> Indices:
+        km = board.geography.km(board.point[centre], points) + added_km
+        km *= random.uniform(1, 3, len(km))
+        reach_km = np.partition(km, count)[count] if len(km) > count else np.inf
+        within = np.flatnonzero(km <= reach_km)
+        return within[np.argsort(km[within], kind="stable")[:count]]
 
-    days_apart = np.abs(board.day - board.day[centre_slot])
-    members = np.array([routes[slot][int(random.random() * len(routes[slot]))] for slot in used])
-    apart = (km_to(members) + KM_PER_DAY * (1 + days_apart[used])) * random.uniform(1, 2, len(used))
-    apart[used == centre_slot] = 0
-    part = Part([], [])
-    for slot in used[np.argsort(apart, kind="stable")].tolist():
-        if len(part.stops) >= PART_STOPS and len(part.slots) > 1:
-            break
-        part.slots.append(slot)
-        part.stops.extend(routes[slot])
-
-    empty = np.setdiff1d(np.flatnonzero(board.allowed(centre)), used)
-    from_base_km = board.geography.km(board.point[centre], board.base[empty])
-    apart = (from_base_km + KM_PER_DAY * (1 + days_apart[empty])) * random.uniform(1, 2, len(empty))
-    part.slots.extend(empty[np.argsort(apart, kind="stable")[:PART_EMPTY_SLOTS]].tolist())
-    left_out = board.left_out(routes)
-    part.stops.extend(left_out[np.argsort(km_to(left_out), kind="stable")[:PART_LEFT_OUT]].tolist())
+    near = nearest(board.point, placed * days_km[slot_of], NEAREST)
+    part = Part([], near[~placed[near]][:PART_LEFT_OUT].tolist())
+    for slot in dict.fromkeys(slot_of[near[placed[near]]].tolist()):
+        if len(part.stops) < PART_STOPS or len(part.slots) < 2:
+            part.slots.append(slot)
+            part.stops.extend(routes[slot])
+    idle = np.setdiff1d(np.flatnonzero(board.allowed(int(centre))), slot_of)
+    closest = nearest(board.base[idle], days_km[idle], PART_EMPTY_SLOTS)
+    part.slots.extend(idle[closest].tolist())
     return part
 
 
@@ -109,7 +122,8 @@ def _model(board: Board, part: Part, allowed: np.ndarray) -> pyvrp.ProblemData:
     bases, depot_of = np.unique(board.base[part.slots], return_inverse=True)
     points, depots = np.concatenate([bases, board.point[part.stops]]), len(bases)
     forbidden_s = 2 * board.left_out_s[part.stops].max()
-    costs, durations = [], []
+    costs: list[Any] = []
+    durations: list[Any] = []
     for vehicle, slot in enumerate(part.slots):
         duration_s = board.leg_s(points[:, None], points, board.s_per_km[slot])
         duration_s[depots:, :depots] -= board.setup_s

@@ -9,6 +9,7 @@ from app.core.paging import Paging
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.planning import service
+from app.work_orders import crews
 from app.work_orders import service as orders
 from app.work_orders.schemas import OrderIn
 
@@ -23,12 +24,15 @@ def schedule_page(
     with caller.read() as db:
         page = service.schedule(db, by, Paging(cursor=cursor, limit=50))
         total = service.due_count(db, by)
-        return caller.render("planning/schedule.html", page=page, total=total, days=days)
+        return caller.render(
+            "planning/schedule.html", page=page, total=total, days=days, crews=crews.active(db)
+        )
 
 
 @router.post("")
 def issue_order(caller: Planner, form: Form) -> Response:
     with form, caller.write() as db:
-        order = orders.issue(db, form.parse(OrderIn))
-        return redirect(f"/work-orders/{order.id}", f"{order.number} issued.")
+        order = orders.create(db, form.parse(OrderIn))
+        verb = "issued" if order.issued_at else "saved as a draft"
+        return redirect(f"/work-orders/{order.id}", f"{order.number} {verb}.")
     return schedule_page(caller)

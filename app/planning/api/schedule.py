@@ -2,19 +2,15 @@ from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 
 from app.accounts.access import Viewer
 from app.conditions.schemas import StringOut
 from app.core import clock
-from app.core.paging import Listing, Paging
+from app.core.paging import Listing
 from app.planning import service
+from app.planning.schemas import ScheduleQuery
 
 router = APIRouter(tags=["Planning"])
-
-
-class ScheduleQuery(Paging):
-    days: int = Field(default=30, ge=0, le=3650)
 
 
 @router.get("/schedule")

@@ -1,0 +1,80 @@
+"""What has changed since a plan was made, among the days that are still to approve."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.models import String
+from app.conditions.models import Condition
+from app.core import clock, preferences
+from app.core.web import formats
+from app.planning import inputs
+from app.planning.models import Plan, PlanItem, PlanRoute
+from app.planning.schemas import Changes
+from app.work_orders import safety
+from app.work_orders.service import ON_ORDER
+
+EXAMPLES = 5
+
+
+def changes(db: Session, plan: Plan) -> Changes:
+    now = inputs.basis(db, plan.first_day, plan.last_day)
+    sentences = [text for text, digest in now.items() if (plan.basis or {}).get(text) != digest]
+    strings = _changed_strings(db, plan)
+    sentences += [
+        f"{formats.count(len(rows), 'string has', 'strings have')} {what}."
+        for what, rows in strings.items()
+        if rows
+    ]
+    sentences += _lost_days(db, plan)
+    worst = sorted({row for rows in strings.values() for row in rows}, key=lambda r: (-r[1], r[0]))
+    # Risk drifts from day to day, but a hazard adds tens: the planner must see that afresh.
+    seen = [(string_id, risk // 5) for string_id, risk in sorted(worst)]
+    return Changes(
+        sentences=sentences,
+        examples=[db.get_one(String, string_id).label for string_id, _ in worst[:EXAMPLES]],
+        token=inputs.digest([plan.id, sentences, now, seen]) if sentences else None,
+    )
+
+
+def _changed_strings(db: Session, plan: Plan) -> dict[str, list[tuple[int, float]]]:
+    """Ids and risks, by what has happened to them."""
+    waiting = sa.select(PlanItem.string_id).outerjoin(PlanRoute, PlanRoute.id == PlanItem.route_id)
+    waiting = waiting.where(PlanItem.plan_id == plan.id, PlanRoute.order_id.is_(None))
+    judged = waiting.add_columns(Condition.risk).join(PlanItem.condition).join(Condition.string)
+    still_overdue = sa.and_(PlanItem.due_on <= plan.first_day, Condition.due_on <= plan.first_day)
+    differs = sa.or_(
+        PlanItem.due_on.is_distinct_from(Condition.due_on) & still_overdue.is_not(sa.true()),
+        PlanItem.evidence_at.is_distinct_from(Condition.evidence_at),
+        PlanItem.last_washed_at.is_distinct_from(Condition.last_washed_at),
+        PlanItem.hazard.is_distinct_from(Condition.hazard),
+        PlanItem.circuit_id.is_distinct_from(String.circuit_id),
+        PlanItem.awaits_approval != safety.awaits_approval(db).self_group(),
+        String.retired_at.is_not(None),
+    )
+    unplanned = inputs.in_service(Condition.string_id, Condition.risk).where(
+        Condition.due_on <= plan.last_day,
+        Condition.string_id.not_in(ON_ORDER),
+        ~waiting.where(PlanItem.string_id == Condition.string_id).exists(),
+    )
+    queries = {
+        "fallen due": unplanned,
+        "new evidence or a new due date": judged.where(differs),
+        "gone on another order": judged.where(PlanItem.string_id.in_(ON_ORDER)),
+    }
+    return {what: [(*row,) for row in db.execute(query)] for what, query in queries.items()}
+
+
+def _lost_days(db: Session, plan: Plan) -> list[str]:
+    waiting = sa.select(PlanRoute.crew_id, PlanRoute.day).filter_by(plan_id=plan.id, order_id=None)
+    days = [(crew_id, day) for crew_id, day in db.execute(waiting)]
+    today = clock.today(preferences.site_zone(db))
+    taken = inputs.taken_days(db, plan.first_day, plan.last_day)
+    counts = {
+        "passed": sum(day < today for _, day in days),
+        "been given another order": sum(pair in taken for pair in days),
+    }
+    return [
+        f"{formats.count(count, 'crew day has', 'crew days have')} {what}."
+        for what, count in counts.items()
+        if count
+    ]

@@ -1,0 +1,1 @@
+"""What leaves Creepage as a file: PDFs, spreadsheets and calendars."""

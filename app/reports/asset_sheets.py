@@ -1,0 +1,127 @@
+"""A line's condition, one string's history, and labels for towers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sqlalchemy.orm import Session
+
+from app.assets.models import Line, Tower
+from app.conditions import queries
+from app.conditions.models import Condition
+from app.conditions.schemas import StringQuery
+from app.core import clock, preferences
+from app.core.web import formats
+from app.dashboard import history
+from app.grading.models import Assessment
+from app.reports import pictures
+from app.reports.order_sheets import letterhead, position
+from app.work_orders.briefing import wash_result
+from ml.grades import GRADES, grade_of
+
+WORST_SHOWN = 15
+
+
+def _esdd(found: Condition | Assessment) -> str:
+    if found.esdd_mg_cm2 is None:
+        return formats.MISSING
+    low, high = formats.esdd(found.esdd_low), formats.esdd(found.esdd_high)
+    return f"{formats.esdd(found.esdd_mg_cm2)} ({low}–{high})"
+
+
+def _condition(condition: Condition, zone: ZoneInfo) -> dict[str, Any]:
+    standing = formats.words(condition.hazard or condition.status)
+    return {
+        "name": condition.string.name,
+        "tower": condition.string.tower.name,
+        "grade": condition.grade,
+        "esdd": _esdd(condition),
+        "standing": f"{standing}, inferred" if condition.inferred else standing,
+        "evidence": formats.day(condition.evidence_at, zone),
+        "washed": formats.day(condition.last_washed_at, zone),
+        "due": formats.day(condition.due_on, zone),
+        "reason": condition.reason,
+    }
+
+
+def line_report(db: Session, line: Line) -> dict[str, Any]:
+    zone, on_line = preferences.site_zone(db), queries.matching(StringQuery(line=line.name))
+    found = db.scalars(on_line.order_by(*queries.ORDERS["register"])).all()
+    grades, today = Counter(each.grade for each in found), clock.today(zone)
+    worst = sorted((each for each in found if each.risk > 0), key=lambda c: (-c.risk, c.rank))
+    counts = {
+        "Strings": len(found),
+        "Due now": sum(each.due_on is not None and each.due_on <= today for each in found),
+        "With trusted evidence": sum(each.trusted for each in found),
+        "Flashover or other hazard": sum(each.hazard is not None for each in found),
+    }
+    return letterhead(db) | {
+        "line": line.name,
+        "counts": [(name, f"{count:,}") for name, count in counts.items()],
+        "grades": [(grade, grades[grade]) for grade in (*GRADES, None)],
+        "worst": [_condition(each, zone) for each in worst[:WORST_SHOWN]],
+        "towers": [
+            {
+                "label": tower.name,
+                "position": position(tower),
+                "strings": [_condition(each, zone) for each in together],
+            }
+            for tower, together in groupby(found, key=lambda each: each.string.tower)
+        ],
+    }
+
+
+def _event(entry: history.Entry, zone: ZoneInfo) -> dict[str, Any]:
+    row: dict[str, Any] = {"at": formats.moment(entry.at, zone), "grade": None, "esdd": ""}
+    if entry.recording:
+        row |= {"what": "Recording", "detail": formats.words(entry.recording.state)}
+        if found := entry.assessment:
+            why = f": {formats.words(found.reason).lower()}" if found.reason else ""
+            detail = f"{formats.words(found.status)}{why}. {entry.recording.filename}"
+            row |= {"grade": found.grade, "esdd": _esdd(found), "detail": detail}
+        return row
+    record = entry.swab or entry.wash or entry.flashover
+    assert record is not None
+    said = [record.note, wash_result(entry.check, zone) if entry.check else None]
+    if record.voided_at:
+        said = [f"Voided: {record.void_reason}"]
+    elif entry.swab:
+        row |= {"grade": grade_of(entry.swab.esdd_mg_cm2)}
+        row |= {"esdd": formats.esdd(entry.swab.esdd_mg_cm2)}
+    return row | {"what": type(record).__name__, "detail": " · ".join(filter(None, said))}
+
+
+def string_report(db: Session, string_id: int) -> dict[str, Any]:
+    zone, condition = preferences.site_zone(db), queries.of_string(db, string_id)
+    string, entries = condition.string, history.of_string(db, string_id)
+    facts = {
+        "Circuit": string.circuit and string.circuit.name,
+        "Voltage, phase to phase": string.voltage_kv and f"{string.voltage_kv:g} kV",
+        "Creepage": string.creepage_mm and f"{string.creepage_mm:,.0f} mm",
+        "Material": string.material and formats.words(string.material),
+        "Position": position(string.tower),
+        "Limit, mg/cm²": formats.esdd(condition.limit_mg_cm2),
+    }
+    is_cut = sum(entry.recording is not None for entry in entries) >= history.MAX_RECORDINGS
+    return letterhead(db) | {
+        "label": string.label,
+        "facts": [(name, value or formats.MISSING) for name, value in facts.items()],
+        "condition": _condition(condition, zone),
+        "events": [_event(entry, zone) for entry in entries],
+        "most_recordings": history.MAX_RECORDINGS if is_cut else None,
+    }
+
+
+def labels(db: Session, towers: Sequence[Tower], site_url: str) -> dict[str, Any]:
+    return letterhead(db) | {
+        "labels": [
+            {
+                "line": tower.line.name,
+                "tower": tower.name,
+                "qr": pictures.qr_svg(f"{site_url}field/towers/{tower.id}"),
+            }
+            for tower in towers
+        ]
+    }

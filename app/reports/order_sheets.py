@@ -1,0 +1,98 @@
+"""Work orders as crews carry them, and as they stand once closed."""
+
+from collections.abc import Sequence
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from sqlalchemy.orm import Session
+
+from app.assets.models import Tower
+from app.core import clock, preferences
+from app.core.storage import Storage, get_bytes
+from app.core.web import formats
+from app.reports import pictures
+from app.work_orders import briefing, entries
+from app.work_orders.briefing import Task
+from app.work_orders.models import Entry, EntryKind, EntryState, Outcome, WorkOrder
+
+MOST_PHOTOS = 60
+
+
+def letterhead(db: Session) -> dict[str, Any]:
+    site = preferences.load(db, preferences.SitePreferences)
+    printed = formats.moment(clock.now(), ZoneInfo(site.time_zone))
+    return {"utility": site.utility_name or "Creepage", "printed": printed}
+
+
+def position(tower: Tower) -> str:
+    return "" if tower.latitude is None else f"{tower.latitude:.5f}, {tower.longitude:.5f}"
+
+
+def sheets(db: Session, orders: Sequence[WorkOrder], site_url: str) -> dict[str, Any]:
+    return letterhead(db) | {"orders": [_sheet(db, order, site_url) for order in orders]}
+
+
+def _sheet(db: Session, order: WorkOrder, site_url: str) -> dict[str, Any]:
+    zone, brief = preferences.site_zone(db), briefing.of(db, order)
+    as_stored = ("number", "crew", "external_ref", "permit", "reclose_block", "notes", "method")
+    return {name: getattr(order, name) for name in as_stored} | {
+        "state": formats.words(order.state),
+        "planned_on": formats.day(order.planned_on, zone),
+        "revision": str(order.revision),
+        "work": f"{formats.count(len(brief.stops), 'tower')}, "
+        f"{formats.count(len(order.items), 'string')}",
+        "checklist": [(line, line in order.checked) for line in order.checklist],
+        "limits": brief.limits,
+        "isolated": brief.isolated,
+        "holds": formats.count(brief.holds, "string") if brief.holds else None,
+        "qr": pictures.qr_svg(f"{site_url}field/orders/{order.id}"),
+        "sketch": pictures.sketch([stop.tower for stop in brief.stops]),
+        "towers": [
+            {
+                "label": stop.tower.label,
+                "position": position(stop.tower),
+                "still_live": stop.still_live,
+                "strings": [_row(task, zone) for task in stop.tasks],
+            }
+            for stop in brief.stops
+        ],
+    }
+
+
+def _row(task: Task, zone: ZoneInfo) -> dict[str, Any]:
+    item = task.item
+    return {
+        "name": item.string.name,
+        "circuit": item.string.circuit.name if item.string.circuit else "?",
+        "grade": item.grade,
+        "reason": item.reason,
+        "hold": task.hold,
+        "remark": task.remark,
+        "outcome": item.outcome,
+        "marked": formats.moment(item.marked_at, zone),
+        "comment": item.skip_reason or task.result,
+    }
+
+
+def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -> dict[str, Any]:
+    zone, told = preferences.site_zone(db), entries.of_order(db, order.id)
+
+    def caption(entry: Entry) -> str:
+        about = f"{entry.string.label}, " if entry.string else ""
+        return f"{about}{formats.moment(entry.made_at, zone)}, {entry.sent_by}"
+
+    taken = [(entry.storage_key, caption(entry)) for entry in told if entry.storage_key]
+    closed = f"{formats.moment(order.closed_at, zone)} by {order.closed_by}"
+    return letterhead(db) | {
+        "order": _sheet(db, order, site_url),
+        "closed": closed if order.closed_at else "Not yet",
+        "closing_note": order.closing_note,
+        "washed": f"{order.count(Outcome.WASHED)} of {len(order.items)}",
+        "skipped": str(order.count(Outcome.SKIPPED)),
+        "in_review": sum(entry.state is EntryState.IN_REVIEW for entry in told),
+        "notes": [(entry.text, caption(entry)) for entry in told if entry.kind is EntryKind.NOTE],
+        "photos": [
+            (pictures.photo_svg(get_bytes(storage, key)), text) for key, text in taken[:MOST_PHOTOS]
+        ],
+        "more_photos": len(taken[MOST_PHOTOS:]),
+    }

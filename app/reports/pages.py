@@ -1,0 +1,43 @@
+from fastapi import APIRouter, Request, Response
+
+from app.accounts.access import Planner, Viewer, site_of
+from app.core import preferences
+from app.core.fields import validate
+from app.core.web.forms import Form
+from app.core.web.rendering import redirect
+from app.reports import crew_calendar, maintenance_export
+from app.reports.maintenance_export import ExportLayout, Preset
+from app.work_orders import crews, queries
+from app.work_orders.schemas import OrderFilter
+
+router = APIRouter()
+
+
+@router.get("/feeds/{secret}.ics")
+def crew_feed(request: Request, secret: str) -> Response:
+    """Calendar programs cannot sign in, so the address is the credential."""
+    with site_of(request).read() as db:
+        feed = crew_calendar.feed(db, crews.with_feed(db, secret), str(request.base_url))
+    return Response(feed, media_type="text/calendar")
+
+
+@router.get("/work-order-export")
+def export_page(caller: Viewer) -> Response:
+    wanted = validate(OrderFilter, caller.request.query_params)
+    with caller.read() as db:
+        return caller.render(
+            "reports/maintenance.html",
+            filters=wanted.model_dump(exclude_none=True),
+            count=queries.count(db, wanted),
+            layout=preferences.load(db, ExportLayout),
+            presets={name: maintenance_export.preset(name) for name in Preset},
+            fields=(*maintenance_export.EXACT, *maintenance_export.DESCRIPTIVE),
+        )
+
+
+@router.post("/work-order-export")
+def save_layout(caller: Planner, form: Form) -> Response:
+    with form, caller.write() as db:
+        preferences.store(db, form.parse(ExportLayout))
+        return redirect("/work-order-export", "Columns saved.")
+    return export_page(caller)

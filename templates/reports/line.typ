@@ -1,0 +1,26 @@
+#import "style.typ": *
+#show: report.with("Line condition")
+
+#title("Condition report", data.line)
+#facts(4, ..data.counts.map(((name, count)) => (name, text(14pt, weight: "bold", count))))
+#section[Grades]
+#let most = calc.max(1, ..data.grades.map(pair => pair.last()))
+#grid(columns: (auto, 1fr, 12mm), gutter: 4pt, align: horizon, ..data.grades.map(((name, count)) => (
+  grade(name), box(width: 100% * count / most, height: 9pt, fill: fill-of(name)), align(right, str(count)),
+)).flatten())
+#small[? is unknown, which is not clean. A provisional or inferred grade ranks strings and is no measurement. ESDD is in mg/cm², with its 90% interval.]
+
+#if data.worst != () {
+  section[Highest risk]
+  listing((36mm, 12mm, 22mm, 1fr), ("String", "Grade", "Due", "Why"), data.worst.map(string => (
+    [#string.tower · #string.name], grade(string.grade), string.due, string.reason,
+  )))
+}
+#section[Every string]
+#listing(
+  (1fr, 12mm, 35mm, 33mm, 22mm, 22mm, 22mm), ("String", "Grade", "ESDD", "Standing", "Evidence", "Last wash", "Due"),
+  data.towers.map(tower => (
+    tower-heading(7, tower.label, tower.position),
+    tower.strings.map(s => (s.name, grade(s.grade), s.esdd, s.standing, s.evidence, s.washed, s.due)),
+  )),
+)

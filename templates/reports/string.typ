@@ -1,0 +1,19 @@
+#import "style.typ": *
+#let now = data.condition
+#show: report.with("String history")
+
+#title("String history", data.label)
+#facts(3, ..data.facts)
+#section[Condition]
+#facts(3,
+  ("Grade", [#box(grade(now.grade), baseline: 2pt) #now.standing]), ("ESDD, mg/cm² (90% interval)", now.esdd), ("Evidence", now.evidence),
+  ("Last wash", now.washed), ("Due", strong(now.due)),
+)
+#block(now.reason)
+#section[History, newest first]
+#if data.events == () [Nothing is on record yet.] else {
+  listing((32mm, 20mm, 12mm, 35mm, 1fr), ("When", "What", "Grade", "ESDD", "Detail"), data.events.map(event => (
+    event.at, event.what, if event.grade != none { grade(event.grade) }, event.esdd, event.detail,
+  )))
+}
+#if data.most_recordings != none { small[Only the newest #data.most_recordings recordings are listed. The recordings export has them all.] }

@@ -1,0 +1,88 @@
+"""The jobs that make a plan, and that try it with one crew more and one fewer."""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy.orm import Session
+
+from app.core.jobs import Job
+from app.core.storage import Storage
+from app.planning import inputs, plans
+from app.planning.inputs import Inputs
+from app.planning.models import PlanState
+from app.planning.schemas import Comparison, Summary
+from app.planning.solver.planner import plan
+from app.planning.solver.problem import Schedule
+from app.planning.solver.surveys import Survey, plan_surveys
+from ml.contents import Progress
+from ml.errors import InputError
+from workers.work import Computation
+
+COMPARISON_EFFORT = 0.5
+ADDED_CREW_ID = 0
+
+
+def _load_plan(db: Session, job: Job) -> Inputs | None:
+    if (wanted := plans.of_job(db, job)) is None:
+        return None
+    wanted.state = PlanState.RUNNING
+    return inputs.gather(db, wanted.first_day, wanted.last_day)
+
+
+def solve(task: Inputs, storage: Storage, progress: Progress) -> tuple[Schedule, list[Survey]]:
+    schedule = plan(task.problem, 1.0, progress)
+    return schedule, plan_surveys(task.problem, schedule, task.wishes)
+
+
+def _save_plan(db: Session, job: Job, task: Inputs, result: tuple[Schedule, list[Survey]]) -> None:
+    if wanted := plans.of_job(db, job):
+        plans.store(db, wanted, task, *result)
+
+
+def _give_up(db: Session, job: Job, message: str) -> None:
+    if wanted := plans.of_job(db, job):
+        wanted.state, wanted.message = PlanState.FAILED, message
+
+
+@dataclass(frozen=True)
+class Trial:
+    inputs: Inputs
+    crew_id: int
+    crew: str
+
+
+def _load_trial(db: Session, job: Job) -> Trial | None:
+    if (wanted := plans.of_job(db, job)) is None:
+        return None
+    gathered = inputs.gather(db, wanted.first_day, wanted.last_day)
+    return Trial(gathered, job.payload["crew_id"], job.payload["crew"])
+
+
+def compare(task: Trial, storage: Storage, progress: Progress) -> Comparison:
+    """All three are solved afresh with the same effort, so that only the crews differ."""
+    problem = task.inputs.problem
+    model = next((team for team in problem.teams if team.crew_id == task.crew_id), None)
+    if model is None:
+        raise InputError(f"{task.crew} is no longer in use. Choose another crew.")
+    choices = {
+        "one_fewer": [team for team in problem.teams if team is not model],
+        "as_now": problem.teams,
+        "one_more": [*problem.teams, replace(model, crew_id=ADDED_CREW_ID, days_off=frozenset())],
+    }
+    summaries: dict[str, Summary] = {}
+    for name, teams in choices.items():
+        schedule = plan(
+            replace(problem, teams=teams),
+            COMPARISON_EFFORT,
+            lambda share: progress((len(summaries) + share) / len(choices)),
+        )
+        summaries[name] = plans.summarise(task.inputs, schedule)
+    return Comparison(crew=task.crew, **summaries)
+
+
+def _save_comparison(db: Session, job: Job, task: Trial, result: Comparison) -> None:
+    if wanted := plans.of_job(db, job):
+        wanted.comparison = result.model_dump()
+
+
+MAKE_PLAN = Computation(_load_plan, solve, _save_plan, _give_up)
+COMPARE_CREWS = Computation(_load_trial, compare, _save_comparison)
