@@ -145,7 +145,7 @@ def _save_batch(
         quiet_clips.notice(db, one_of_its_flight)
     conditions.refresh(db, {recording.string_id for recording, _ in added})
     now = clock.now()
-    hazards = [(recording, row.hazard) for recording, row in added if row.hazard]
+    hazards = [(recording, hazard) for recording, hazard in added if hazard]
     washes = visits.washes_of(db, {recording.string_id for recording, _ in hazards})
     for recording, hazard in hazards:
         at = recording.captured_at

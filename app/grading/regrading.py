@@ -102,8 +102,11 @@ def save(
     place: Place,
     results: Mapping[Item, verdicts.Assessment | None],
     model: StoredModel | None,
-) -> list[tuple[Recording, Assessment]]:
-    """Add a row for each verdict that has changed, and queue the next batch. Gives those rows."""
+) -> list[tuple[Recording, verdicts.Hazard | None]]:
+    """Add a row for each verdict that has changed, and queue the next batch.
+
+    Gives those recordings, each with any hazard that the model before had not seen in it.
+    """
     ids = [item.recording_id for item in results]
     locked = _recordings(ids).with_for_update(key_share=True, of=Recording)
     # One that was corrected meanwhile has a job of its own, or has been through one.
@@ -126,7 +129,10 @@ def save(
         _queue(db, calibration, replace(onward, after_id=max(ids)))
     elif place.swabbed:
         _queue(db, calibration, replace(onward, swabbed=False, after_id=0))
-    return added
+    return [
+        (recording, None if row.hazard is earlier[recording.id].hazard else row.hazard)
+        for recording, row in added
+    ]
 
 
 def _says_the_same(new: Assessment, old: Assessment) -> bool:

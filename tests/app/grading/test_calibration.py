@@ -37,6 +37,8 @@ def test_a_dozen_swabs_calibrate_a_setup_and_a_rollback_undoes_it(bench, monkeyp
     assert (new["created_by"], new["why"]) == ("admin (token)", f"Promoted {model['name']}.")
     assert bench.record(14, 0.16)["assessment"]["status"] == "graded"
     assert bench.explanation(earlier)["trusted"]
+    alarmed = {alarm["string_id"] for alarm in utility.get("/alarms")["items"]}
+    assert bench.string(12)["id"] in alarmed
     assert "Calibrated for peak logs" in utility.admin.words(f"/setups/{bench.setup_id}")
     assert "Confusion matrix" in utility.admin.words(f"/calibrations/{model['id']}")
     download = utility.api.get(f"/calibrations/{model['id']}/model.zip")
