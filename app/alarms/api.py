@@ -16,7 +16,6 @@ router = APIRouter(prefix="/alarms", tags=["Alarms"])
 
 @router.get("")
 def list_alarms(caller: Viewer, query: Annotated[AlarmQuery, Query()]) -> Listing[AlarmOut]:
-    """Newest first."""
     with caller.read() as db:
         return service.search(db, query).listing(AlarmOut.of)
 

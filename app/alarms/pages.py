@@ -21,7 +21,14 @@ def alarms_page(
     string_id: RowId | None = None,
     cursor: str | None = None,
 ) -> Response:
-    query = AlarmQuery(active=not closed, kind=kind, string_id=string_id, cursor=cursor, limit=50)
+    query = AlarmQuery(
+        active=not closed,
+        kind=kind,
+        string_id=string_id,
+        cursor=cursor,
+        limit=50,
+        order="newest" if closed else "gravest",
+    )
     with caller.read() as db:
         page, counts = service.search(db, query), service.active_counts(db)
         return caller.render(

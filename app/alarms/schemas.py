@@ -1,6 +1,6 @@
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -45,6 +45,7 @@ class Chosen(Input):
 
 class AlarmQuery(Paging):
     kind: AlarmKind | None = None
+    order: Literal["newest", "gravest"] = "newest"
     opened_since: Moment | None = None
     state: AlarmState | None = None
     active: bool | None = Field(default=None, description="Open or acknowledged.")

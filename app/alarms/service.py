@@ -10,11 +10,12 @@ from app.assets.models import String
 from app.core import audit, clock, events
 from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
-from app.core.paging import Page, page_of
+from app.core.paging import Page, SortColumn, page_of
 from app.recordings.models import Recording
 from ml.assessment import Hazard
 
 ACTIVE = Alarm.state.in_([AlarmState.OPEN, AlarmState.ACKNOWLEDGED])
+GRAVITY = sa.case(*((Alarm.kind == kind, -rank) for rank, kind in enumerate(AlarmKind)))
 SHELVED_FOR = timedelta(hours=12)
 LATCHED = (AlarmKind.FLASHOVER, AlarmKind.HEAVY_ACTIVITY, AlarmKind.DRY_DISCHARGE)
 """Only a person closes these: damage and dirt do not go away when the signs of them do."""
@@ -169,7 +170,8 @@ def search(db: Session, query: AlarmQuery) -> Page[Alarm]:
         alarms = alarms.where(Alarm.opened_at >= query.opened_since)
     if query.active is not None:
         alarms = alarms.where(ACTIVE if query.active else ~ACTIVE)
-    return page_of(db, alarms, [Alarm.id], query, descending=True)
+    order: list[SortColumn] = [GRAVITY, Alarm.id] if query.order == "gravest" else [Alarm.id]
+    return page_of(db, alarms, order, query, descending=True)
 
 
 def active_count(db: Session) -> int:

@@ -1,6 +1,7 @@
 """Two simulated monitors: one that logged through last night's fog, and one of waveforms."""
 
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -14,10 +15,22 @@ from cli.demo.utility import SENSOR
 from ml.options import SignalKind
 from ml.simulation.current import RATE_HZ, current_blocks_ma, log_measurement
 
-HUMIDITY_BY_HOUR_PCT = (55, 60, 70, 80, 88, 94, 97, 97, 95, 90, 78, 65)
-LOG_INTERVAL_S = 10
+HUMIDITY_BY_HOUR_PCT = (60, 66, 74, 82, 88, 94, 97, 97, 95, 92, 88, 84, 80)
+LOG_INTERVAL_S, STEP_S = 10, 600
 WAVEFORM_S = 300
 PATIENCE_MINUTES = 24 * 60  # Nothing pushes while the demo runs.
+
+
+def _foggy_night(until: datetime) -> Iterator[Reading]:
+    hours_s = 3600 * np.arange(len(HUMIDITY_BY_HOUR_PCT))
+    for step_s in range(0, hours_s[-1], STEP_S):
+        humidity_pct = float(np.interp(step_s, hours_s, HUMIDITY_BY_HOUR_PCT).round(1))
+        log = log_measurement(
+            0.3, humidity_pct, STEP_S, seed=step_s, scatter=0, interval_s=LOG_INTERVAL_S
+        )
+        for time_s, current_ma in zip(log.time_s.tolist(), log.current_ma.tolist(), strict=True):
+            at = until + timedelta(seconds=step_s + time_s - int(hours_s[-1]))
+            yield Reading(time=at, current_ma=current_ma, humidity_pct=humidity_pct, energised=True)
 
 
 def build(site: Site) -> None:
@@ -30,25 +43,12 @@ def build(site: Site) -> None:
         | sampling
         | {"name": "LC-102", "tower": "T9", "kind": SignalKind.WAVEFORM, "ma_per_unit": 1}
     )
-    readings = []
-    for hour, humidity_pct in enumerate(HUMIDITY_BY_HOUR_PCT):
-        start = now - timedelta(hours=len(HUMIDITY_BY_HOUR_PCT) - hour)
-        log = log_measurement(0.3, humidity_pct, seed=hour, scatter=0, interval_s=LOG_INTERVAL_S)
-        readings += [
-            Reading(
-                time=start + timedelta(seconds=time_s),
-                current_ma=current_ma,
-                humidity_pct=humidity_pct,
-                energised=True,
-            )
-            for time_s, current_ma in zip(log.time_s.tolist(), log.current_ma.tolist(), strict=True)
-        ]
     samples_ma = np.concatenate(list(current_blocks_ma(0.12, 88, WAVEFORM_S)))
     block = BlockQuery(start=now - timedelta(seconds=WAVEFORM_S), humidity_pct=88, energised=True)
     with site.write() as db:
         added = [sensors.add(db, logger), sensors.add(db, recorder)]
     with site.write() as db:
-        intake.add_readings(db, logger.name, Batch(readings=readings))
+        intake.add_readings(db, logger.name, Batch(readings=list(_foggy_night(now))))
         intake.add_waveform(db, recorder.name, block, samples_ma.astype("<f4").tobytes())
     with site.write() as db:
         for sensor in added:

@@ -21,7 +21,7 @@ def overview_page(caller: Viewer) -> Response:
     with caller.read() as db:
         return caller.render(
             "dashboard/overview.html",
-            alarms=alarms.search(db, AlarmQuery(active=True, limit=5)).items,
+            alarms=alarms.search(db, AlarmQuery(active=True, order="gravest", limit=5)).items,
             alarm_count=alarms.active_count(db),
             due_count=planning.due_count(db, clock.today(caller.zone)),
             waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),

@@ -61,7 +61,9 @@ def sensor_page(
             page=page,
             closing=closing if is_closing else None,
             assessments=grading.current(db, page.items),
-            alarms=alarms.search(db, AlarmQuery(active=True, string_id=sensor.string_id)).items,
+            alarms=alarms.search(
+                db, AlarmQuery(active=True, string_id=sensor.string_id, order="gravest")
+            ).items,
             rules=preferences.load(db, AlarmRules),
             live=preferences.load(db, LiveSettings),
         )

@@ -20,6 +20,16 @@ def test_a_cause_seen_often_is_one_alarm_which_clears_and_may_come_again(utility
     assert states(utility) == [("wet_weather", "closed"), ("wet_weather", "open")]
 
 
+def test_the_gravest_kinds_lead_the_page_however_many_others_are_newer(utility):
+    for kind in ("pulses", "flashover", "wet_weather"):
+        tell(utility, service.raise_alarm, kind, "Look.")
+    first = utility.get("/alarms", order="gravest", limit=1)
+    rest = utility.get("/alarms", order="gravest", cursor=first["next"])
+    assert [alarm["id"] for alarm in first["items"] + rest["items"]] == [2, 1, 3]
+    page = utility.admin.words("/alarms")
+    assert page.index("Flashover on") < page.index("Wet weather on")
+
+
 def test_a_flashover_never_clears_and_a_second_one_asks_to_be_seen_again(utility):
     tell(utility, service.raise_alarm, "flashover", "At one.")
     utility.post("/alarms/1/acknowledge")
