@@ -135,7 +135,12 @@ def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarmi
 
 
 def of_assets(
-    db: Session, level: Level, ids: Collection[int], now: datetime, zone: ZoneInfo
+    db: Session,
+    level: Level,
+    ids: Collection[int],
+    names: Collection[PointName],
+    now: datetime,
+    zone: ZoneInfo,
 ) -> Iterator[tuple[PointName, Point]]:
     """In order of id. An asset with no string in service is `bad` throughout."""
     table, tallies, alarms = TABLES[level], _tallies(db, level, ids, now), _alarms(db, level, ids)
@@ -143,6 +148,8 @@ def of_assets(
     for id_, tag, external_ref in db.execute(assets.order_by(table.id)).all():
         values = _values(tallies.get(id_, Tally()), alarms.get(id_), now, zone)
         for name, value, time, is_good in values:
+            if name not in names:
+                continue
             quality = PointQuality.GOOD if is_good else PointQuality.UNCERTAIN
             point = Point(
                 tag=f"{tag}.{name}",

@@ -108,8 +108,8 @@ def page(db: Session, query: PointQuery, zone: ZoneInfo) -> PointListing:
         ids = db.scalars(assets.limit((query.limit - len(found)) // len(names) + 2)).all()
         found += [
             (name, point)
-            for name, point in (points.of_assets(db, level, ids, now, zone) if ids else ())
-            if name in names and (point.asset_id, _ORDER[name]) > last
+            for name, point in (points.of_assets(db, level, ids, names, now, zone) if ids else ())
+            if (point.asset_id, _ORDER[name]) > last
         ]
     following = None
     if len(found) > query.limit:
