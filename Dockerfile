@@ -1,8 +1,9 @@
 FROM python:3.11-slim AS build
+ENV PIP_NO_CACHE_DIR=1
 COPY . /src
 RUN python -m venv /opt/creepage \
     && bash -c 'source /src/scripts/environment.sh && install_cpu_torch /opt/creepage/bin/python /src' \
-    && /opt/creepage/bin/pip install --no-cache-dir '/src[all]'
+    && /opt/creepage/bin/pip install '/src[all]'
 
 FROM python:3.11-slim
 RUN apt-get update \

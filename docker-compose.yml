@@ -5,7 +5,14 @@ x-creepage: &creepage
   build: .
   init: true
   restart: unless-stopped
+  stop_grace_period: 30s
+  # Any other setting, such as CREEPAGE_ALLOWED_HOSTS or CREEPAGE_STORAGE_URL, goes in .env too.
+  env_file:
+    - path: .env
+      required: false
   environment:
+    CREEPAGE_LOG_FORMAT: ${CREEPAGE_LOG_FORMAT:-json}
+    CREEPAGE_LOG_LEVEL: ${CREEPAGE_LOG_LEVEL:-info}
     CREEPAGE_DATABASE_URL: postgresql://creepage:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@postgres/creepage
     CREEPAGE_BROKER_URL: redis://redis:6379/0
   volumes:
@@ -31,7 +38,7 @@ services:
     ports:
       - ${CREEPAGE_LISTEN:-127.0.0.1:8000}:8000
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       start_period: 30s
 
@@ -49,6 +56,7 @@ services:
 
   postgres:
     image: postgres:17
+    shm_size: 256mb
     restart: unless-stopped
     environment:
       POSTGRES_USER: creepage
