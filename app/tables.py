@@ -9,6 +9,7 @@ import app.core.events
 import app.core.idempotency
 import app.core.jobs
 import app.core.preferences
+import app.dashboard.models
 import app.grading.models
 import app.integrations.live.models
 import app.integrations.push.models

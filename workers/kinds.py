@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from app.accounts import sessions
 from app.core import clock, idempotency, jobs
 from app.core.jobs import Job
+from app.dashboard import tallies
 from app.grading import calibrations, quiet_clips, regrading
 from app.planning import plans
 from app.recordings import service as recordings
@@ -24,7 +25,7 @@ from workers.planning import COMPARE_CREWS, MAKE_PLAN
 from workers.rendering import READ_EXCERPT, RENDER_PREVIEW
 from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_RAIN, FOLLOW_WEATHER
-from workers.work import Chore, Computation
+from workers.work import Chore, Computation, Watch
 
 KEEP_DONE_JOBS = timedelta(days=7)
 
@@ -61,5 +62,8 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     **pushing.KINDS,
     plans.PLAN_JOB: MAKE_PLAN,
     plans.COMPARE_JOB: COMPARE_CREWS,
+    tallies.JOB: Chore(
+        lambda db, job: tallies.recount(db), when=Watch(tallies.is_outdated, jobs.Lane.HEAVY)
+    ),
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

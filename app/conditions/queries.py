@@ -12,7 +12,6 @@ from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
-from ml.grades import Grade
 
 FLAGS = ("trusted", "inferred", "conflict", "postponed")
 ORDERS: dict[str, list[SortColumn]] = {
@@ -56,6 +55,8 @@ def matching(query: StringQuery) -> sa.Select[Condition]:
     for name in ("grade", "status", "needs_inspection", *FLAGS):
         if (wanted := getattr(query, name)) is not None:
             found = found.where(getattr(Condition, name) == wanted)
+    if query.has_grade is not None:
+        found = found.where(Condition.grade.is_not(None) == query.has_grade)
     if query.due_by:
         found = found.where(Condition.due_on <= query.due_by)
     return found.where(Condition.due_on.is_not(None)) if query.order == "due" else found
@@ -71,12 +72,6 @@ def by_tower(db: Session, tower_ids: Collection[int]) -> dict[int, list[Conditio
     for condition in db.scalars(on_towers.order_by(String.name_key)):
         grouped[condition.string.tower_id].append(condition)
     return dict(grouped)
-
-
-def grade_counts(db: Session) -> dict[Grade | None, int]:
-    in_service = sa.select(Condition.grade, sa.func.count()).join(Condition.string)
-    in_service = in_service.where(String.retired_at.is_(None))
-    return dict(db.execute(in_service.group_by(Condition.grade)).all())
 
 
 def of_string(db: Session, string_id: int) -> Condition:

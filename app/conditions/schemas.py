@@ -16,6 +16,7 @@ class StringQuery(Paging):
     external_ref: Name | None = None
     search: Name | None = None
     grade: Grade | None = None
+    has_grade: bool | None = None
     status: Standing | None = None
     due_by: Day | None = None
     needs_inspection: bool | None = None

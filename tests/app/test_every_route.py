@@ -7,7 +7,7 @@ from fastapi.routing import APIRoute
 from app import main
 
 ROLES = ("viewer", "crew", "planner", "admin")
-PUBLIC = {"/healthz", "/readyz", "/sign-in", "/welcome/{secret}", "/feeds/{secret}.ics"}
+PUBLIC = {"/docs", "/healthz", "/readyz", "/sign-in", "/welcome/{secret}", "/feeds/{secret}.ics"}
 VIEWERS_MAY_WRITE = {"/sign-out", "/account"}
 ADMIN_ONLY = re.compile(r"(/api/v1)?/(admin|users|tokens|webhooks|audit)\b")
 SCADA_MAY = re.compile(r"/api/v1/(scada/|.*/(readings|blocks)$)")
