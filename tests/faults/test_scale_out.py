@@ -73,6 +73,6 @@ def test_two_web_processes_and_two_workers_share_only_s3(postgres_url, redis_url
         subprocess.run([*CREEPAGE, "backup", backup], env=machine("desk"), check=True)
         subprocess.run([*CREEPAGE, "restore", backup], env=laptop, check=True)
         for env in (machine("desk"), laptop):
-            assert "Checked 12 files" in subprocess.check_output(
+            assert "Checked 14 files" in subprocess.check_output(
                 [*CREEPAGE, "verify"], env=env, text=True
             )

@@ -31,6 +31,7 @@ def _listed(value: object) -> object:
 class FlightChanges(Conditions):
     """Only the fields sent change. Its recordings follow, unless corrected on their own."""
 
+    line: Name | None = Field(default=None, description="Only until it has recordings.")
     flown_at: PastMoment | None = None
     setup: Name | None = None
     crew: Name | None = None

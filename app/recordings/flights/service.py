@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets import register
+from app.assets.models import Line
 from app.assets.names import name_key
 from app.core import audit
 from app.core.database import actor_of
@@ -42,8 +43,6 @@ def start(db: Session, typed: FlightIn) -> Flight:
     values = typed.model_dump(exclude={"line", "setup", "as_usual", "why"}, exclude_none=True)
     if typed.as_usual:
         values = USUAL | {"distance_m": setup and setup.standard_distance_m} | values
-        if typed.humidity_pct is None:
-            values["humidity_source"] = typed.humidity_source
     crew = values.setdefault("crew", actor_of(db))
     if typed.shooting_order is None:
         values["shooting_order"] = last.shooting_order if (last := latest(db, crew=crew)) else []
@@ -75,9 +74,11 @@ def change(db: Session, flight_id: int, typed: FlightChanges) -> set[int]:
     """This and the two below give the strings whose evidence changed."""
     flight = clips.hold(db, flight_id)
     wanted: dict[str, Any] = typed.model_dump(exclude={"why"}, exclude_unset=True)
-    for name in ("flown_at", "crew"):
+    for name in ("flown_at", "crew", "line"):
         if wanted.get(name, "") is None:
             raise FieldError(name, "This is needed.")
+    if "line" in wanted:
+        _move(db, flight, register.find_line(db, wanted.pop("line")))
     if "setup" in wanted:
         wanted["setup"] = setups.find(db, typed.setup) if typed.setup else None
     if "shooting_order" in wanted:
@@ -89,6 +90,16 @@ def change(db: Session, flight_id: int, typed: FlightChanges) -> set[int]:
             setattr(flight, name, value)
     audit.record(db, "changed a flight", f"flight {flight_id}", **typed.model_dump())
     return changed
+
+
+def _move(db: Session, flight: Flight, line: Line) -> None:
+    """For a flight begun on the wrong line. Its files stay, and its tags go."""
+    if line.id == flight.line_id:
+        return
+    if db.scalar(sa.select(Recording.id).filter_by(flight_id=flight.id).limit(1)):
+        raise FieldError("line", "It already has recordings here. Correct each on its own page.")
+    flight.line, flight.line_id = line, line.id
+    db.execute(sa.update(Clip).filter_by(flight_id=flight.id).values(tower_id=None, string_id=None))
 
 
 def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -> set[int]:

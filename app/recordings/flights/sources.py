@@ -76,7 +76,12 @@ class Sources:
         stated["setup"] = flight.setup.name if flight.setup else None
         if entry:
             stated |= entry["details"] | ({} if clip.parent_id else entry["part"])
-        return Details.model_validate(stated | clip.part | clip.details)
+        stated |= clip.part | clip.details
+        if (
+            stated["humidity_pct"] is None
+        ):  # A station's may be borrowed, and must not pass as ours.
+            stated["humidity_source"] = None
+        return Details.model_validate(stated)
 
 
 def start_s_of(clip: Clip) -> float:

@@ -86,6 +86,7 @@ def flight_page(caller: Viewer, flight_id: RowId) -> Response:
             flight=flight,
             pieces=pieces,
             towers=towers,
+            lines=register.lines(db),
             setups=setups.all_setups(db),
         )
 

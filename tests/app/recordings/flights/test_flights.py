@@ -166,3 +166,35 @@ def test_a_crew_keeps_its_shooting_order_from_one_flight_to_the_next(utility):
     flight.announce("T1/1.mp4", "T1/2.mp4")
     assert flight.tags == ["T1 B", "T1 A"]
     assert "no string “A B”" in utility.api.patch(flight.path, json={"shooting_order": "A B"}).text
+
+
+def test_a_flight_begun_on_the_wrong_line_moves_with_its_files_and_without_its_tags(utility):
+    utility.import_register("line,tower,string\nHill,T1,B\n")
+    flight = Flown(utility)
+    flight.announce("T1/1.mp4", size_bytes=len(CLEAN))
+    flight.confirm()
+    assert utility.admin.submit(flight.path, line="Hill").status_code == 200
+    flight.upload("T1/1.mp4", CLEAN)
+    assert (flight.tags, flight.summary["stages"]) == (["T1 B"], {"unconfirmed": 1})
+    flight.confirm()
+    assert "already has recordings" in utility.admin.submit(flight.path, line="Coast").text
+
+
+def test_only_a_humidity_that_was_given_counts_as_measured_at_the_tower(utility):
+    flight = Flown(utility, humidity_pct=None)
+    flight.manifest("file,humidity\nT1_A.mp4,85\n")
+    flight.upload("T1_A.mp4", CLEAN)
+    flight.upload("T1_B.mp4", DIRTY)
+    flight.confirm()
+    assert [flight.recording(at)["humidity_source"] for at in (0, 1)] == ["tower", None]
+
+
+def test_an_open_page_is_sent_only_the_rows_that_changed_and_names_stay_text(utility):
+    flight = Flown(utility)
+    flight.announce("T1_A <b>.mp4", "T1_B.mp4")
+    before = utility.admin.get(f"{flight.path}/pieces").json()
+    assert "&lt;b&gt;" in before[1][1]
+    flight.confirm(1, "T1", "B")
+    have = "".join(digest for digest, _ in before)
+    after = utility.admin.get(f"{flight.path}/pieces", params={"have": have}).json()
+    assert [html is not None for _, html in after] == [True, False, True]
