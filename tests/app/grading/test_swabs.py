@@ -62,7 +62,7 @@ def test_a_wrong_swab_is_refused_by_its_field(utility):
 
 def test_an_import_is_all_or_nothing_and_safe_to_repeat(utility):
     table = "Line;Tower;String;Date;Side;Conductivity (mS/cm);Temp (°C);Volume (L);Area (cm²);Lab\n"
-    table += "coast;t1;a;25/11/2026;Underside;0,2;25;1;1591;North\n"
+    table += "coast;t1;a;25/11/2026;Underside;0,2;25;1;1.591;North\n"
     wrong = table + "Coast;T9;A;26/11/2026;;0,2;25;1;1591\nCoast;T2;A;26/11/2026;;0,2;;1;1591\n"
     errors = send(utility, wrong).json()["errors"]
     assert [(e["row"], e["field"]) for e in errors] == [(3, "tower"), (4, "temperature_c")]
