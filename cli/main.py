@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that each starts quickly.
 """
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -22,6 +24,8 @@ for group in (site, data, signals, models, backtest):
 
 
 def main() -> None:
+    # Collecting every library's objects on the way out took a quarter of a short command's time.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="creepage")
     except InputError as error:
