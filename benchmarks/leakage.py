@@ -1,16 +1,15 @@
-"""Times leakage-current measuring beside its baselines, on inputs made afresh.
+"""Times leakage-current grading beside its baselines, on inputs made afresh.
 
-    python benchmarks/leakage.py [--hours 5] [parameters] [tdms] [csv] [formats] [day]
+    python benchmarks/leakage.py [--hours 5]
 
-With no part named, all run. Five hours take about 2 GB of scratch space and a few minutes.
+It needs about 2 GB of scratch space.
 """
 
 import argparse
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+import pickle
+import timeit
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,14 +19,16 @@ import polars as pl
 import pywt
 import soundfile
 from nptdms import ChannelObject, TdmsWriter
+from processes import Cost, creepage, python
 from scipy.io import savemat
+from sklearn.ensemble import RandomForestClassifier
+from table import Row, faster, print_markdown, within
 
 from ml.leakage.parameters import waveform_parameters
 
-PARTS = ("parameters", "tdms", "csv", "formats", "day")
-
+MAX_MB = 300
 PLAIN_SCRIPT = """
-import sys
+import pickle, sys
 import numpy as np, pywt
 {read}
 rows = []
@@ -38,7 +39,11 @@ for start in range(0, len(current) - 999, 1000):
     d3, d4, d5, d6 = d3.std(), d4.std(), d5.std(), d6.std()
     magnitude = np.abs(waveform)
     rows.append((magnitude.max(), magnitude.mean(), d5, d6, 100 * (d3 + d4 + d5) / d6))
-np.savetxt(sys.argv[2], rows, delimiter=",", fmt="%.7g")
+features = []
+for column, bins in zip(np.array(rows).T, (5, 6, 4, 6, 7)):
+    features += [column.min(), column.max(), column.mean(), (column > column.mean()).mean()]
+    features += list(np.histogram(column, bins)[0] / len(column))
+print(pickle.load(sys.stdin.buffer).predict([features]))
 """
 READ = {
     "tdms": "import nptdms; current = nptdms.TdmsFile.read(sys.argv[1])['log']['LC'][:]",
@@ -49,13 +54,6 @@ READ = {
     "mat73": "import h5py; h5py.File(sys.argv[1])['current_ma'][:]",
     "cff": "import numpy; numpy.fromfile(sys.argv[1], 'u1')",
 }
-# A forked child starts out as large as its parent, so a small process stands between.
-MEASURED_RUN = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
 
 
 def minutes_ma(hours: float, rate_hz: int = 5000, mains_hz: int = 50) -> Iterator[np.ndarray]:
@@ -120,29 +118,25 @@ def write_cff(path: Path, hours: float) -> None:
             file.write(records.tobytes())
 
 
-def run(*arguments: object, repeats: int = 1) -> tuple[float, float]:
-    """The best seconds of a whole Python process, and its peak size in MB."""
-    command = [sys.executable, "-c", MEASURED_RUN, sys.executable, *map(str, arguments)]
-    runs = [subprocess.check_output(command).split() for _ in range(repeats)]
-    return min((float(seconds), float(megabytes)) for seconds, megabytes in runs)
+def grade(path: Path, repeats: int = 3) -> Cost:
+    options = ("--humidity", 90, "--rate", 5000, "--unit", "mA", "--full-scale-ma", 100)
+    return creepage("grade", path, *options, repeats=repeats)
 
 
-def measure(path: Path, repeats: int = 3) -> tuple[float, float]:
-    options = ("--rate", 5000, "--unit", "mA", "--full-scale-ma", 100)
-    out = path.with_name("out.csv")
-    return run("-m", "cli", "measure", path, "--out", out, *options, repeats=repeats)
+@cache
+def trained_forest() -> bytes:
+    """Of the paper's size. It is piped to the plain script, which so need not train one."""
+    grades = np.arange(350) % 4
+    features = np.random.default_rng(0).normal(grades[:, None], 0.5, (350, 48))
+    return pickle.dumps(RandomForestClassifier(200, max_features=6).fit(features, grades))
 
 
-def best_seconds(work: Callable[[], object]) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
-
-    return min(once() for _ in range(5))
+def plain_script(name: str, path: Path, repeats: int = 1) -> float:
+    script = PLAIN_SCRIPT.format(read=READ[name])
+    return python("-c", script, path, repeats=repeats, stdin=trained_forest()).seconds
 
 
-def compare_parameters() -> None:
+def parameters_row() -> Row:
     waveforms = np.concatenate(list(minutes_ma(0.5))).reshape(-1, 1000)
 
     def loop() -> None:
@@ -151,25 +145,29 @@ def compare_parameters() -> None:
             magnitude = np.abs(waveform)
             magnitude.max(), magnitude.mean(), (d3.std() + d4.std() + d5.std()) / d6.std()
 
-    plain, ours = best_seconds(loop), best_seconds(lambda: waveform_parameters(waveforms))
-    each = 1e6 / len(waveforms)
-    print(f"parameters: {ours * each:.1f} µs, the loop {plain * each:.0f} µs: {plain / ours:.0f}x")
-
-
-def compare_with_plain_script(name: str, path: Path, hours: float) -> None:
-    {"tdms": write_tdms, "csv": write_csv}[name](path, hours)
-    seconds, megabytes = measure(path)
-    script = PLAIN_SCRIPT.format(read=READ[name])
-    plain_seconds, plain_megabytes = run("-c", script, path, path.with_name("plain.csv"))
-    print(
-        f"{name}, {hours:g} h: {seconds:.2f} s, {megabytes:.0f} MB; the plain script "
-        f"{plain_seconds:.2f} s, {plain_megabytes:.0f} MB: {plain_seconds / seconds:.1f}x"
+    plain, ours = (
+        min(timeit.repeat(work, number=1, repeat=3))
+        for work in (loop, lambda: waveform_parameters(waveforms))
     )
+    return faster("Parameters of 9,000 waveforms in memory", ours, "a call each", plain, 20)
 
 
-def compare_formats(path: Path, hours: float) -> None:
-    write_tdms(path, hours)
-    tdms_seconds, _ = measure(path)
+def table_and_tdms_rows(path: Path, hours: float) -> Iterator[Row]:
+    for name, write, times in (("csv", write_csv, 4), ("tdms", write_tdms, 6)):
+        write(path, 1 / 60)
+        ours, plain_s = grade(path), plain_script(name, path, repeats=3)
+        yield faster(f"Grade 1 minute of {name.upper()}", ours.seconds, "plain script", plain_s, 2)
+        write(path, hours)
+        ours, work = grade(path), f"Grade {hours:g} h of {name.upper()}"
+        yield faster(work, ours.seconds, "plain script", plain_script(name, path), times)
+        yield within(f"{work}: memory", ours.megabytes, "the limit", MAX_MB, 1, "MB")
+    yield from format_rows(path, hours, ours.seconds)
+    write_tdms(path, 4.8 * hours)
+    work = f"Grade {4.8 * hours:g} h of TDMS: memory"
+    yield within(work, grade(path, repeats=1).megabytes, "the limit", MAX_MB, 1, "MB")
+
+
+def format_rows(path: Path, hours: float, tdms_s: float) -> Iterator[Row]:
     for name, reader, write in (
         ("NPY", "npy", write_npy),
         ("WAV", "wav", write_wav),
@@ -180,37 +178,19 @@ def compare_formats(path: Path, hours: float) -> None:
         ("TDMS at 10 kHz", "tdms", partial(write_tdms, rate_hz=10_000)),
     ):
         write(path, hours)
-        seconds, megabytes = measure(path)
-        read_seconds, _ = run("-c", f"import sys; {READ[reader]}", path, repeats=2)
-        allowed = 2 * read_seconds + tdms_seconds
-        print(
-            f"{name}, {hours:g} h: {seconds:.2f} s, {megabytes:.0f} MB; "
-            f"twice reading it plus TDMS {allowed:.2f} s: {seconds / allowed:.2f} of that"
+        ours_s = grade(path, repeats=2).seconds
+        allowed_s = (
+            2 * python("-c", f"import sys; {READ[reader]}", path, repeats=2).seconds + tdms_s
         )
+        yield within(f"Grade {hours:g} h of {name}", ours_s, "two reads plus TDMS", allowed_s, 1)
 
 
-def measure_a_day(path: Path) -> None:
-    write_tdms(path, 24)
-    print("tdms, 24 h: {:.2f} s, {:.0f} MB".format(*measure(path, repeats=1)))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
-    parser.add_argument("--hours", type=float, default=5)
-    arguments = parser.parse_args()
+def rows(hours: float = 5) -> list[Row]:
     with TemporaryDirectory() as folder:
-        path = Path(folder) / "recording"
-        parts = {
-            "parameters": compare_parameters,
-            "tdms": partial(compare_with_plain_script, "tdms", path, arguments.hours),
-            "csv": partial(compare_with_plain_script, "csv", path, arguments.hours),
-            "formats": partial(compare_formats, path, arguments.hours),
-            "day": partial(measure_a_day, path),
-        }
-        for name in arguments.parts or PARTS:
-            parts[name]()
+        return [parameters_row(), *table_and_tdms_rows(Path(folder) / "recording", hours)]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hours", type=float, default=5)
+    print_markdown(rows(parser.parse_args().hours))

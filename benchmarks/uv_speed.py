@@ -1,45 +1,47 @@
-"""Measuring H.264 video, beside bare threaded decoding and the paper's plain threshold loop.
+"""Times whole commands on H.264 video, beside bare threaded decoding and the plain script.
 
 python benchmarks/uv_speed.py
 """
 
-import multiprocessing
-import resource
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-from uv_clips import RATE_HZ, plain_threshold
+from processes import creepage, python
+from table import Row, faster, print_markdown, within
 
-from ml.options import ReadingOptions
+from ml.models.store import STARTERS, WEIGHTS
 from ml.simulation.video import write_clip
-from ml.uv.measuring import measure_video
 
 CLIP_S = 10
-REPEATS = 3
+RATE_HZ = 25
 SIZES = {"SD": (720, 576), "1080p": (1920, 1080)}
+DECODE = """
+import sys, av
+with av.open(sys.argv[1]) as container:
+    container.streams.video[0].thread_type = "AUTO"
+    for _ in container.decode(video=0):
+        pass
+"""
+PLAIN_SCRIPT = """
+import sys, cv2, torch
+from safetensors.torch import load_file
+capture, areas = cv2.VideoCapture(sys.argv[1]), []
+while (frame := capture.read()[1]) is not None:
+    grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    areas.append(cv2.countNonZero(cv2.threshold(grey, 240, 255, cv2.THRESH_BINARY)[1]))
+network = load_file(sys.argv[2])
+low, high = network["0.range_px"]
+signal = (torch.tensor(areas[: len(areas) // 100 * 100]).reshape(-1, 100) - low) / (high - low)
+for layer in range(sum(name.startswith("0.weight") for name in network)):
+    signal = torch.sigmoid(signal @ network[f"0.weight.{layer}"].T + network[f"0.bias.{layer}"])
+print(signal.argmax(1).mode().values)
+"""
 
 
-def decode(path):
-    with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        for _ in container.decode(video=0):
-            pass
-
-
-def measure(path):
-    measure_video(path, ReadingOptions())
-
-
-def seconds(work, path):
-    start = time.perf_counter()
-    work(path)
-    return time.perf_counter() - start
-
-
-def looped(path, times):
+def looped(path: Path, times: int) -> Path:
     longer = path.with_name(f"{times}-{path.name}")
     with av.open(longer, "w") as out:
         stream = None
@@ -55,32 +57,27 @@ def looped(path, times):
     return longer
 
 
-def peak_memory_mb(path):
-    measure(path)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def size_rows(folder: Path, name: str) -> Iterator[Row]:
+    clip, (width, height) = folder / f"{name}.mp4", SIZES[name]
+    shares = np.random.default_rng(0).lognormal(-7, 0.8, CLIP_S * RATE_HZ)
+    write_clip(clip, shares * width * height, seed=1, size=(width, height), noise=3)
+    ours = creepage("grade", clip, "--humidity", 85, repeats=3)
+    plain = python("-c", PLAIN_SCRIPT, clip, STARTERS / "uv" / WEIGHTS, repeats=3)
+    yield faster(f"Grade a {CLIP_S} s {name} clip", ours.seconds, "plain script", plain.seconds, 2)
+
+    minute, out = looped(clip, 6), folder / "out.csv"
+    long = creepage("measure", minute, "--out", out, repeats=2)
+    bare = python("-c", DECODE, minute, repeats=2)
+    short = creepage("measure", looped(clip, 2), "--out", out)
+    work = f"Measure 1 minute of {name} H.264"
+    yield within(work, long.seconds, "bare decoding", bare.seconds, 1.25)
+    yield within(f"{work}: memory", long.megabytes, "20 s of it", short.megabytes, 1.1, "MB")
 
 
-def main():
-    print("| 10 s clip | Mbit/s | Decoding | Threshold loop | Measuring | Ratio | MB at 20, 60 s |")
-    print("|---|---|---|---|---|---|---|")
-    # Started first, since a child's peak memory counts from its parent's.
-    fresh = multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1)
-    with tempfile.TemporaryDirectory() as scratch, fresh:
-        for name, size in SIZES.items():
-            path = Path(scratch, f"{name}.mp4")
-            shares = np.random.default_rng(0).lognormal(-7, 0.8, CLIP_S * RATE_HZ)
-            write_clip(path, shares * size[0] * size[1], seed=1, size=size, noise=3)
-            mbit_s = path.stat().st_size * 8e-6 / CLIP_S
-            works = (decode, plain_threshold, measure)
-            bare, plain, ours = np.min(
-                [[seconds(w, path) for w in works] for _ in range(REPEATS)], axis=0
-            )
-            short, long = (fresh.apply(peak_memory_mb, [looped(path, times)]) for times in (2, 6))
-            print(
-                f"| {name} | {mbit_s:.1f} | {bare:.2f} s | {plain:.2f} s "
-                f"| {ours:.2f} s | {ours / bare:.2f}× | {short:.0f}, {long:.0f} |"
-            )
+def rows() -> list[Row]:
+    with TemporaryDirectory() as folder:
+        return [row for name in SIZES for row in size_rows(Path(folder), name)]
 
 
 if __name__ == "__main__":
-    main()
+    print_markdown(rows())
