@@ -139,7 +139,8 @@ def _is_dead(current: Floats, start: int, end: int, zero_when_dead: bool) -> boo
 
 def _after_surge(current: Floats, start: int) -> bool:
     before = current[max(0, start - HISTORY_ROWS) : start]
-    return np.count_nonzero(before) > RECENT_ROWS and _surged(before[before > 0])
+    live = before[before > 0]
+    return live.size > RECENT_ROWS and _surged(live)
 
 
 def _is_abrupt(time_s: Seconds, before: Floats, start: int) -> bool:

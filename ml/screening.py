@@ -139,7 +139,7 @@ def _drowned(measurement: WaveformMeasurement, quality: Flags) -> Mask:
     """Rows in which discharge hides the mains. A dead circuit is never louder than a live one."""
     live, silent = quality == Quality.OK, quality == Quality.NO_SIGNAL
     if not silent.any() or (live.sum() < silent.sum() and _longest_run(live) < MIN_ROWS):
-        return np.zeros_like(silent)
+        return np.zeros(silent.size, np.bool_)
     quiet_ma = np.quantile(measurement.mean_ma[live], 0.1)
     drowned: Mask = silent & _finite(measurement) & (measurement.mean_ma > DROWNED_RATIO * quiet_ma)
     return drowned

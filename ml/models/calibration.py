@@ -52,14 +52,15 @@ def interval_sds(predicted: Array, labels: Labels, error: Error) -> tuple[float,
     or the interval would be far wider than nine in ten needs. Both grow if even the bound does not
     span the conformal quantile of the misses, as happens when errors have heavy tails.
 
-    Grades hide the error, and the few that pass for calibrated are those that hid most of it. So
-    as far as the labels are grades, the lower end takes the bound too.
+    Grades hide the error, and a dozen pass for calibrated only when they hide most of it. So the
+    lower end then takes the bound too, and less of it as more strings leave less to luck.
     """
     misses = np.sort(np.abs(predicted - np.clip(predicted, labels.low, labels.high)))
     rank = math.ceil(0.9 * (misses.size + 1))
     conformal = float(misses[min(rank, misses.size) - 1])
     growth = max(1.0, conformal / (Z_90 * error.bound))
-    hidden = float(np.average(labels.banded, weights=labels.weight))
+    strings = float(labels.weight.sum())
+    hidden = float(labels.weight @ labels.banded) / strings * min(MIN_STRINGS / strings, 1.0)
     return growth * (error.rms + hidden * (error.bound - error.rms)), growth * error.bound
 
 
