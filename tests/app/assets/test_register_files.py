@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from app.assets.register_files import read_register
 from app.assets.schemas import RegisterOptions
 from ml.errors import InputError
+from tests.support.calibrating import on_sqlite
 
 FULL = (
     "line,tower,string,circuit,zone,latitude,longitude,creepage_mm,material,last_washed\n"
@@ -92,6 +93,7 @@ def test_placemarks_are_towers_on_the_line_that_their_folder_names(data):
     assert file.skipped_features == 1
 
 
+@on_sqlite
 def test_a_real_lines_bare_points_can_be_named_and_given_strings(empty, samples):
     folder = samples / "towers-osm-nepal"
     points = (folder / "trishuli-220kv.geojson").read_bytes()
@@ -102,6 +104,7 @@ def test_a_real_lines_bare_points_can_be_named_and_given_strings(empty, samples)
     assert (table["towers_added"], table["towers_updated"], table["strings_added"]) == (0, 0, 0)
 
 
+@on_sqlite
 def test_a_maps_faults_are_named_by_feature_and_field(empty):
     points = [({"name": "T1"}, [85, 27]), ({"name": "T2"}, [85, 3e6]), ({"name": "T1"}, [86, 27])]
     refused = empty.import_register(geojson(*points), line="Coast").json()

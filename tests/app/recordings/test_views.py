@@ -4,6 +4,7 @@ import pytest
 from ml.simulation.spot_areas import spot_areas_px
 from ml.simulation.video import write_clip
 from tests.support import files
+from tests.support.calibrating import on_sqlite
 from tests.support.flights import Flown
 
 CURRENTS_MA = [files.current_ma(esdd, duration_s=3) for esdd in (0.05, 0.1, 0.3)]
@@ -17,6 +18,7 @@ def clip(tmp_path_factory):
     return path.read_bytes()
 
 
+@on_sqlite
 def test_a_preview_follows_the_grade_and_is_served_in_ranges_to_staff_only(utility, clip):
     path = f"/recordings/{utility.grade(clip)['id']}/preview"
     whole = utility.api.get(video := f"{path}/preview.mp4")
@@ -51,6 +53,7 @@ def test_a_flights_clip_has_a_thumbnail_and_its_preview_waits_until_somebody_loo
     assert after != before
 
 
+@on_sqlite
 def test_the_samples_shown_are_those_of_the_original_in_milliamperes(utility):
     content = files.bare_csv(CURRENTS_MA[0] * 1000)
     path = f"/recordings/{utility.grade(content, unit='uA', rate_hz=5000, start_s=0.5)['id']}"
@@ -61,6 +64,7 @@ def test_the_samples_shown_are_those_of_the_original_in_milliamperes(utility):
     np.testing.assert_allclose(excerpt["current_ma"], CURRENTS_MA[0][5000:], rtol=1e-4, atol=1e-7)
 
 
+@on_sqlite
 def test_histograms_share_out_the_rows_of_the_span(utility):
     log = b"time_s,peak_ma\n" + files.bare_csv(np.arange(100), [1] * 75 + [24] * 25)
     path = f"/recordings/{utility.grade(log)['id']}/histograms"

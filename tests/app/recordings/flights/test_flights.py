@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from app.core import clock
 from app.core.jobs import Job
 from tests.support import files
+from tests.support.calibrating import on_sqlite
 from tests.support.flights import Flown, srt
 
 DIRTY, CLEAN = files.uv_csv(0.6), files.uv_csv(0.05)
@@ -25,6 +26,7 @@ def test_a_clip_is_graded_on_arrival_but_is_no_evidence_until_it_is_confirmed(ut
     assert utility.string()["condition"]["grade"]
 
 
+@on_sqlite
 def test_a_clip_confirmed_before_it_arrives_is_recorded_with_no_more_attention(utility):
     flight = Flown(utility)
     flight.announce("T2/DJI_0001.MP4", size_bytes=len(DIRTY))
@@ -64,6 +66,7 @@ def test_repeats_and_bad_files_are_named_and_cost_the_others_nothing(utility):
     ]
 
 
+@on_sqlite
 def test_two_different_files_of_one_name_and_size_are_both_kept(utility):
     flight = Flown(utility)
     flight.upload("T1_A.mp4", CLEAN)
@@ -71,6 +74,7 @@ def test_two_different_files_of_one_name_and_size_are_both_kept(utility):
     assert flight.summary["stages"] == {"unconfirmed": 2}
 
 
+@on_sqlite
 def test_towers_that_the_flight_passed_over_are_missed(utility):
     flight = Flown(utility)
     flight.announce("T1_A.mp4", "T10_A.mp4", "T10_B.mp4")
@@ -101,6 +105,7 @@ def test_recordings_follow_a_corrected_flight_unless_corrected_on_their_own(util
     assert own.items() <= flight.recording(1).items()
 
 
+@on_sqlite
 def test_a_manifest_and_telemetry_that_come_last_still_count(utility):
     flight = Flown(utility)
     flight.upload("card/T1_A.mp4", CLEAN)
@@ -114,6 +119,7 @@ def test_a_manifest_and_telemetry_that_come_last_still_count(utility):
     assert recording["humidity_pct"] == 81.5
 
 
+@on_sqlite
 def test_a_drone_clock_is_read_in_the_sites_zone_and_ignored_if_it_misses_the_flight(utility):
     utility.admin.submit("/admin/settings", time_zone="Asia/Kathmandu")
     flight = Flown(utility)
@@ -125,6 +131,7 @@ def test_a_drone_clock_is_read_in_the_sites_zone_and_ignored_if_it_misses_the_fl
     assert [bool(row["ignored_clock"]) for row in flight.clips] == [False, True]
 
 
+@on_sqlite
 def test_a_manifests_faults_are_listed_by_row_and_field(utility):
     rows = "a.mp4,T9,A,85,\nb.mp4,T1,C,85,\nc.mp4,T1,A,wet,\nd.mp4,T1,A,85,kg\ne,T1,A,,\ne,T1,B,,\n"
     refused = Flown(utility).manifest(f"file,tower,string,humidity_pct,unit\n{rows}").json()
@@ -148,6 +155,7 @@ def test_a_long_video_is_cut_where_the_drone_hovered_at_a_tower(utility):
     assert utility.api.put(f"/clips/{whole['id']}/parts", json={"parts": []}).status_code == 409
 
 
+@on_sqlite
 def test_a_video_can_be_cut_by_hand_before_it_arrives(utility):
     flight, content = Flown(utility), files.uv_csv(0.2, duration_s=20)
     path = f"/clips/{flight.announce('T1.mp4', size_bytes=len(content))[0]['clip_id']}/parts"
@@ -159,6 +167,7 @@ def test_a_video_can_be_cut_by_hand_before_it_arrives(utility):
     assert flight.summary["stages"] == {"cut": 1, "done": 2}
 
 
+@on_sqlite
 def test_a_crew_keeps_its_shooting_order_from_one_flight_to_the_next(utility):
     Flown(utility, crew="North", shooting_order=["B", "A"])
     Flown(utility, crew="South")
@@ -180,6 +189,7 @@ def test_a_flight_begun_on_the_wrong_line_moves_with_its_files_and_without_its_t
     assert "already has recordings" in utility.admin.submit(flight.path, line="Coast").text
 
 
+@on_sqlite
 def test_only_a_humidity_that_was_given_counts_as_measured_at_the_tower(utility):
     flight = Flown(utility, humidity_pct=None)
     flight.manifest("file,humidity\nT1_A.mp4,85\n")
@@ -189,6 +199,7 @@ def test_only_a_humidity_that_was_given_counts_as_measured_at_the_tower(utility)
     assert [flight.recording(at)["humidity_source"] for at in (0, 1)] == ["tower", None]
 
 
+@on_sqlite
 def test_an_open_page_is_sent_only_the_rows_that_changed_and_names_stay_text(utility):
     flight = Flown(utility)
     flight.announce("T1_A <b>.mp4", "T1_B.mp4")

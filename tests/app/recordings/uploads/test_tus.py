@@ -7,6 +7,7 @@ from app.core import clock
 from app.recordings.uploads import service
 from app.recordings.uploads.models import Transfer
 from tests.support import files
+from tests.support.calibrating import on_sqlite
 from tests.support.flights import TUS, begin, path_of, send
 from tests.support.sites import days_ago
 
@@ -39,6 +40,7 @@ def test_parts_sent_in_turn_become_the_recording_that_one_request_would_make(uti
     assert (again.status_code, again.json()["id"]) == (200, recording["id"])
 
 
+@on_sqlite
 def test_a_repeat_with_other_conditions_fails_and_names_the_recording(utility):
     first = utility.grade(CLIP)
     send(utility.api, path := started(utility, humidity_pct=90), 0, CLIP)
@@ -83,6 +85,7 @@ def test_an_upload_that_ends_early_leaves_no_parts(utility, ending):
     assert stored_parts(utility, path) == []
 
 
+@on_sqlite
 def test_a_lost_part_fails_the_upload_and_never_gives_a_shorter_file(utility):
     send(utility.api, path := started(utility), 0, CLIP[:1000])
     stored_parts(utility, path)[0].write_bytes(CLIP[:500])
