@@ -275,6 +275,12 @@ def _faults(
             f"The recording shows no {subject}. That does not mean a clean string. "
             "Check the instrument and that the circuit is live, and record again.",
         )
+    if usable_rows < needed_rows <= quality.size and present < quality.size / 2:
+        return Refusal(
+            Reason.TOO_SHORT,
+            f"Only {_spoken(usable_rows * row_s)} is usable, since the rest has missing or bad "
+            "readings. Check the instrument, and export or record it again.",
+        )
     if usable_rows < needed_rows:
         return Refusal(
             Reason.TOO_SHORT,

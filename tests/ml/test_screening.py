@@ -145,3 +145,8 @@ def test_a_crest_that_harmonics_flatten_is_not_clipping(third, fifth):
     phase = 2 * np.pi * 50.02 * TIME_S
     current_ma = MAINS + third * np.sin(3 * phase) + fifth * np.sin(5 * phase) + 0.003 * NOISE
     assert not of_samples(current_ma).quality.any()
+
+
+def test_a_long_recording_spoilt_by_bad_cells_says_so():
+    spoilt = of_samples(np.where(np.arange(MAINS.size) % 900, MAINS, np.nan))
+    assert "missing or bad readings" in assess(spoilt, HUMID).message
