@@ -15,19 +15,24 @@ import tempfile
 import time
 from contextlib import contextmanager
 from datetime import date, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import sqlalchemy as sa
 
 from app.assets.models import Circuit, Line, String, Tower
 from app.assets.names import name_key
+from app.conditions import queries
 from app.conditions.models import Condition
+from app.conditions.schemas import StringOut, StringQuery
 from app.core import clock
+from app.core.exports import TableFormat, write_table
 from app.core.settings import Settings
 from app.planning import approval, inputs, plans, staleness
 from app.planning.schemas import PlanApproval, PlanIn
 from app.planning.solver.planner import plan
 from app.planning.solver.problem import Isolation, Need, Place, Problem, Team
+from app.reports import lists
 from app.work_orders import crews, outages
 from app.work_orders.methods import Method
 from app.work_orders.schemas import CrewIn, OutageIn
@@ -196,7 +201,12 @@ def fill(db, strings, crew_count, today):
 def timed(name):
     wall, cpu = time.monotonic(), time.process_time()
     yield
-    print(f"{name}: {time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)")
+    spent = f"{time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
+    print(f"{name}: {spent}", flush=True)
+
+
+def _listed_strings(db, query):
+    return queries.search(db, query).listing(StringOut.of)
 
 
 def large(strings=100_000, crew_count=100):
@@ -219,6 +229,11 @@ def large(strings=100_000, crew_count=100):
         with timed("approve the first day"), site.write() as db:
             done = approval.approve(db, wanted.id, PlanApproval(through=schedule.routes[0].day))
         print(f"  {len(done.order_ids)} orders")
+        with timed("export the strings as CSV"):
+            columns = lists.columns(StringOut)
+            found = lists.every(site, StringQuery(), _listed_strings)
+            rows = ([lists.cell(each, path) for path in columns.values()] for each in found)
+            write_table(list(columns), rows, TableFormat.CSV, ZoneInfo("UTC"))
         site.close()
 
 

@@ -55,7 +55,7 @@ def line_report(db: Session, line: Line) -> dict[str, Any]:
         "Strings": len(found),
         "Due now": sum(each.due_on is not None and each.due_on <= today for each in found),
         "With trusted evidence": sum(each.trusted for each in found),
-        "Flashover or other hazard": sum(each.hazard is not None for each in found),
+        "With a hazard": sum(each.hazard is not None for each in found),
     }
     return letterhead(db) | {
         "line": line.name,

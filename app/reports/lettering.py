@@ -12,7 +12,7 @@ from app.core.pdf import typeset
 from app.core.settings import Settings
 
 NOTICE = (
-    "Letters that no installed font has are shown by their Unicode number, like [U+0915]. "
+    "[U+…] stands for a letter that no installed font has. "
     "Add a font to the folder named by CREEPAGE_FONTS_DIR."
 )
 

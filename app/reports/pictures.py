@@ -12,7 +12,7 @@ from app.work_orders import photos
 
 KM_PER_DEGREE = 111.2
 SKETCH_MM = (128, 44)
-LABEL_GAP_MM = 6
+LABEL_GAP_MM = 8
 PHOTO_SIDE_PX = 900
 
 

@@ -23,7 +23,7 @@ from app.work_orders.schemas import StopOut, TaskOut, WorkRules
 from ml.forecast.inspections import Outcome as Effect
 
 RESULTS = {
-    Effect.UNCHECKED: "Not inspected since.",
+    Effect.UNCHECKED: "No inspection has checked it.",
     Effect.WORKED: "The wash worked.",
     Effect.UNCLEAR: "Its effect is unclear.",
     Effect.FAILED: "Still dirty.",

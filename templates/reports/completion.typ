@@ -10,17 +10,14 @@
   ("External reference", order.external_ref),
 )
 #if data.closing_note != none { block(fact("Closing note", data.closing_note)) }
-#if order.checklist != () {
-  section[Checklist]
-  grid(columns: (auto, 1fr, auto, 1fr), gutter: 6pt, align: horizon, ..order.checklist.map(((line, on)) => (tick(on), line)).flatten())
-}
+#checklist(order.checklist)
 #section[Strings]
 #let outcomes = (washed: "Washed", skipped: strong("Skipped"), pending: "Not yet", cancelled: "Cancelled")
 #listing(
   (26mm, 14mm, 20mm, 32mm, 1fr), ("String", "Grade before", "Outcome", "When", "Result, or why it was skipped"),
   order.towers.map(tower => (
     tower-heading(5, tower.label, tower.position),
-    tower.strings.map(string => (string.name, grade(string.grade), outcomes.at(string.outcome), string.marked, string.comment)),
+    tower.strings.map(string => (narrow(string.name, 11), grade(string.grade), outcomes.at(string.outcome), string.marked, string.comment)),
   )),
 )
 #if data.notes != () {

@@ -12,15 +12,15 @@
 
 #if data.worst != () {
   section[Highest risk]
-  listing((36mm, 12mm, 22mm, 1fr), ("String", "Grade", "Due", "Why"), data.worst.map(string => (
+  listing((44mm, 12mm, 24mm, 1fr), ("String", "Grade", "Due", "Why"), data.worst.map(string => (
     [#string.tower · #string.name], grade(string.grade), string.due, string.reason,
   )))
 }
 #section[Every string]
 #listing(
-  (1fr, 12mm, 35mm, 33mm, 22mm, 22mm, 22mm), ("String", "Grade", "ESDD", "Standing", "Evidence", "Last wash", "Due"),
+  (1fr, 12mm, 36mm, 33mm, 23.5mm, 23.5mm, 23.5mm), ("String", "Grade", "ESDD", "Standing", "Evidence", "Last wash", "Due"),
   data.towers.map(tower => (
     tower-heading(7, tower.label, tower.position),
-    tower.strings.map(s => (s.name, grade(s.grade), s.esdd, s.standing, s.evidence, s.washed, s.due)),
+    tower.strings.map(s => (narrow(s.name, 11), grade(s.grade), s.esdd, s.standing, s.evidence, s.washed, s.due)),
   )),
 )

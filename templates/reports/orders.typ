@@ -1,7 +1,7 @@
 #import "style.typ": *
 #show: report.with(if data.orders.len() == 1 { data.orders.first().number } else { "Work orders" })
 
-#let sketch(route) = box(width: 142mm, height: 58mm, stroke: 0.4pt + luma(190), inset: 7mm, {
+#let sketch(route) = box(width: 142mm, height: 60mm, stroke: 0.4pt + luma(190), inset: (x: 7mm, top: 6mm, bottom: 10mm), {
   let at(x, y) = (x * 1mm, y * 1mm)
   let dot(x, y, radius, ..style) = place(dx: x * 1mm - radius, dy: y * 1mm - radius, circle(radius: radius, inset: 0pt, ..style))
   place(curve(stroke: 0.8pt + quiet, curve.move(at(..route.points.first())), ..route.points.map(p => curve.line(at(..p)))))
@@ -9,8 +9,8 @@
   for (number, x, y) in route.labels {
     dot(x, y, 2.5mm, fill: white, stroke: 0.7pt, align(center + horizon, text(5.8pt, weight: "bold", number)))
   }
-  place(top + right, dx: 5mm, dy: -5mm, small[↑ N])
-  place(bottom + left, dx: -5mm, dy: 5.5mm, small[
+  place(top + right, dx: 5mm, dy: -4mm, small[↑ N])
+  place(bottom + left, dx: -5mm, dy: 8.5mm, small[
     #box(line(length: route.bar_mm * 1mm, stroke: 1.2pt), baseline: -2pt) #route.bar, straight lines
     #if route.unlocated > 0 [· #route.unlocated with no coordinates left out]
   ])
@@ -33,10 +33,7 @@
   if order.isolated != () { alert[Outage on #order.isolated.join(", "). Everything else on these towers is live.] }
   if order.limits != () { block(fact("The utility's limits", order.limits.join(" · "))) }
   if order.notes != none { block(fact("Notes", order.notes)) }
-  if order.checklist != () {
-    section[Checklist]
-    grid(columns: (auto, 1fr, auto, 1fr), gutter: 6pt, align: horizon, ..order.checklist.map(((line, on)) => (tick(on), line)).flatten())
-  }
+  checklist(order.checklist)
   section[Route]
   grid(columns: (1fr, 32mm), column-gutter: 4mm,
     if order.sketch != none { sketch(order.sketch) },
@@ -48,7 +45,7 @@
       tower-heading(6, [#number. #tower.label], tower.position,
         below: if tower.still_live != () { block(above: 5pt, text(fill: red)[*Still live: #tower.still_live.join(", ")*]) }),
       tower.strings.map(string => (
-        strong(string.name), string.circuit, grade(string.grade),
+        strong(narrow(string.name, 9)), narrow(string.circuit, 7), grade(string.grade),
         [
           #if string.hold != none [#text(fill: red)[*DO NOT WASH. #string.hold*] \ ]
           #if string.remark != none [*#string.remark* \ ]

@@ -6,7 +6,7 @@
 #facts(3, ..data.facts)
 #section[Condition]
 #facts(3,
-  ("Grade", [#box(grade(now.grade), baseline: 2pt) #now.standing]), ("ESDD, mg/cm² (90% interval)", now.esdd), ("Evidence", now.evidence),
+  ("Grade", [#grade(now.grade) #now.standing]), ("ESDD, mg/cm² (90% interval)", now.esdd), ("Evidence", now.evidence),
   ("Last wash", now.washed), ("Due", strong(now.due)),
 )
 #block(now.reason)

@@ -11,13 +11,20 @@
   align(center, text(weight: "bold", fill: if name in ("III", "IV") { white } else { black },
     if name == none { "?" } else { name })),
 )
+#let section(name) = block(above: 13pt, below: 7pt, sticky: true, text(11pt, weight: "bold", name))
 #let tick(on) = box(width: 11pt, height: 11pt, stroke: 0.7pt, if on { align(center + horizon)[×] })
-#let fact(name, value) = [#small(upper(name)) \ #if value in (none, "") [–] else { value }]
+// A long name with no space in it would otherwise run over its neighbours.
+#let broken(word, size) = word.clusters().chunks(size).map(part => part.join()).join(sym.zws)
+#let narrow(name, size) = name.replace(regex("\S{" + str(size + 1) + ",}"), found => broken(found.text, size))
+#let checklist(lines) = if lines != () {
+  section[Checklist]
+  grid(columns: (auto, 1fr, auto, 1fr), gutter: 6pt, align: horizon, ..lines.map(((line, on)) => (tick(on), line)).flatten())
+}
+#let fact(name, value) = [#small(name) \ #if value in (none, "") [–] else { value }]
 #let facts(columns, ..pairs) = grid(
   columns: (1fr,) * columns, gutter: 9pt, ..pairs.pos().map(pair => fact(..pair)),
 )
 #let alert(body) = block(width: 100%, inset: 6pt, stroke: 1.2pt + red, text(fill: red, strong(body)))
-#let section(name) = block(above: 13pt, below: 7pt, sticky: true, text(11pt, weight: "bold", name))
 #let title(kind, name) = [
   #text(fill: quiet)[#data.utility · #kind]
   #block(above: 7pt, text(18pt, weight: "bold", name))
@@ -48,7 +55,6 @@
   set text(font: ("Noto Sans", "DejaVu Sans", "Arial", "Libertinus Serif"), size: 8.5pt)
   set table.cell(breakable: false)
   set page(paper: "a4", margin: (x: 16mm, top: 15mm, bottom: 21mm), footer: footer(name))
-  // A long name with no space in it would otherwise run over its neighbours.
-  show regex("\S{20,}"): it => it.text.clusters().chunks(9).map(part => part.join()).join(sym.zws)
+  show regex("[^\s\u{200b}]{20,}"): it => broken(it.text, 9)
   body
 }

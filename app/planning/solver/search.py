@@ -20,7 +20,7 @@ WHOLE_CELLS = 3000
 """A problem is solved in one piece up to this many stops, and stops times slots."""
 ITERATIONS_PER_STOP = 200
 MOST_ITERATIONS = 3000
-MOST_PARTS = 1200
+MOST_PARTS = 3000
 PART_STOPS = 24
 PART_LEFT_OUT = 8
 PART_EMPTY_SLOTS = 2
@@ -51,7 +51,7 @@ def improve(board: Board, routes: Routes, effort: float, progress: Callable[[flo
     slot_of = np.full(count, LEFT_OUT)
     for slot, stops in enumerate(routes):
         slot_of[stops] = slot
-    random, parts = np.random.default_rng(0), round(effort * min(MOST_PARTS, 200 + 2 * count))
+    random, parts = np.random.default_rng(0), round(effort * min(MOST_PARTS, 200 + count))
     for done in range(parts):
         part = _neighbourhood(board, routes, slot_of, random)
         _solve(board, routes, part, PART_ITERATIONS, seed=done)
