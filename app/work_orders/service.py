@@ -50,6 +50,8 @@ def create(db: Session, typed: OrderIn, *, routed: bool = False) -> WorkOrder:
     _assign(db, order, typed.crew)
     if not routed:
         _route(db, order)
+    if not typed.draft:
+        _check(db, order, order.items)  # Now, so that a refusal uses up no number.
     db.add(order)
     db.flush()
     if typed.draft:
@@ -92,12 +94,12 @@ def _route(db: Session, order: WorkOrder) -> None:
 
 def issue(db: Session, order_id: int) -> WorkOrder:
     order = locked(db, order_id, [OrderState.DRAFT])
+    _check(db, order, order.items)
     _issue(db, order)
     return order
 
 
 def _issue(db: Session, order: WorkOrder) -> None:
-    _check(db, order, order.items)
     order.state, order.issued_at = OrderState.ISSUED, clock.now()
     order.checklist = preferences.load(db, WorkRules).checklist
     _announce(db, order, "issued", crew=order.crew, strings=len(order.items))

@@ -7,6 +7,7 @@ from icalendar import Calendar
 from python_calamine import CalamineWorkbook
 
 from app.reports import lists
+from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.sites import days_ago
 from tests.support.work import add_crew, day, flash_over, issue, overdue_register, pdf_text
@@ -67,23 +68,20 @@ def test_a_batch_holds_the_filtered_orders_each_with_its_own_pages(utility):
 def test_every_list_exports_all_its_pages_with_names_as_text(utility, monkeypatch):
     monkeypatch.setattr(lists, "PAGE_ROWS", 2)
     utility.post("/strings/1/swabs", taken_at=days_ago(3), esdd_mg_cm2=0.2)
-    utility.inspect(0.2, line=ODD)
-    flash_over(utility, 1)
+    utility.grade(files.flashover_log(), line=ODD)
     issue(utility, 1)
     utility.post("/plans", days=1)
     utility.work()
     counts = {"strings": 9, "schedule": 8, "recordings": 1, "swabs": 1, "washes": 9, "plan": 8}
-    for name, count in (
-        counts | {"work-orders": 1, "alarms": len(utility.get("/alarms")["items"])}
-    ).items():
+    for name, count in (counts | {"work-orders": 1, "alarms": 1}).items():
         rows = table(utility, name)
-        assert len(rows) == count > 0, name
+        assert len(rows) == count, name
         assert f"'{ODD}" in rows[0].values()
         book = CalamineWorkbook.from_filelike(
-            io.BytesIO(utility.api.get(f"/exports/{name}.xlsx").content), load_merged_cells=False
+            io.BytesIO(utility.api.get(f"/exports/{name}.xlsx").content)
         )
-        assert ODD in book.get_sheet_by_index(0).to_python()[count]
-    assert table(utility, "recordings")[0]["status"] == "provisional"
+        assert ODD in book.get_sheet_by_index(0, load_merged_cells=False).to_python()[count]
+    assert table(utility, "recordings")[0]["status"] == "inconclusive"
     assert table(utility, "washes", first_day=day(-399)) == []
 
 
