@@ -132,10 +132,29 @@ def _remarks(db: Session, order: WorkOrder, waiting: Sequence[String]) -> dict[i
     for string_id, washed_at in db.execute(since.where(Wash.voided_at.is_(None))):
         when = formats.day(washed_at, zone)
         said.append((string_id, f"A wash on {when} has been recorded since this order was made."))
+    shared = _shared_towers(db, order)
+    said += [(each.id, shared[each.tower_id]) for each in waiting if each.tower_id in shared]
     remarks: dict[int, str] = {}
     for string_id, sentence in said:
         remarks[string_id] = f"{remarks.get(string_id, '')} {sentence}".strip()
     return remarks
+
+
+def _shared_towers(db: Session, order: WorkOrder) -> dict[int, str]:
+    """One crew may be climbing a tower while another comes to wash its other circuit."""
+    others = (
+        sa.select(String.tower_id, WorkOrder.crew)
+        .select_from(OrderItem)
+        .join(OrderItem.string)
+        .join(WorkOrder, WorkOrder.id == OrderItem.order_id)
+        .where(OrderItem.held, WorkOrder.planned_on == order.planned_on)
+        .where(WorkOrder.crew != order.crew)
+        .where(String.tower_id.in_({item.string.tower_id for item in order.items}))
+    )
+    return {
+        tower_id: f"{crew} is at this tower on the same day. Agree times with them."
+        for tower_id, crew in db.execute(others)
+    }
 
 
 def wash_result(check: WashCheck, zone: ZoneInfo) -> str:

@@ -52,7 +52,7 @@ def _between(
 def _route(board: Board, slot: int, stops: list[int]) -> Route:
     needs = (need for stop in stops for need in board.stops[stop].needs)
     visits = tuple(
-        Visit(tower_id, tuple(need.string_id for need in together))
+        Visit(tower_id, tuple(sorted(need.string_id for need in together)))
         for tower_id, together in groupby(needs, key=lambda need: need.tower_id)
     )
     path = board.path(slot, stops)

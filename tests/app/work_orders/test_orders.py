@@ -128,3 +128,11 @@ def test_crews_and_outages_refuse_what_cannot_be_right(overdue):
     outage = {"line": "coast", "circuit": "1", "first_day": day(2), "last_day": day(1)}
     assert "before the first day" in overdue.admin.submit("/outages", **outage).text
     assert "Its circuits: 1, 2" in overdue.api.post("/outages", json=outage | {"circuit": "3"}).text
+
+
+def test_two_crews_at_one_tower_on_one_day_are_told_of_each_other(overdue):
+    issue(overdue, 1, 4)
+    issue(overdue, 2, crew="South")
+    issue(overdue, 5, crew="South", planned_on=day(1))
+    shared, alone = (s["tasks"][0]["remark"] for s in overdue.get("/work-orders/1/route")["items"])
+    assert (shared.startswith("South is at this tower"), alone) == (True, None)
