@@ -20,7 +20,7 @@ WHOLE_CELLS = 3000
 """A problem is solved in one piece up to this many stops, and stops times slots."""
 ITERATIONS_PER_STOP = 200
 MOST_ITERATIONS = 3000
-MOST_PARTS = 3000
+MOST_PARTS = 1200
 PART_STOPS = 24
 PART_LEFT_OUT = 8
 PART_EMPTY_SLOTS = 2
