@@ -13,7 +13,10 @@ from app.core.orm import Base, Created
 
 class Event(Base):
     __tablename__ = "events"
-    __table_args__ = ({"sqlite_autoincrement": True},)  # A number is never given out twice.
+    __table_args__ = (
+        sa.Index(None, "kind", "at"),
+        {"sqlite_autoincrement": True},  # A number is never given out twice.
+    )
 
     id: Mapped[int] = mapped_column(
         sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True

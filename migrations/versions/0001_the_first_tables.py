@@ -75,6 +75,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_events_kind_at", "events", ["kind", "at"])
+
     op.create_table(
         "failed_sign_ins",
         sa.Column("id", sa.Integer(), nullable=False),

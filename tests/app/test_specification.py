@@ -1,7 +1,7 @@
 """Generated requests against the whole OpenAPI document.
 
 They run in this process with no worker, so a generated host or URL is stored and never called.
-For a longer run: FUZZ_EXAMPLES=50 pytest tests/app/test_specification.py
+For a longer run: FUZZ_EXAMPLES=10 pytest -s tests/app/test_specification.py
 """
 
 import os
@@ -77,6 +77,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
             tried.add(event.label)
             answers = (each.response for each in event.recorder.interactions.values())
             statuses += [answer.status_code for answer in answers if answer]
+            print(event.phase.name, event.label, event.status.name, len(statuses), flush=True)
             for checks in event.recorder.checks.values():
                 found = (check.failure_info for check in checks if check.failure_info)
                 faults += [f"{event.label}: {each.failure} {each.code_sample}" for each in found]

@@ -3,14 +3,13 @@
 import json
 import re
 import shlex
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support.live import CREEPAGE, serving
-from tests.support.servers import program, running, wait_for
+from tests.support.servers import free_port, program, running, wait_for
 
 GUIDE = Path(__file__).parents[2] / "docs" / "integration.md"
 KEEP_RUNNING = ("screen.py", "receiver.py")
@@ -24,8 +23,7 @@ def matches(shown, real):
 
 def test_every_example_runs_and_an_alarm_reaches_the_screen_and_the_receiver(tmp_path, page):
     program("curl")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = str(free_port())
     with serving(tmp_path) as server, ExitStack() as scripts:
         # Each block runs in a shell of its own, which takes over what the one before exported.
         state, printed = tmp_path / "state.sh", ""

@@ -89,5 +89,6 @@ def download(filename: str, *, inline: bool = False) -> dict[str, str]:
 
 def answers_with(*media_types: str) -> dict[str, Any]:
     """Route arguments that describe a file as the answer."""
-    content = dict.fromkeys(media_types, _BINARY)
+    any_object = {"schema": {"type": "object"}}
+    content = {kind: any_object if kind.endswith("json") else _BINARY for kind in media_types}
     return {"response_class": Response, "responses": {200: {"content": content}}}

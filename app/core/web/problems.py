@@ -22,6 +22,7 @@ from ml.errors import InputError
 
 log = logging.getLogger(__name__)
 
+FOR_MACHINES = ("/api/", "/healthz", "/readyz", "/metrics", "/openapi.json")
 STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
 
 
@@ -58,7 +59,7 @@ def answer(request: Request, error: Exception) -> Response:
     with logs.concerning(request_id=getattr(request.state, "request_id", None)):
         problem = _describe(error)
     headers = error.headers if isinstance(error, HTTPException) else None
-    if request.url.path.startswith("/api/"):
+    if request.url.path.startswith(FOR_MACHINES):
         body = problem.model_dump(exclude_defaults=True)
         return JSONResponse(body, problem.status, headers, "application/problem+json")
     if problem.status == 401:

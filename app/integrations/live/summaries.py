@@ -1,8 +1,5 @@
 """Ten-minute roll-ups of a sensor's peak current."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -11,28 +8,16 @@ from app.core.database import upsert
 from app.core.paging import Page, page_of
 from app.integrations.live.intake import at
 from app.integrations.live.models import Summary
-from app.integrations.live.schemas import SummaryQuery
+from app.integrations.live.schemas import SummaryOut, SummaryQuery
 from ml.leakage.alarms import PERIOD_S, Readings, Thresholds, pulse_starts
 from ml.measurement import Floats, Seconds
 
 
-@dataclass(frozen=True)
-class Period:
-    at: datetime
-    readings: int
-    median_ma: float
-    highest_ma: float
-    humidity_pct: float | None
-    pulses_low: int
-    pulses_middle: int
-    pulses_high: int
-
-
 def summarise(
     found: Readings, humidity_s: Seconds, humidity_pct: Floats, limits: Thresholds
-) -> list[Period]:
+) -> list[SummaryOut]:
     time_s, peak_ma = found["time_s"], found["peak_ma"]
-    pulses = [pulse_starts(peak_ma, level_ma) for level_ma, _ in limits.pulse_levels]
+    low, middle, high = (pulse_starts(peak_ma, level_ma) for level_ma, _ in limits.pulse_levels)
     known = np.isfinite(humidity_pct)
     humidity_s, humidity_pct, periods = humidity_s[known], humidity_pct[known], []
     for start_s in (np.unique(time_s // PERIOD_S) * PERIOD_S).tolist():
@@ -40,19 +25,21 @@ def summarise(
         part = slice(*np.searchsorted(time_s, edges_s))
         humid = humidity_pct[slice(*np.searchsorted(humidity_s, edges_s))]
         periods.append(
-            Period(
-                at(start_s),
-                len(peak_ma[part]),
-                round(float(np.median(peak_ma[part])), 4),
-                round(float(peak_ma[part].max()), 4),
-                round(float(humid.mean(dtype=float)), 1) if humid.size else None,
-                *(int(starts[part].sum()) for starts in pulses),
+            SummaryOut(
+                at=at(start_s),
+                readings=len(peak_ma[part]),
+                median_ma=round(float(np.median(peak_ma[part])), 4),
+                highest_ma=round(float(peak_ma[part].max()), 4),
+                humidity_pct=round(float(humid.mean(dtype=float)), 1) if humid.size else None,
+                pulses_low=int(low[part].sum()),
+                pulses_middle=int(middle[part].sum()),
+                pulses_high=int(high[part].sum()),
             )
         )
     return periods
 
 
-def store(db: Session, sensor_id: int, periods: list[Period]) -> None:
+def store(db: Session, sensor_id: int, periods: list[SummaryOut]) -> None:
     """A window's edge cuts through a period, so the fuller view of it stands, and either's peak."""
 
     def changes(new: sa.ColumnCollection[str, sa.ColumnElement[float]]) -> dict[str, object]:
@@ -65,7 +52,7 @@ def store(db: Session, sensor_id: int, periods: list[Period]) -> None:
                 ),
                 else_=old[name],
             )
-            for name in Period.__dataclass_fields__
+            for name in SummaryOut.model_fields
             if name != "at"
         }
 

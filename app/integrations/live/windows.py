@@ -20,7 +20,7 @@ from app.core.storage import Checksummed, Storage, put_bytes
 from app.integrations.live import summaries
 from app.integrations.live.intake import at, peaks_ma
 from app.integrations.live.models import Block, Sensor, Window
-from app.integrations.live.schemas import LiveSettings
+from app.integrations.live.schemas import LiveSettings, SummaryOut
 from app.recordings import service as recordings
 from app.recordings.models import HumiditySource, Original, Recording, State
 from app.weather import service as weather
@@ -63,7 +63,7 @@ class HumidStretches:
 
 @dataclass(frozen=True)
 class ClosedWindow:
-    periods: list[summaries.Period]
+    periods: list[SummaryOut]
     stretches: HumidStretches | None
 
 

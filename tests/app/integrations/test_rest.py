@@ -36,6 +36,7 @@ def test_every_kind_of_error_is_a_problem_document(empty):
     big = b'{"name": "' + b"x" * 5_000_000 + b'"}'
     json_type = {"content-type": "application/json"}
     for status, answer in (
+        (401, empty.stranger().get("/metrics")),
         (404, empty.api.get("/nothing")),
         (405, empty.api.put("/lines")),
         (413, empty.api.post("/lines", content=big, headers=json_type)),
@@ -101,3 +102,8 @@ def test_changing_one_setting_leaves_the_others_and_checks_them_together(empty):
     assert change(keep_blocks_hours=48).is_success
     assert change(window_hours=20).json() == empty.get("/settings/live")
     assert empty.get("/settings/live")["keep_blocks_hours"] == 48
+
+
+def test_a_json_download_is_described_as_an_object(web):
+    content = web.openapi()["paths"]["/api/v1/assets/export"]["get"]["responses"]["200"]["content"]
+    assert content["application/geo+json"]["schema"] == {"type": "object"}

@@ -1,6 +1,5 @@
 import email
 import email.policy
-import socket
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -10,6 +9,7 @@ from app.alarms.models import AlarmKind
 from app.core import preferences
 from app.integrations.push.schemas import MailSettings
 from tests.support.integrations import run_watched_jobs
+from tests.support.servers import free_port
 
 
 class Inbox(list):
@@ -20,8 +20,7 @@ class Inbox(list):
 
 @pytest.fixture
 def inbox(utility):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = Controller(received := Inbox(), "127.0.0.1", port, server_hostname="localhost")
     server.start()
     mail = {"host": "127.0.0.1", "port": port, "security": "none", "sender": "creepage@example.org"}
