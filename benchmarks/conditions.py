@@ -80,6 +80,6 @@ if __name__ == "__main__":
                 fill(opened, size)
                 print(
                     f"{size:>7,} strings, CPU: first {rebuild_s(opened, True):.1f} s, "
-                    f"daily {rebuild_s(opened, False):.1f} s, writing alone {floor_s(opened):.1f} s",
+                    f"daily {rebuild_s(opened, False):.1f} s, floor {floor_s(opened):.1f} s",
                     flush=True,
                 )

@@ -60,7 +60,7 @@ def _plan(network: Network, due: list[Due], first_day: date, day: int) -> dict[i
         CREWS,
         bad_weather={tower: unfit[line] for tower, line in enumerate(lines)},
     )
-    planned = defaultdict(list)
+    planned: dict[int, list[int]] = defaultdict(list)
     for route in plan(problem).routes:
         for visit in route.visits:
             planned[(route.day - first_day).days] += visit.string_ids
