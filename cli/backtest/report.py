@@ -13,11 +13,12 @@ def print_spreads(spreads: Sequence[Spread], years: Years, prices: Prices) -> No
     print(f"Simulated: three years, from {years.days_given:,} days of weather.")
     print("Exposure is string-hours over the limit at 90% humidity or more.")
     print("Calendar is the washes of the best calendar that is no safer, tuned with hindsight.")
+    print("Lim×2 is the planner told twice the true limit. Share is washes over Calendar.")
     print(f"A wash costs {prices.wash:g} and a film {prices.inspection:g}.\n")
     for spread in spreads:
         print(f"Build-up varies by {spread.spread_pct}% within a site class")
         rows = [
-            _row("Planner" if each is spread.planner else f"limit ×{each.limit_factor:g}", each)
+            _row("Planner" if each is spread.planner else f"Lim×{each.limit_factor:g}", each)
             for each in spread.planner_curve
         ]
         print_table(HEADER, [*rows, _row("Perfect", spread.perfect)])

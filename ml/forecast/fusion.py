@@ -77,6 +77,7 @@ class Own:
     hazard: tuple[Day, Hazard] | None = None
     """The gravest since the last wash."""
     latest: Reading | None = None
+    first_hazard_on: Day | None = None
 
     @property
     def climate(self) -> Climate | None:
@@ -129,6 +130,7 @@ def weigh(readings: Sequence[Reading], upkeep: Upkeep, rules: Rules, now: Day) -
         max(doubts, default=None),
         min(hazards, key=lambda each: (WASH_NOW.index(each[1]), each[0]), default=None),
         max(readings, key=lambda each: (each.day, each.band is None, each.instrument)),
+        min((day for day, _ in hazards), default=None),
     )
 
 

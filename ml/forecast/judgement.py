@@ -94,8 +94,8 @@ def _judge(case: Case, mates: Sequence[Own], zone: Zone, rules: Rules, now: Day)
         if due is None or int(max(day, earliest)) < due:
             due, cause = int(max(day, earliest)), Cause.REWASH if earliest > day else Cause.LIMIT
             due_ground = ground
-    if own.hazard:
-        due, cause = min(int(own.hazard[0]), due or int(own.hazard[0])), Cause.HAZARD
+    if own.first_hazard_on:
+        due, cause = int(min(own.first_hazard_on, due or math.inf)), Cause.HAZARD
 
     shown, band = _present(grounds, case, now)
     ahead = band_at(grounds, now + RISK_DAYS) or _assumed(case, now + RISK_DAYS)

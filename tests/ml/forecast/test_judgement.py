@@ -69,6 +69,11 @@ def test_a_later_warning_ends_the_postponement_for_all_that_leaned_on_it(later, 
     assert not any(each.postponed or each.trusted for each in (own, mate, far))
 
 
+def test_a_flashover_does_not_move_a_date_set_by_earlier_heavy_activity():
+    heavy = Reading(TODAY - 3, "uv", hazard=Hazard.HEAVY_ACTIVITY)
+    assert judge(heavy, Reading(TODAY, "report", hazard=Hazard.FLASHOVER)).due == TODAY - 3
+
+
 def test_a_saturated_string_does_not_keep_or_inherit_a_low_grade():
     saturated = Reading(TODAY, "uv", saturated=True)
     assert judge(CLEAN, saturated).band is None
