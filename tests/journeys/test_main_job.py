@@ -123,10 +123,10 @@ def test_the_main_job_in_a_browser(server, page, inputs):
 
     upload("current", "T002", "1A", "90")
     expect(page.locator("#result")).to_contain_text("Grade III")
-    expect(page.locator("#result")).to_contain_text("Random forest votes")
+    expect(page.locator("main")).to_contain_text("Random forest votes")
     upload("clip", "T003", "1A", "85")
     expect(page.locator("#result")).to_contain_text("Grade IV")
-    expect(page.locator("#result")).to_contain_text("SAE-DBN votes")
+    expect(page.locator("main")).to_contain_text("SAE-DBN votes")
 
     label = f"{LINE} · T003 · 1A"
     page.get_by_role("link", name="Schedule").click()
