@@ -95,7 +95,7 @@ def _how_many(among: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
     return sa.func.count(sa.case((among, 1)))
 
 
-def _grouped(level: Level, ids: Collection[int], *columns: Any) -> sa.Select[Any]:
+def _grouped(level: Level, ids: Collection[int], *columns: Any) -> sa.Select[*tuple[Any, ...]]:
     strings = sa.select(OWNER[level], *columns).select_from(String)
     strings = strings.join(String.tower) if level is Level.LINE else strings
     return strings.where(OWNER[level].in_(ids), String.retired_at.is_(None)).group_by(OWNER[level])
@@ -131,7 +131,7 @@ def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarmi
     changed_at = sa.func.coalesce(Alarm.closed_at, Alarm.acknowledged_at, Alarm.opened_at)
     alarms = _grouped(level, ids, sa.func.max(state), sa.func.max(changed_at))
     found = db.execute(alarms.join(Alarm, Alarm.string_id == String.id))
-    return {row[0]: Alarming(*row[1:]) for row in found}
+    return {row[0]: Alarming(row[1], row[2]) for row in found.all()}
 
 
 def of_assets(
