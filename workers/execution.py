@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from datetime import timedelta
 from threading import Event
+from typing import Any
 
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
@@ -17,7 +18,7 @@ from app.core.storage import clear_scratch, is_outage
 from ml.errors import InputError
 from workers.child import Child, ChildError
 from workers.kinds import KINDS
-from workers.work import Chore, Computation
+from workers.work import Chore, Computation, Errand
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,9 @@ class Slot:
 
     def _run(self, lease: Lease) -> None:
         kind = KINDS[lease.kind]
+        if isinstance(kind, Errand):
+            self._run_errand(lease, kind)
+            return
         with self.site.write() as db:
             if (job := jobs.held(db, lease)) is None:
                 return
@@ -87,6 +91,15 @@ class Slot:
             if job := jobs.held(db, lease):
                 kind.save(db, job, task, result)
                 jobs.finish(job)
+
+    def _run_errand(self, lease: Lease, kind: Errand[Any]) -> None:
+        with self.site.read() as db:
+            asked = db.get_one(Job, lease.job_id)
+        result = kind.prepare(self.site, asked, _Heartbeat(self, lease))
+        with self.site.write() as db:
+            if job := jobs.held(db, lease):
+                kind.save(db, job, result)
+                jobs.finish(job, job.error)
 
     def _fail(self, lease: Lease, error: Exception) -> None:
         explained = isinstance(error, InputError | ChildError)

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.accounts import sessions
-from app.core import clock, idempotency, jobs
+from app.core import clock, errands, idempotency, jobs
 from app.core.jobs import Job
 from app.dashboard import tallies
 from app.grading import calibrations, quiet_clips, regrading
@@ -20,12 +20,13 @@ from workers import conditions, live, pushing
 from workers.assembling import ASSEMBLE_UPLOAD, DISCARD_FILES
 from workers.calibrating import REGRADE_SETUP, TRAIN_CALIBRATION
 from workers.clips import MEASURE_CLIP, WARN_JOB, WARN_OF_CLIP
+from workers.errands import KINDS as ERRANDS
 from workers.grading import GRADE_RECORDING
 from workers.planning import COMPARE_CREWS, MAKE_PLAN
 from workers.rendering import READ_EXCERPT, RENDER_PREVIEW
 from workers.retention import DROP_OLD_ORIGINALS
 from workers.weather import FETCH_WEATHER, FOLLOW_RAIN, FOLLOW_WEATHER
-from workers.work import Chore, Computation, Watch
+from workers.work import Chore, Computation, Errand, Watch
 
 KEEP_DONE_JOBS = timedelta(days=7)
 
@@ -39,10 +40,11 @@ def _tidy_up(db: Session, job: Job) -> None:
     idempotency.forget_old(db)
     uploads.forget_expired(db)
     renderings.forget_old(db)
+    uploads.discard(db, errands.release_old_files(db))
     jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
 
 
-KINDS: dict[str, Computation[Any, Any] | Chore] = {
+KINDS: dict[str, Computation[Any, Any] | Chore | Errand[Any]] = {
     recordings.GRADE_JOB: GRADE_RECORDING,
     recordings.SETTLE_FLIGHT_JOB: Chore(_settle_flight),
     clips.MEASURE_JOB: MEASURE_CLIP,
@@ -58,6 +60,7 @@ KINDS: dict[str, Computation[Any, Any] | Chore] = {
     stations.RAIN_JOB: FOLLOW_RAIN,
     stations.FOLLOW_JOB: FOLLOW_WEATHER,
     "drop_old_originals": DROP_OLD_ORIGINALS,
+    **ERRANDS,
     **live.KINDS,
     **pushing.KINDS,
     plans.PLAN_JOB: MAKE_PLAN,

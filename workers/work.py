@@ -1,4 +1,4 @@
-"""The two shapes that a kind of job can take. Either must be harmless to repeat."""
+"""The shapes that a kind of job can take. Each must be harmless to repeat."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from sqlalchemy.orm import Session
 
 from app.core.jobs import Job, Lane
+from app.core.site import Site
 from app.core.storage import Storage
 from ml.contents import Progress
 
@@ -45,3 +46,15 @@ class Chore:
     run: Callable[[Session, Job], None]
     every: timedelta | None = None
     when: Watch | None = None
+
+
+@dataclass(frozen=True)
+class Errand(Generic[Result]):
+    """Long work that reads the database as it goes, in short transactions of its own."""
+
+    prepare: Callable[[Site, Job, Progress], Result]
+    """It keeps its lease by reporting progress. An `InputError` fails the job at once."""
+    save: Callable[[Session, Job, Result], None]
+    """It may set the job's `error`, to fail it and yet keep a result."""
+    every: None = None
+    when: None = None

@@ -70,7 +70,7 @@ def rows(db: Session, line_id: int | None) -> Sequence[Sequence[Cell]]:
     return db.execute(query.order_by(Line.name_key, Tower.name_key, String.name_key)).all()
 
 
-def write(table: Sequence[Sequence[Cell]], form: RegisterFormat, zone: ZoneInfo) -> bytes:
+def write(table: exports.Rows, form: RegisterFormat, zone: ZoneInfo) -> bytes:
     if form in (RegisterFormat.CSV, RegisterFormat.XLSX):
         return exports.write_table(HEADER, table, TableFormat(form), zone)
     features: list[Properties] = [

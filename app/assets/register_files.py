@@ -14,6 +14,7 @@ from app.core.dates import DateColumn
 from app.core.errors import FieldError
 from app.core.fields import is_future, validate
 from app.core.tables import Row, parse_rows, read_table
+from ml.contents import Progress
 from ml.errors import InputError
 
 MAX_BYTES = 200_000_000
@@ -51,7 +52,9 @@ class RegisterFile:
     skipped_features: int
 
 
-def read_register(data: bytes, zone: ZoneInfo, options: RegisterOptions) -> RegisterFile:
+def read_register(
+    data: bytes, zone: ZoneInfo, options: RegisterOptions, progress: Progress = lambda share: None
+) -> RegisterFile:
     if map_file := read_map(data):
         rows, noun = _tower_rows(map_file.points, options), FEATURE
     else:
@@ -78,6 +81,7 @@ def read_register(data: bytes, zone: ZoneInfo, options: RegisterOptions) -> Regi
         return Entry(typed, tower_key, _last_washed(row, dates))
 
     def parse(row: Row) -> list[Entry]:
+        progress(row.number / rows[-1].number)
         listed = re.split("[,;]", row.cells.get("strings") or options.strings or "")
         names = [row.cells["string"]] if "string" in row.cells else [*filter(str.strip, listed)]
         if not (names or map_file):

@@ -16,7 +16,7 @@ from app.assets.models import Circuit, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.register import LOCK
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import Change, ImportSummary, StringDetails
+from app.assets.schemas import Change, ImportQuery, ImportSummary, StringDetails
 from app.core import audit
 from app.core.database import lock
 
@@ -24,6 +24,7 @@ Values = dict[str, Any]
 Place = tuple[int | None, str]
 """The parent's id, and the name key."""
 
+JOB = "import_register"
 SHOWN_ADDITIONS, SHOWN_UPDATES = 6, 100
 _STRING_COLUMNS = [name for name in StringDetails.model_fields if name != "circuit"]
 
@@ -42,12 +43,14 @@ class _Merged:
     changes: list[Change]
 
 
-def preview_register(db: Session, file: RegisterFile, filename: str) -> ImportSummary:
-    """The import itself, undone, so that the preview cannot differ from it."""
+def apply(db: Session, file: RegisterFile, query: ImportQuery) -> Imported:
+    """A preview is the import itself, undone, so that it cannot differ from it."""
+    if not query.preview:
+        return import_register(db, file, query.filename)
     with db.begin_nested() as attempt:
-        summary = import_register(db, file, filename).summary
+        summary = import_register(db, file, query.filename).summary
         attempt.rollback()
-    return summary
+    return Imported(summary, [])
 
 
 def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from app.assets.models import Material
-from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
+from app.core.fields import AnyCase, FileName, Input, Name, Output, PastMoment, Sentence, Typed
 from ml.options import DateOrder
 
 _THOUSANDS = re.compile(r"([1-4]?\d)[.,'\s](\d{3})([.,]\d{1,2})?")
@@ -180,3 +180,8 @@ class WashOut(Output):
 
 class Why(Input):
     why: Sentence
+
+
+class ImportQuery(RegisterOptions):
+    filename: FileName = "register"
+    preview: bool = Field(default=False, description="Say what would change, and change nothing.")

@@ -45,6 +45,9 @@ class Job(Base):
     run_after: Mapped[datetime]
     lease_until: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    result: Mapped[dict[str, Any] | None]
+    storage_key: Mapped[str | None]
+    """An errand's result, and the folder of the file that it reads or has written."""
 
 
 @dataclass(frozen=True)

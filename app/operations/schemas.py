@@ -19,6 +19,7 @@ class JobOut(Output):
     progress: float
     attempts: int
     error: str | None
+    result: dict[str, Any] | None
     created_at: datetime
     run_after: datetime
     finished_at: datetime | None

@@ -1,11 +1,16 @@
 from fastapi import APIRouter, Request, Response
 
 from app.accounts.access import Planner, Viewer, site_of
+from app.assets.register_export import RegisterFormat
 from app.core import preferences
-from app.core.fields import validate
+from app.core.errors import NotFoundError
+from app.core.fields import RowId, validate
+from app.core.jobs import Job
+from app.core.orm import fetch
+from app.core.web import bodies
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.reports import crew_calendar, maintenance_export
+from app.reports import crew_calendar, exports, maintenance_export
 from app.reports.maintenance_export import ExportLayout, Preset
 from app.work_orders import crews, queries
 from app.work_orders.schemas import OrderFilter
@@ -41,3 +46,22 @@ def save_layout(caller: Planner, form: Form) -> Response:
         preferences.store(db, form.parse(ExportLayout))
         return redirect("/work-order-export", "Columns saved.")
     return export_page(caller)
+
+
+@router.get("/exports/{name}.{form}")
+def export_list(caller: Viewer, name: str, form: RegisterFormat) -> Response:
+    """A short list comes at once. A long one is left to a job."""
+    filters = caller.request.query_params
+    table = exports.read(caller.site, name, form, filters)
+    if file := exports.write_if_short(caller.site, table, form):
+        return Response(file.data, media_type=file.media_type, headers=bodies.download(file.name))
+    with caller.write() as db:
+        return redirect(f"/exports/jobs/{exports.start(db, name, form, filters).id}")
+
+
+@router.get("/exports/jobs/{job_id}")
+def export_job_page(caller: Viewer, job_id: RowId) -> Response:
+    with caller.read() as db:
+        if (job := fetch(db, Job, job_id)).kind != exports.JOB:
+            raise NotFoundError(f"Job {job_id} is not an export.")
+        return caller.render("reports/export.html", job=job)

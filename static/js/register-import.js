@@ -1,8 +1,27 @@
 // Shows what a register file would change, and imports it only once that has been seen.
-import { sendFile } from "./api.js";
+import { call, Refusal, sendFile } from "./api.js";
 import { clearRefusal, element, showRefusal } from "./elements.js";
 
 const form = document.querySelector("[data-register-import]");
+
+const QUICK_BYTES = 200_000;
+
+/** A large file is left to a job, whose progress shows meanwhile. */
+async function summaryOf(preview) {
+  if (form.elements.file.files[0].size <= QUICK_BYTES) {
+    return sendFile("/api/v1/assets/import", form, undefined, { preview });
+  }
+  const bar = element("progress", { ariaLabel: "Working through the file" });
+  form.querySelector("[data-outcome]").append(bar);
+  let job = await sendFile("/api/v1/assets/import-jobs", form, undefined, { preview });
+  while (["queued", "running"].includes(job.state)) {
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    job = await call(`/api/v1/jobs/${job.id}`);
+    if (job.progress) bar.value = job.progress;
+  }
+  if (job.error) throw new Refusal(job.result ?? { detail: job.error });
+  return job.result;
+}
 
 function changeTable(changes) {
   const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
@@ -40,7 +59,7 @@ if (form) {
     clearRefusal(form);
     form.querySelector("[data-outcome]").append(isReal ? "Importing..." : "Reading the file...");
     try {
-      const summary = await sendFile("/api/v1/assets/import", form, undefined, { preview: !isReal });
+      const summary = await summaryOf(!isReal);
       if (sent !== edition) return;
       show(summary, isReal);
       if (summary.towers_added && !summary.strings_added) form.querySelector("details").open = true;

@@ -8,7 +8,7 @@ from app import main
 
 ROLES = ("viewer", "crew", "planner", "admin")
 PUBLIC = {"/docs", "/healthz", "/readyz", "/sign-in", "/welcome/{secret}", "/feeds/{secret}.ics"}
-VIEWERS_MAY_WRITE = {"/sign-out", "/account"}
+VIEWERS_MAY_WRITE = {"/sign-out", "/account", "/api/v1/exports/{name}.{form}"}
 ADMIN_ONLY = re.compile(r"(/api/v1)?/(admin|users|tokens|webhooks|audit)\b")
 SCADA_MAY = re.compile(r"/api/v1/(scada/|.*/(readings|blocks)$)")
 

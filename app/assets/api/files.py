@@ -2,31 +2,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
 
 from app.accounts.access import Caller, Planner, Viewer
-from app.assets import register, register_export, register_files
+from app.assets import register, register_export, register_files, register_import
 from app.assets.register_export import MEDIA_TYPES, RegisterFormat
-from app.assets.register_import import import_register, preview_register
-from app.assets.schemas import ImportSummary, RegisterOptions
+from app.assets.schemas import ImportQuery, ImportSummary
 from app.conditions import service as conditions
-from app.core.fields import FileName, Name
+from app.core import errands
+from app.core.fields import Name
 from app.core.web import bodies
+from app.operations.schemas import JobOut
 
 router = APIRouter(tags=["Register"])
-
-
-class ImportQuery(RegisterOptions):
-    filename: FileName = "register"
-    preview: bool = Field(default=False, description="Say what would change, and change nothing.")
 
 
 def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
     file = register_files.read_register(data, caller.zone, query)
     with caller.write() as db:
-        if query.preview:
-            return preview_register(db, file, query.filename)
-        imported = import_register(db, file, query.filename)
+        imported = register_import.apply(db, file, query)
         conditions.refresh(db, imported.changed_string_ids)
     return imported.summary
 
@@ -38,6 +31,22 @@ async def import_assets(
     """Import CSV, XLSX, GeoJSON, KML or KMZ, all or nothing. What is there is updated."""
     data = await bodies.receive_bytes(request, register_files.MAX_BYTES)
     return await run_in_threadpool(_import, caller, data, query)
+
+
+def _start_import(caller: Caller, data: bytes, query: ImportQuery) -> JobOut:
+    folder = errands.keep(caller.site.storage, data)
+    with caller.write() as db:
+        payload = {"query": query.model_dump(mode="json", exclude_unset=True)}
+        return JobOut.model_validate(errands.start(db, register_import.JOB, payload, folder))
+
+
+@router.post("/assets/import-jobs", status_code=202, **bodies.TAKES_FILE)
+async def start_import(
+    caller: Planner, request: Request, query: Annotated[ImportQuery, Query()]
+) -> JobOut:
+    """The same import as a job. Its `result` is the summary or, if it failed, the problem."""
+    data = await bodies.receive_bytes(request, register_files.MAX_BYTES)
+    return await run_in_threadpool(_start_import, caller, data, query)
 
 
 @router.get("/assets/export", **bodies.answers_with(*MEDIA_TYPES.values()))

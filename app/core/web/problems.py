@@ -57,7 +57,7 @@ def answer_refusals(app: FastAPI) -> None:
 def answer(request: Request, error: Exception) -> Response:
     # A fault is answered outside every middleware, so the request's id has to be put back.
     with logs.concerning(request_id=getattr(request.state, "request_id", None)):
-        problem = _describe(error)
+        problem = describe(error)
     headers = error.headers if isinstance(error, HTTPException) else None
     if request.url.path.startswith(FOR_MACHINES):
         body = problem.model_dump(exclude_defaults=True)
@@ -70,7 +70,7 @@ def answer(request: Request, error: Exception) -> Response:
     return page
 
 
-def _describe(error: Exception) -> Problem:
+def describe(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
         error = field_error(
             [each | {"loc": each["loc"][1:] or ("body",)} for each in error.errors()]

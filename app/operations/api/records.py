@@ -3,14 +3,17 @@
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from app.accounts.access import Admin, Viewer
+from app.core import errands
 from app.core.audit import AuditEntry
+from app.core.errors import NotFoundError
 from app.core.fields import RowId
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.paging import Listing, page_of
+from app.core.web import bodies, ranges
 from app.operations.schemas import AuditEntryOut, AuditQuery, JobOut, JobQuery
 
 router = APIRouter(tags=["Jobs and audit log"])
@@ -30,6 +33,19 @@ def list_jobs(caller: Admin, query: Annotated[JobQuery, Query()]) -> Listing[Job
 def get_job(caller: Viewer, job_id: RowId) -> JobOut:
     with caller.read() as db:
         return JobOut.model_validate(fetch(db, Job, job_id))
+
+
+@router.get("/jobs/{job_id}/file", **bodies.answers_with("application/octet-stream"))
+def get_job_file(caller: Viewer, job_id: RowId) -> Response:
+    """What an export has written. It is kept for a day."""
+    with caller.read() as db:
+        job = fetch(db, Job, job_id)
+    if not (job.storage_key and job.result and "filename" in job.result):
+        raise NotFoundError("This job has no file: not yet, no longer, or not of its kind.")
+    key, named = errands.file_key(job.storage_key), bodies.download(job.result["filename"])
+    return ranges.stored_file(
+        caller.request, caller.site.storage, key, job.result["media_type"], named
+    )
 
 
 @router.get("/audit")

@@ -1,0 +1,65 @@
+"""Exports and register imports that are too long for a request."""
+
+from sqlalchemy.orm import Session
+
+from app.assets import register_files, register_import
+from app.assets.register_files import RegisterFile
+from app.assets.schemas import ImportQuery
+from app.conditions import service as conditions
+from app.core import errands, preferences
+from app.core.database import on_behalf_of
+from app.core.jobs import Job
+from app.core.site import Site
+from app.core.storage import get_bytes
+from app.core.web import problems
+from app.reports import exports
+from ml.contents import Progress
+from ml.errors import InputError
+from workers.work import Errand
+
+READING_SHARE = 0.6
+"""Of an import's time. Storing is one transaction, so it cannot report as it goes."""
+
+
+def _write_export(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
+    file = exports.write_for(site, job, progress)
+    return file, errands.keep(site.storage, file.data)
+
+
+def _offer(db: Session, job: Job, made: tuple[exports.File, str]) -> None:
+    file, job.storage_key = made
+    job.result = {"filename": file.name, "media_type": file.media_type}
+
+
+def _query(job: Job) -> ImportQuery:
+    return ImportQuery.model_validate(job.payload["query"])
+
+
+def _read_register(site: Site, job: Job, progress: Progress) -> RegisterFile | InputError:
+    assert job.storage_key
+    with site.read() as db:
+        zone = preferences.site_zone(db)
+    data = get_bytes(site.storage, errands.file_key(job.storage_key))
+    try:
+        return register_files.read_register(
+            data, zone, _query(job), lambda share: progress(share * READING_SHARE)
+        )
+    except InputError as refusal:
+        return refusal
+
+
+def _import_register(db: Session, job: Job, file: RegisterFile | InputError) -> None:
+    if isinstance(file, InputError):  # A job's own error is one sentence; this names every row.
+        job.result, job.error = problems.describe(file).model_dump(mode="json"), str(file)
+        return
+    query = _query(job)
+    with on_behalf_of(db, job.payload["by"]):
+        imported = register_import.apply(db, file, query)
+    conditions.refresh(db, imported.changed_string_ids)
+    job.result = imported.summary.model_dump(mode="json")
+
+
+KINDS = {
+    exports.JOB: Errand(_write_export, _offer),
+    register_import.JOB: Errand(_read_register, _import_register),
+}
