@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from app.assets.models import String
 from app.core.database import SYSTEM
 from app.core.storage import Storage, put_bytes
+from app.grading import calibrations, stored_models
 from app.grading import service as grading
 from app.recordings import measurements
 from app.recordings.models import HumiditySource, Measurement, Original, Recording, Setup, State
 from app.recordings.service import original_key
 from ml import measurement
-from ml.grading import assess
 from ml.measurement_csv import write_csv
 
 
@@ -59,5 +59,7 @@ def add_graded(
         duration_s=measurement.duration_s(rows),
     )
     db.flush()
-    grading.add(db, recording, assess(rows, grading.capture_of(recording)), SYSTEM, None)
+    model = calibrations.in_use(db, setup.id).get(rows.kind)
+    verdict = stored_models.assess(storage, rows, grading.capture_of(recording), model)
+    grading.add(db, recording, verdict, SYSTEM, None, model)
     return recording

@@ -1,6 +1,7 @@
 """The `demo` command."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 from app.accounts import users
 from app.accounts.credentials import new_secret
@@ -8,7 +9,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import calibration, flight, forecast, samples, sensors, utility, weather, work
+from cli.demo import flight, history, samples, sensors, weather, work
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -24,20 +25,21 @@ def serve_demo(port: int) -> None:
         shutil.rmtree(folder)
     folder.mkdir(parents=True)
     (folder / MARKER).write_text("Simulated data. The demo replaces this folder when it starts.\n")
-    print("Simulating a utility...", flush=True)
+    print("Simulating two years of a utility...", flush=True)
     # The demo never touches the real site's database, broker or storage.
     site = wiring.open_site(
         Settings(data_dir=folder, database_url=None, broker_url=None, storage_url=None, demo=True)
     )
-    weather.build(site)
-    utility.build(site)
-    sensors.build(site)
-    calibration.build(site)
-    forecast.build(site)
-    samples.upload_some(site)
-    samples.write(folder / "samples")
-    flight.build(site, folder / "samples" / "simulated-flight")
+    with ThreadPoolExecutor(1) as aside:  # Encoding video keeps a second core busy meanwhile.
+        written = aside.submit(samples.write, folder / "samples")
+        weather.build(site)
+        history.build(site)
+        written.result()
     work.build(site)
+    sensors.build(site)
+    samples.upload_some(site)
+    flight.build(site, folder / "samples" / "simulated-flight")
+    work.plan(site)
     password = new_secret()[:12]
     with site.write() as db:
         users.set_password(

@@ -14,7 +14,7 @@ from app.core.storage import Checksummed, scratch
 from app.recordings import service as recordings
 from app.recordings.models import HumiditySource
 from app.recordings.schemas import Upload
-from cli.demo.utility import CAMERA, SENSOR
+from cli.demo.utility import CAMERAS, CEMENT, COAST, DRONE, POORLY_WASHED_TOWER, SENSOR
 from ml.simulation.current import current_blocks_ma, log_measurement
 from ml.simulation.current_files import write_csv, write_tdms
 from ml.simulation.spot_areas import spot_areas_px
@@ -24,7 +24,8 @@ HUMIDITY_PCT = 88
 
 
 def _clip(esdd_mg_cm2: float, seed: int, path: Path) -> None:
-    write_clip(path, spot_areas_px(esdd_mg_cm2, HUMIDITY_PCT, 6, seed=seed), seed=seed)
+    areas_px = spot_areas_px(esdd_mg_cm2, HUMIDITY_PCT, 6, seed=seed, instrument=CAMERAS[DRONE])
+    write_clip(path, areas_px, seed=seed)
 
 
 def _current(esdd_mg_cm2: float, seed: int, path: Path) -> None:
@@ -40,15 +41,15 @@ def _flashover_log(path: Path) -> None:
     np.savetxt(path, table, "%g", ",", header="time_s,peak_ma", comments="")
 
 
-UPLOADS: tuple[tuple[str, str, str, str, Callable[[Path], None]], ...] = (
-    ("Coast", "T3", CAMERA, "simulated-clip.mp4", partial(_clip, 0.35, 1)),
-    ("Cement works", "T2", SENSOR, "simulated-current.tdms", partial(_current, 0.15, 2)),
-    ("Coast", "T7", SENSOR, "simulated-trip.csv", _flashover_log),
+UPLOADS: tuple[tuple[str, int, str, str, str, Callable[[Path], None]], ...] = (
+    (COAST.name, POORLY_WASHED_TOWER, "B", DRONE, "simulated-clip.mp4", partial(_clip, 0.27, 1)),
+    (CEMENT.name, 10, "C", SENSOR, "simulated-current.tdms", partial(_current, 0.11, 2)),
+    (COAST.name, POORLY_WASHED_TOWER, "C", SENSOR, "simulated-trip.csv", _flashover_log),
 )
 
 
 def upload_some(site: Site) -> None:
-    for line, tower, setup, filename, make in UPLOADS:
+    for line, tower, string, setup, filename, make in UPLOADS:
         with scratch(site.storage) as folder:
             folder.mkdir()
             make(path := folder / filename)
@@ -56,8 +57,8 @@ def upload_some(site: Site) -> None:
             site.storage.put_file(recordings.original_key(file.sha256), path)
         upload = Upload(
             line=line,
-            tower=tower,
-            string="C",
+            tower=f"T{tower}",
+            string=string,
             filename=filename,
             setup=setup,
             captured_at=clock.now().replace(second=0, microsecond=0) - timedelta(hours=3),
@@ -70,12 +71,12 @@ def upload_some(site: Site) -> None:
 
 
 def write(folder: Path) -> None:
-    """Each name gives the humidity to enter and the ESDD that was simulated."""
+    """Each name gives the humidity to enter and the ESDD simulated. Clips are the drone's."""
     folder.mkdir()
     for seed, (make, esdd_mg_cm2, suffix) in enumerate(
         (
             (_clip, 0.045, "mp4"),
-            (_clip, 0.4, "mp4"),
+            (_clip, 0.2, "mp4"),
             (_current, 0.08, "csv"),
             (_current, 0.16, "tdms"),
         ),

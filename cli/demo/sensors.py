@@ -11,20 +11,20 @@ from app.core.site import Site
 from app.integrations.live import intake, sensors, windows
 from app.integrations.live.models import SampleFormat, Sensor
 from app.integrations.live.schemas import Batch, BlockQuery, Reading, SensorIn
-from cli.demo.utility import SENSOR
+from cli.demo.utility import COAST, POORLY_WASHED_TOWER, SENSOR
+from cli.demo.weather import LAST_NIGHT_PCT
 from ml.options import SignalKind
 from ml.simulation.current import RATE_HZ, current_blocks_ma, log_measurement
 
-HUMIDITY_BY_HOUR_PCT = (60, 66, 74, 82, 88, 94, 97, 97, 95, 92, 88, 84, 80)
 LOG_INTERVAL_S, STEP_S = 10, 600
-WAVEFORM_S = 300
+WAVEFORM_S = 120
 PATIENCE_MINUTES = 24 * 60  # Nothing pushes while the demo runs.
 
 
 def _foggy_night(until: datetime) -> Iterator[Reading]:
-    hours_s = 3600 * np.arange(len(HUMIDITY_BY_HOUR_PCT))
+    hours_s = 3600 * np.arange(len(LAST_NIGHT_PCT))
     for step_s in range(0, hours_s[-1], STEP_S):
-        humidity_pct = float(np.interp(step_s, hours_s, HUMIDITY_BY_HOUR_PCT).round(1))
+        humidity_pct = float(np.interp(step_s, hours_s, LAST_NIGHT_PCT).round(1))
         log = log_measurement(
             0.3, humidity_pct, STEP_S, seed=step_s, scatter=0, interval_s=LOG_INTERVAL_S
         )
@@ -35,15 +35,17 @@ def _foggy_night(until: datetime) -> Iterator[Reading]:
 
 def build(site: Site) -> None:
     now = clock.now().replace(microsecond=0)
-    place = {"line": "Coast", "string": "A", "setup": SENSOR, "silent_minutes": PATIENCE_MINUTES}
-    logger = SensorIn.model_validate(place | {"name": "LC-101", "tower": "T4", "kind": "peak"})
+    place = {"line": COAST.name, "string": "A", "setup": SENSOR, "silent_minutes": PATIENCE_MINUTES}
+    logger = SensorIn.model_validate(
+        place | {"name": "LC-101", "tower": f"T{POORLY_WASHED_TOWER}", "kind": "peak"}
+    )
     sampling = {"rate_hz": RATE_HZ, "mains_hz": 50, "sample_format": SampleFormat.FLOAT32}
     recorder = SensorIn.model_validate(
         place
         | sampling
-        | {"name": "LC-102", "tower": "T9", "kind": SignalKind.WAVEFORM, "ma_per_unit": 1}
+        | {"name": "LC-102", "tower": "T5", "kind": SignalKind.WAVEFORM, "ma_per_unit": 1}
     )
-    samples_ma = np.concatenate(list(current_blocks_ma(0.12, 88, WAVEFORM_S)))
+    samples_ma = np.concatenate(list(current_blocks_ma(0.07, 88, WAVEFORM_S)))
     block = BlockQuery(start=now - timedelta(seconds=WAVEFORM_S), humidity_pct=88, energised=True)
     with site.write() as db:
         added = [sensors.add(db, logger), sensors.add(db, recorder)]

@@ -1,105 +1,91 @@
-"""A made-up network, and a year of simulated inspections and washes on it."""
+"""A made-up network on a desert coast, with its instruments and its rules."""
 
 import csv
 import io
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
-import numpy as np
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets import washes
+from app.assets import calendars, register
+from app.assets.calendars import CalendarIn
 from app.assets.models import String
 from app.assets.register_files import read_register
 from app.assets.register_import import import_register
-from app.assets.schemas import RegisterOptions, WashIn
-from app.conditions import service as conditions
-from app.core import clock, preferences
-from app.core.site import Site
+from app.assets.schemas import RegisterOptions, StringAddress
+from app.conditions.rules import WashingRules
+from app.core import preferences
 from app.recordings import setups
 from app.recordings.models import Instrument
 from app.recordings.schemas import SetupIn
-from cli.demo import inspections
-from ml.simulation.spot_areas import uv_measurement
+from ml.forecast.rules import Criticality
+from ml.simulation import surface
 
-CAMERA, SENSOR = "Drone UV camera", "Leakage-current logger"
-FLIGHTS_DAYS_AGO = (330, 250, 170, 90, 12)
-BUILD_UP_DAYS = 300
-LEFT_BY_A_WASH = 0.3
+DRONE, HANDHELD, SENSOR = "Drone UV camera", "Handheld UV camera", "Leakage-current logger"
+CAMERAS = {
+    DRONE: surface.Instrument(scale=0.45, exponent=1.1),
+    HANDHELD: surface.Instrument(scale=1.15),
+}
+"""The drone's camera sees far less than the starter model expects, so it needs its swabs."""
+DEPOT = (-22.962, 14.532)
+SPAN_DEGREES = 0.0036
+PHASES = "ABC"
 
 
 @dataclass(frozen=True)
 class MadeUpLine:
     name: str
+    zone: str
     towers: int
     start: tuple[float, float]
+    bearing_degrees: float
     voltage_kv: int
-    settled_esdd_mg_cm2: float
-    wash_interval_days: int
-    washed_days_ago: int
+    creepage_mm: int
+    calendar: CalendarIn
+    settled_mg_cm2: float
+    """Where an unwashed deposit levels off, away from any source."""
+    source_tower: int = 0
+    """The tower nearest the surf or the kiln, which collects twice as much."""
 
 
-LINES = (
-    MadeUpLine("Coast", 16, (-23.10, 14.47), 220, 0.30, 240, 200),
-    MadeUpLine("Cement works", 10, (-22.98, 14.62), 132, 0.18, 365, 300),
-    MadeUpLine("Upland", 14, (-22.85, 14.80), 132, 0.04, 730, 400),
+_OFTEN = CalendarIn(interval_days=150, criticality=Criticality.HIGH)
+_HALF_YEARLY = CalendarIn(interval_days=180)
+COAST = MadeUpLine("Coast", "Shore", 18, (-22.920, 14.490), 158, 220, 6600, _OFTEN, 0.21, 11)
+CEMENT = MadeUpLine(
+    "Cement works", "Kiln", 12, (-22.957, 14.512), 104, 132, 3300, _HALF_YEARLY, 0.11, 10
 )
+UPLAND = MadeUpLine("Upland", "Inland", 26, (-22.950, 14.514), 72, 132, 3100, _HALF_YEARLY, 0.03)
+SPUR = MadeUpLine("Harbour spur", "Harbour", 5, (-22.962, 14.503), 245, 66, 1800, _OFTEN, 0.15)
+"""Added to the register lately, so nothing is known of it."""
+POORLY_WASHED_TOWER = COAST.source_tower
+"""Its last wash took nothing off, and last night's fog found it out."""
 
 
-def _register_csv() -> bytes:
+def set_up(db: Session) -> None:
+    preferences.store(db, preferences.SitePreferences(utility_name="Simulated utility"))
+    preferences.store(db, WashingRules(wash_cost=100, inspection_cost=25, currency="USD"))
+    for name, distance_m in ((DRONE, 8), (HANDHELD, 12)):
+        camera = SetupIn(name=name, instrument=Instrument.CAMERA, standard_distance_m=distance_m)
+        setups.save(db, camera)
+    setups.save(db, SetupIn(name=SENSOR, instrument=Instrument.CURRENT_SENSOR))
+
+
+def add_line(db: Session, line: MadeUpLine) -> None:
     table = csv.writer(text := io.StringIO())
-    names = "line tower string circuit phase latitude longitude voltage_kv wash_interval_days"
-    table.writerow(names.split())
-    for line in LINES:
-        for number in range(1, line.towers + 1):
-            latitude = line.start[0] + 0.003 * number
-            longitude = line.start[1] + 0.001 * number + 0.002 * math.sin(number / 3)
-            for phase in "ABC":
-                place = (f"{latitude:.5f}", f"{longitude:.5f}")
-                details = (line.voltage_kv, line.wash_interval_days)
-                table.writerow((line.name, f"T{number}", phase, 1, phase, *place, *details))
-    return text.getvalue().encode()
+    names = "line tower string phase circuit zone latitude longitude voltage_kv creepage_mm"
+    table.writerow([*names.split(), "material"])
+    latitude, longitude = line.start
+    for number in range(1, line.towers + 1):
+        bearing = math.radians(line.bearing_degrees + 16 * math.sin(number / 3))
+        latitude += SPAN_DEGREES * math.cos(bearing)
+        longitude += SPAN_DEGREES * math.sin(bearing) / math.cos(math.radians(latitude))
+        place = (line.zone, f"{latitude:.5f}", f"{longitude:.5f}")
+        design = (line.voltage_kv, line.creepage_mm, "glass")
+        table.writerows((line.name, f"T{number}", p, p, 1, *place, *design) for p in PHASES)
+    file = read_register(text.getvalue().encode(), preferences.site_zone(db), RegisterOptions())
+    import_register(db, file, "simulated register")
+    calendars.save(db, register.find_line(db, line.name), line.calendar)
 
 
-def build(site: Site) -> None:
-    rng, now = np.random.default_rng(0), clock.now()
-    with site.write() as db:
-        preferences.store(db, preferences.SitePreferences(utility_name="Simulated utility"))
-        file = read_register(_register_csv(), preferences.site_zone(db), RegisterOptions())
-        import_register(db, file, "simulated register")
-        camera = setups.save(
-            db, SetupIn(name=CAMERA, instrument=Instrument.CAMERA, standard_distance_m=8)
-        )
-        setups.save(db, SetupIn(name=SENSOR, instrument=Instrument.CURRENT_SENSOR))
-        for line in LINES:
-            washed_at = now - timedelta(days=line.washed_days_ago)
-            for string in _strings(db, line):
-                washes.record(db, string.id, WashIn(washed_at=washed_at))
-                if string.name != "C":  # Nobody films every string.
-                    for at, esdd_mg_cm2 in _deposits(line, washed_at, now, rng):
-                        humidity_pct = round(rng.uniform(80, 90))
-                        rows = uv_measurement(esdd_mg_cm2, humidity_pct, 8, seed=rng)
-                        inspections.add_graded(
-                            db, site.storage, string, camera, at, humidity_pct, rows
-                        )
-        conditions.refresh_all(db)
-
-
-def _strings(db: Session, line: MadeUpLine) -> list[String]:
-    return [s for s in db.scalars(sa.select(String)) if s.tower.line.name == line.name]
-
-
-def _deposits(
-    line: MadeUpLine, washed_at: datetime, now: datetime, rng: np.random.Generator
-) -> Iterator[tuple[datetime, float]]:
-    """Deposits grow fast after a wash, then level off."""
-    settled = line.settled_esdd_mg_cm2 * math.exp(0.35 * rng.standard_normal())
-    for days_ago in FLIGHTS_DAYS_AGO:
-        at = (now - timedelta(days=days_ago)).replace(
-            hour=5, minute=int(rng.integers(60)), second=0
-        )
-        days = (at - washed_at).days % line.wash_interval_days
-        yield at, settled * (1 - (1 - LEFT_BY_A_WASH) * math.exp(-days / BUILD_UP_DAYS))
+def string_at(db: Session, line: MadeUpLine, tower: int, phase: str = "A") -> String:
+    return register.find_string(db, StringAddress(line=line.name, tower=f"T{tower}", string=phase))

@@ -4,20 +4,24 @@ from datetime import timedelta
 from uuid import uuid4
 
 import sqlalchemy as sa
+import time_machine
 from sqlalchemy.orm import Session
 
-from app.assets.models import Line, String, Tower
+from app.assets.models import String
+from app.conditions.models import Condition
 from app.core import clock, preferences
 from app.core.site import Site
 from app.planning import plans
 from app.planning.schemas import PlanIn
-from app.work_orders import crews, entries, outages, safety, service
+from app.work_orders import crews, entries, outages, service
 from app.work_orders.methods import Method
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import Completion, CrewIn, EntryIn, OrderIn, OutageIn, WorkRules
+from cli.demo.utility import COAST, DEPOT, POORLY_WASHED_TOWER, string_at
 
 CHECKLIST = ["Permit received", "Water resistivity measured", "Wind checked", "Truck earthed"]
 LIVE, DEAD = "Jet truck", "Climbing crew"
+TOWERS_AN_ORDER = 2
 
 
 def build(site: Site) -> None:
@@ -25,33 +29,54 @@ def build(site: Site) -> None:
         today = clock.today(preferences.site_zone(db))
         # Live-washing limits are a utility's own to enter, so even the demo has none.
         preferences.store(db, WorkRules(checklist=CHECKLIST))
-        for name, method, strings in ((LIVE, Method.LIVE, 18), (DEAD, Method.DEAD, 12)):
-            crew = CrewIn(
-                name=name, method=method, strings_per_day=strings, latitude=-22.96, longitude=14.51
-            )
-            crews.save(db, crew)
-        first, last = today + timedelta(days=5), today + timedelta(days=9)
-        outages.add(db, OutageIn(line="Coast", circuit="1", first_day=first, last_day=last))
+        base = {"latitude": DEPOT[0], "longitude": DEPOT[1]}
+        for name, method, strings in ((LIVE, Method.LIVE, 12), (DEAD, Method.DEAD, 9)):
+            crew = {"name": name, "method": method, "strings_per_day": strings}
+            crews.save(db, CrewIn.model_validate(crew | base))
+        first, last = today + timedelta(days=4), today + timedelta(days=6)
+        outages.add(db, OutageIn(line=COAST.name, circuit="1", first_day=first, last_day=last))
+        with time_machine.travel(clock.now() - timedelta(days=4)):
+            service.cancel(db, _order(db, 0).id, "Too windy to spray")
+        with time_machine.travel(clock.now() - timedelta(days=2)):
+            _complete(db, _order(db, 0))
+        _begin(db, _order(db, 0))
+        _order(db, 1)
+        _order(db, 3, draft=True)
 
-        done = _order(db, ["T1", "T2"], -2)
-        washed = [item.string_id for item in done.items[:-1]]
-        signed = Completion(
-            washed_at=clock.now() - timedelta(days=2),
-            washed_string_ids=washed,
-            skip_reason="Out of water",
-            checked=CHECKLIST,
-        )
-        service.complete(db, done.id, signed)
-        begun = _order(db, ["T3", "T4", "T5"], 0)
-        mark = {"key": uuid4().hex, "made_at": clock.now(), "revision": begun.revision}
-        mark |= {"kind": "washed", "string_id": begun.items[0].string_id}
-        entries.receive(db, begun.id, EntryIn.model_validate(mark))
+
+def plan(site: Site) -> None:
+    with site.write() as db:
         plans.request(db, PlanIn())
 
 
-def _order(db: Session, towers: list[str], in_days: int) -> WorkOrder:
-    on_towers = sa.select(String.id).join(Tower).join(Line).where(Tower.name.in_(towers))
-    ids = set(db.scalars(on_towers.where(Line.name == "Cement works")))
-    allowed = sorted(ids - safety.unapproved(db, ids).keys())
+def _order(db: Session, in_days: int, *, draft: bool = False) -> WorkOrder:
+    """For the towers that fall due first, but for the one that is about to make the news."""
+    spared = string_at(db, COAST, POORLY_WASHED_TOWER).tower_id
+    towers = (
+        sa.select(String.tower_id)
+        .join(Condition, Condition.string_id == String.id)
+        .where(String.id.not_in(service.ON_ORDER), String.tower_id != spared)
+        .group_by(String.tower_id)
+        .order_by(sa.func.max(Condition.due_on), String.tower_id)
+    )
+    chosen = db.scalars(towers.limit(TOWERS_AN_ORDER)).all()
+    strings = sa.select(String.id).where(String.id.not_in(service.ON_ORDER))
+    ids = list(db.scalars(strings.where(String.tower_id.in_(chosen))))
     day = clock.today(preferences.site_zone(db)) + timedelta(days=in_days)
-    return service.create(db, OrderIn(crew=LIVE, planned_on=day, string_ids=allowed))
+    return service.create(db, OrderIn(crew=LIVE, planned_on=day, string_ids=ids, draft=draft))
+
+
+def _complete(db: Session, order: WorkOrder) -> None:
+    signed = Completion(
+        washed_at=clock.now(),
+        washed_string_ids=[item.string_id for item in order.items[:-1]],
+        skip_reason="Out of water",
+        checked=CHECKLIST,
+    )
+    service.complete(db, order.id, signed)
+
+
+def _begin(db: Session, order: WorkOrder) -> None:
+    mark = {"key": uuid4().hex, "made_at": clock.now(), "revision": order.revision}
+    mark |= {"kind": "washed", "string_id": order.items[0].string_id}
+    entries.receive(db, order.id, EntryIn.model_validate(mark))
