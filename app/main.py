@@ -41,6 +41,7 @@ import app.operations.pages
 import app.planning.api.plans
 import app.planning.api.schedule
 import app.planning.pages.plans
+import app.planning.pages.routes
 import app.planning.pages.rules
 import app.planning.pages.schedule
 import app.recordings.api.flights
@@ -118,6 +119,7 @@ PAGES = (
     app.grading.pages.review,
     app.grading.pages.swabs,
     app.planning.pages.plans,
+    app.planning.pages.routes,
     app.planning.pages.rules,
     app.planning.pages.schedule,
     app.reports.pages,

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 
 from app.planning import queries
 from app.planning.models import Plan, PlanRoute
-from app.work_orders import crews
+from app.work_orders import crews, routing
 from app.work_orders.models import OrderState, WashCrew, WorkOrder
-from app.work_orders.schemas import Weekday
+from app.work_orders.schemas import Waypoint, Weekday
 
 CREW_WEEKS_SHOWN = 20
 WEEK = timedelta(weeks=1)
@@ -26,6 +26,7 @@ class Booking:
     where: str
     towers: int
     strings: int
+    stops: list[Waypoint]
     late_strings: int = 0
 
 
@@ -51,10 +52,10 @@ def _where(lines: Iterable[str]) -> str:
     return f"{first} +{len(others)}" if others else first
 
 
-def starting(db: Session, day: date, plan: Plan | None, today: date) -> Calendar:
-    """From the Monday before `day`: the more crews, the fewer weeks."""
+def starting(db: Session, day: date, plan: Plan | None, today: date, weeks_shown: int = 0) -> Calendar:
+    """From the Monday before `day`: unless told, the more crews, the fewer weeks."""
     rows: dict[str, WashCrew | None] = {crew.name: crew for crew in crews.active(db)}
-    count = min(5, max(1, CREW_WEEKS_SHOWN // max(1, len(rows))))
+    count = weeks_shown or min(5, max(1, CREW_WEEKS_SHOWN // max(1, len(rows))))
     monday = day - timedelta(days=day.weekday())
     weeks = [
         [monday + WEEK * week + timedelta(days=at) for at in range(7)] for week in range(count)
@@ -73,6 +74,7 @@ def starting(db: Session, day: date, plan: Plan | None, today: date) -> Calendar
                 _where(tower.line.name for tower in towers),
                 len(set(towers)),
                 len(towers),
+                [routing.waypoint(tower, []) for tower in dict.fromkeys(towers)],
             )
         )
     waiting = sa.select(PlanRoute).filter_by(plan_id=plan.id if plan else 0, order_id=None)
@@ -80,7 +82,7 @@ def starting(db: Session, day: date, plan: Plan | None, today: date) -> Calendar
     stops = queries.waypoints(db, routes)
     for route in routes:
         where = _where(stop.line for stop in stops[route.id])
-        sizes = (route.towers, route.strings, route.late_strings)
+        sizes = (route.towers, route.strings, stops[route.id], route.late_strings)
         booking = Booking(f"/plan/routes/{route.id}", "proposed", "Proposed", where, *sizes)
         bookings[route.crew.name, route.day].append(booking)
     others = sorted({name for name, _ in bookings} - rows.keys())

@@ -6,6 +6,17 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+/** What an import did or would do. `counts` holds numbers and lists, by name. */
+export function importNote(counts, isDone = true) {
+  const lines = Object.entries(counts)
+    .filter(([, value]) => (Array.isArray(value) ? value.length : value))
+    .map(([name, value]) => element("li", {}, `${name.replaceAll("_", " ")}: ${value.toLocaleString("en")}`));
+  const opening = isDone
+    ? ["Imported. ", element("a", { href: location.pathname }, "See the result")]
+    : ["Nothing has changed yet. Importing would give:"];
+  return element("div", { className: isDone ? "note good" : "note" }, ...opening, element("ul", {}, ...lines));
+}
+
 export function clearRefusal(form) {
   form.querySelector("[data-outcome]").replaceChildren();
   form.querySelectorAll(".error").forEach((error) => error.remove());

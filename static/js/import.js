@@ -1,19 +1,6 @@
 // A form that sends a table to the API, and shows the counts that come back.
 import { sendFile } from "./api.js";
-import { clearRefusal, element, showRefusal } from "./elements.js";
-
-function summary(counts) {
-  const lines = Object.entries(counts)
-    .filter(([, value]) => (Array.isArray(value) ? value.length : value))
-    .map(([name, value]) => `${name.replaceAll("_", " ")}: ${value.toLocaleString("en")}`);
-  return element(
-    "div",
-    { className: "note good" },
-    "Imported. ",
-    element("a", { href: location.pathname }, "See the result"),
-    element("ul", {}, ...lines.map((line) => element("li", {}, line))),
-  );
-}
+import { clearRefusal, importNote, showRefusal } from "./elements.js";
 
 for (const form of document.querySelectorAll("[data-import]")) {
   form.addEventListener("submit", async (event) => {
@@ -22,7 +9,7 @@ for (const form of document.querySelectorAll("[data-import]")) {
     event.submitter.disabled = true;
     try {
       const counts = await sendFile(form.dataset.import, form);
-      form.querySelector("[data-outcome]").replaceChildren(summary(counts));
+      form.querySelector("[data-outcome]").replaceChildren(importNote(counts));
     } catch (refusal) {
       showRefusal(form, refusal);
     }

@@ -1,5 +1,6 @@
 // A Leaflet map that needs no tiles, and a canvas of marks that stays quick with 20,000 towers.
 import * as L from "../vendor/leaflet.js";
+import { colour } from "./colours.js";
 import { element } from "./elements.js";
 
 export { L };
@@ -14,6 +15,19 @@ export function openMap(box) {
     L.tileLayer(box.dataset.tiles, { attribution, maxZoom: 19, referrerPolicy: "origin" }).addTo(map);
   }
   return map;
+}
+
+export const fit = (map, places) => map.fitBounds(places, { padding: [30, 30], maxZoom: 16, animate: false });
+
+/** The lines of `/api/v1/map`, behind all else. */
+export function addWires(map, network) {
+  const wires = network.lines.map((line) => line.towers.map((tower) => tower.slice(2, 4)));
+  L.polyline(wires, { color: colour("edge"), weight: 1.5, interactive: false }).addTo(map).bringToBack();
+}
+
+export function label(context, text, x, y, fillStyle) {
+  Object.assign(context, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle", fillStyle });
+  context.fillText(text, x, y + 0.5);
 }
 
 /**

@@ -2,10 +2,10 @@
 import { call } from "./api.js";
 import { colour } from "./colours.js";
 import { element } from "./elements.js";
-import { L, addMarks, openMap } from "./maps.js";
+import { addMarks, addWires, fit, label, openMap } from "./maps.js";
 
 const GRADES = ["0", "I", "II", "III", "IV"];
-const box = document.querySelector("[data-network-map]");
+const box = document.querySelector(".map");
 const chooser = document.querySelector("select[name=line]");
 const inks = Object.fromEntries(["surface", "quiet", "edge", "bad", "ink"].map((name) => [name, colour(name)]));
 const fills = Object.fromEntries(GRADES.map((grade) => [grade, colour(`grade-${grade}`)]));
@@ -28,9 +28,8 @@ function paint(context, tower, x, y, roomy) {
     context.stroke();
   }
   if (!roomy) return;
-  Object.assign(context, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
-  context.fillStyle = !tower.grade ? inks.quiet : GRADES.indexOf(tower.grade) > 2 ? "#fff" : "#1b1b1b";
-  context.fillText(tower.grade ?? "?", x, y + 0.5);
+  const ink = !tower.grade ? inks.quiet : GRADES.indexOf(tower.grade) > 2 ? "#fff" : "#1b1b1b";
+  label(context, tower.grade ?? "?", x, y, ink);
 }
 
 function describe(tower) {
@@ -64,23 +63,21 @@ document.querySelector("[data-nothing]").hidden = towers.length > 0;
 if (towers.length) {
   const map = openMap(box);
   const address = new URL(location);
-  const fit = () => {
+  const fitChosen = () => {
     const chosen = towers.filter((tower) => tower.line.name === chooser.value);
-    const places = (chosen.length ? chosen : towers).map((tower) => tower.at);
-    map.fitBounds(places, { padding: [30, 30], maxZoom: 16, animate: false });
+    fit(map, (chosen.length ? chosen : towers).map((tower) => tower.at));
   };
   chooser.value = address.searchParams.get("line") ?? "";
   const view = address.searchParams.get("at")?.split(",").map(Number);
   if (view?.length === 3 && view.every(Number.isFinite)) map.setView(view.slice(0, 2), view[2]);
-  else fit();
-  chooser.addEventListener("change", fit);
+  else fitChosen();
+  chooser.addEventListener("change", fitChosen);
   map.on("moveend", () => {
     const { lat, lng } = map.getCenter();
     address.search = new URLSearchParams({ line: chooser.value, at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] });
     history.replaceState(null, "", address);
   });
-  const wires = network.lines.map((line) => line.towers.map((tower) => tower.slice(2, 4)));
-  L.polyline(wires, { color: inks.edge, weight: 1.5, interactive: false }).addTo(map);
+  addWires(map, network);
   // Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
   const severity = (tower) => 10 * tower.hazard + (tower.grade ? GRADES.indexOf(tower.grade) : 2.5);
   addMarks(map, towers.toSorted((a, b) => severity(a) - severity(b)), paint, describe);

@@ -5,6 +5,19 @@ document.querySelector(".menu")?.addEventListener("click", ({ currentTarget: but
   button.ariaExpanded = String(button.ariaExpanded !== "true");
 });
 
+// On a phone a list's rows become cards, and each cell then needs its column's name.
+for (const table of document.querySelectorAll("table.list:has(thead)")) {
+  const names = [...table.tHead.rows[0].cells].flatMap((th) => [th.textContent.trim(), ...Array(th.colSpan - 1).fill("")]);
+  for (const cell of table.querySelectorAll("td")) {
+    const isBlank = ["", "–"].includes(cell.textContent.trim()) && !cell.children.length;
+    cell.dataset.column = names[cell.cellIndex] ?? "";
+    cell.classList.toggle("blank", isBlank);
+  }
+}
+
+// A phone shows a row of tabs in part, and the present one must be in that part.
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
 const zones = document.querySelector("[data-browser-zone] select");
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (zones && [...zones.options].some((option) => option.value === browserZone)) {

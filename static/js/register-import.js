@@ -1,6 +1,6 @@
 // Shows what a register file would change, and imports it only once that has been seen.
 import { call, Refusal, sendFile } from "./api.js";
-import { clearRefusal, element, showRefusal } from "./elements.js";
+import { clearRefusal, element, importNote, showRefusal } from "./elements.js";
 
 const form = document.querySelector("[data-register-import]");
 
@@ -34,16 +34,9 @@ function changeTable(changes) {
 }
 
 function show({ warnings, changes, ignored_columns: ignored, ...counts }, isDone) {
-  const lines = Object.entries(counts)
-    .filter(([, count]) => count)
-    .map(([name, count]) => `${name.replaceAll("_", " ")}: ${count.toLocaleString("en")}`);
-  const opening = isDone
-    ? ["Imported. ", element("a", { href: location.pathname }, "See the result")]
-    : ["Nothing has changed yet. Importing would give:"];
-  const list = element("ul", {}, ...lines.map((line) => element("li", {}, line)));
   const unused = ignored.length ? [`Not used: ${ignored.join(", ")}.`] : [];
   form.querySelector("[data-outcome]").replaceChildren(
-    element("div", { className: isDone ? "note good" : "note" }, ...opening, list),
+    importNote(counts, isDone),
     ...[...warnings, ...unused].map((text) => element("p", { className: "note warn" }, text)),
     ...(isDone || !changes.length ? [] : [changeTable(changes)]),
   );

@@ -1,3 +1,4 @@
+import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
@@ -24,10 +25,14 @@ router = APIRouter()
 @router.get("/strings")
 def strings_page(caller: Viewer) -> Response:
     query = validate(StringQuery, {"order": "worst", "limit": 50, **caller.request.query_params})
+    matching = queries.matching(query).subquery()
     with caller.read() as db:
-        page = queries.search(db, query)
         return caller.render(
-            "dashboard/strings.html", page=page, query=query, lines=register.lines(db)
+            "dashboard/strings.html",
+            page=queries.search(db, query),
+            total=db.scalar(sa.select(sa.func.count()).select_from(matching)),
+            query=query,
+            lines=register.lines(db),
         )
 
 

@@ -30,13 +30,13 @@ router = APIRouter(prefix="/plan")
 ROWS = {"limit": 100}
 
 
-def _solved(db: Session) -> Plan | None:
+def solved_plan(db: Session) -> Plan | None:
     plan = plans.latest(db)
     return plan if plan and plan.state in plans.SOLVED else None
 
 
-def _render(caller: Caller, db: Session, tab: str, **context: Any) -> Response:
-    latest, plan = plans.latest(db), _solved(db)
+def render_tab(caller: Caller, db: Session, tab: str, **context: Any) -> Response:
+    latest, plan = plans.latest(db), solved_plan(db)
     return caller.render(
         f"planning/{tab}.html",
         latest=latest and queries.described(db, latest),
@@ -51,9 +51,9 @@ def _render(caller: Caller, db: Session, tab: str, **context: Any) -> Response:
 def calendar_page(caller: Viewer, week: Day | None = None) -> Response:
     today = clock.today(caller.zone)
     with caller.read() as db:
-        plan = _solved(db)
+        plan = solved_plan(db)
         start = week or max(today, plan.first_day if plan else today)
-        return _render(
+        return render_tab(
             caller,
             db,
             "calendar",
@@ -94,8 +94,8 @@ def approve(caller: Planner, plan_id: RowId, form: Form) -> Response:
 def left_out_page(caller: Viewer) -> Response:
     query = validate(ItemQuery, {**ROWS, **caller.request.query_params, "left_out": True})
     with caller.read() as db:
-        plan = _solved(db)
-        return _render(
+        plan = solved_plan(db)
+        return render_tab(
             caller,
             db,
             "left_out",
@@ -127,12 +127,12 @@ def adjust_left_out(caller: Planner, form: Form) -> Response:
 @router.get("/routes/{route_id}")
 def route_page(caller: Viewer, route_id: RowId) -> Response:
     with caller.read() as db:
-        route, plan = db.get(PlanRoute, route_id), _solved(db)
+        route, plan = db.get(PlanRoute, route_id), solved_plan(db)
         if route is None or plan is None or route.plan_id != plan.id:
             return redirect("/plan", "A newer plan has replaced that route.")
         if route.order_id:
             return redirect(f"/work-orders/{route.order_id}")
-        return _render(caller, db, "route", route=route, stops=queries.on_route(db, route_id))
+        return render_tab(caller, db, "route", route=route, stops=queries.on_route(db, route_id))
 
 
 @router.post("/routes/{route_id}")
@@ -146,7 +146,7 @@ def adjust_route(caller: Planner, route_id: RowId, form: Form) -> Response:
 def adjustments_page(caller: Viewer) -> Response:
     paging = validate(Paging, {**ROWS, **caller.request.query_params})
     with caller.read() as db:
-        return _render(caller, db, "adjustments", page=adjustments.search(db, paging))
+        return render_tab(caller, db, "adjustments", page=adjustments.search(db, paging))
 
 
 @router.post("/adjustments")
@@ -160,16 +160,16 @@ def release(caller: Planner, form: Form) -> Response:
 def surveys_page(caller: Viewer) -> Response:
     query = validate(SurveyQuery, {**ROWS, **caller.request.query_params})
     with caller.read() as db:
-        plan = _solved(db)
+        plan = solved_plan(db)
         page = plan and queries.surveys(db, plan, query)
-        return _render(caller, db, "surveys", page=page, kind=query.kind)
+        return render_tab(caller, db, "surveys", page=page, kind=query.kind)
 
 
 @router.get("/comparison")
 def comparison_page(caller: Viewer) -> Response:
     with caller.read() as db:
-        plan = _solved(db)
-        return _render(caller, db, "comparison", comparison=plan and queries.comparison(db, plan))
+        plan = solved_plan(db)
+        return render_tab(caller, db, "comparison", comparison=plan and queries.comparison(db, plan))
 
 
 @router.post("/{plan_id}/comparison")
