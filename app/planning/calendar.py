@@ -52,7 +52,9 @@ def _where(lines: Iterable[str]) -> str:
     return f"{first} +{len(others)}" if others else first
 
 
-def starting(db: Session, day: date, plan: Plan | None, today: date, weeks_shown: int = 0) -> Calendar:
+def starting(
+    db: Session, day: date, plan: Plan | None, today: date, weeks_shown: int = 0
+) -> Calendar:
     """From the Monday before `day`: unless told, the more crews, the fewer weeks."""
     rows: dict[str, WashCrew | None] = {crew.name: crew for crew in crews.active(db)}
     count = weeks_shown or min(5, max(1, CREW_WEEKS_SHOWN // max(1, len(rows))))

@@ -36,10 +36,10 @@ from workers.execution import Slot
 ROUND = timedelta(days=28)
 LAST_ROUND_AGO = timedelta(days=9)
 # Rounds are counted back from the last, which is 0.
-FIRST, CALIBRATION, STORM = 25, 21, 6
+FIRST, CALIBRATION, STORM = 25, 18, 6
 ROUNDS_BETWEEN_FLIGHTS = 3
 STORM_SALT_MG_CM2 = 0.13
-SWAB_ERROR = 0.08
+SWAB_ERROR, FILM_SCATTER = 0.08, 0.05
 CLIP_S = 8
 TOWERS_A_DAY = 6
 
@@ -80,7 +80,7 @@ class _Story:
                 utility.add_line(db, line)
             story, washed = cls(site, deposits.freshly_washed(db, lines, rng), rng), []
             for deposit in story.deposits:
-                days = 20 + 30 * ((deposit.tower - 1) // TOWERS_A_DAY)
+                days = 10 + 25 * ((deposit.tower - 1) // TOWERS_A_DAY)
                 deposit.build_up(days)
                 washed.append((deposit.string_id, clock.now() - timedelta(days=days, hours=-5)))
             washes.add_unless_known(db, washed, "From the old records")
@@ -112,12 +112,15 @@ class _Story:
         tops = [deposit for deposit in self.deposits if deposit.phase == "A"]
         flown = [d for d in tops if d.line is COAST or (d.line is UPLAND and d.tower % 5 == 3)]
         walked = [d for d in tops if d.line is CEMENT and d.tower % 2 == 0]
-        humidities_pct = self.rng.permutation(np.linspace(81, 89, len(flown)).round())
+        humidities_pct = self.rng.permutation(np.linspace(80, 87, len(flown)).round())
         if round_ == 0:
-            humidities_pct[2:4] = 92.5  # Damper than any swabbed recording, so up for review.
+            humidities_pct[2] = 90  # Damper than any swabbed recording, so up for review.
         self._film(db, DRONE, flown, dawn, humidities_pct.tolist())
         self._film(db, HANDHELD, walked, dawn, [84] * len(walked))
-        for deposit in {CALIBRATION: flown, 0: walked[1:5]}.get(round_, []):
+        earlier = CALIBRATION + ROUNDS_BETWEEN_FLIGHTS
+        for deposit in {earlier: flown[1::2], CALIBRATION: flown[::2], 0: walked[2:]}.get(
+            round_, []
+        ):
             self._swab(db, deposit)
 
     def _film(
@@ -127,7 +130,12 @@ class _Story:
         for deposit, humidity_pct in zip(filmed, damp_pct, strict=True):
             at += timedelta(minutes=4)
             rows = uv_measurement(
-                deposit.esdd_mg_cm2, humidity_pct, CLIP_S, seed=self.rng, instrument=instrument
+                deposit.esdd_mg_cm2,
+                humidity_pct,
+                CLIP_S,
+                seed=self.rng,
+                instrument=instrument,
+                scatter=FILM_SCATTER,
             )
             string = db.get_one(String, deposit.string_id)
             inspections.add_graded(db, self.site.storage, string, setup, at, humidity_pct, rows)
@@ -143,7 +151,7 @@ class _Story:
         swabs.record(db, deposit.string_id, typed)
 
     def _calibrate(self) -> None:
-        """The real jobs train the model, promote it and regrade the flight before."""
+        """The real jobs train the model, promote it and regrade the flights before."""
         with self.site.write() as db:
             drone = setups.find(db, DRONE)
             calibrations.start_training(db, drone.id, MeasurementKind.UV, then_promote=True)
@@ -158,7 +166,7 @@ class _Story:
         if round_ == 0:
             return
         with self.site.write() as db:
-            soon = (clock.now() + ROUND / 2).date()
+            soon = (clock.now() + ROUND / 4).date()
             due = set(db.scalars(sa.select(Condition.string_id).where(Condition.due_on <= soon)))
             towers = {(d.line.name, d.tower) for d in self.deposits if d.string_id in due}
             poor = (COAST.name, utility.POORLY_WASHED_TOWER) if round_ == 1 else None

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from threading import Thread
 
 from app.accounts import users
 from app.accounts.credentials import new_secret
@@ -39,7 +40,6 @@ def serve_demo(port: int) -> None:
     sensors.build(site)
     samples.upload_some(site)
     flight.build(site, folder / "samples" / "simulated-flight")
-    work.plan(site)
     password = new_secret()[:12]
     with site.write() as db:
         users.set_password(
@@ -47,4 +47,5 @@ def serve_demo(port: int) -> None:
         )
     print(f"Sign in as {USERNAME} with the password {password}")
     print(f"Files to upload are in {folder / 'samples'}")
+    Thread(target=work.plan_once_graded, args=(site,), daemon=True).start()
     serving.serve(site, listener)

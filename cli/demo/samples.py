@@ -20,7 +20,7 @@ from ml.simulation.current_files import write_csv, write_tdms
 from ml.simulation.spot_areas import spot_areas_px
 from ml.simulation.video import write_clip
 
-HUMIDITY_PCT = 88
+HUMIDITY_PCT = 85
 
 
 def _clip(esdd_mg_cm2: float, seed: int, path: Path) -> None:
@@ -42,7 +42,7 @@ def _flashover_log(path: Path) -> None:
 
 
 UPLOADS: tuple[tuple[str, int, str, str, str, Callable[[Path], None]], ...] = (
-    (COAST.name, POORLY_WASHED_TOWER, "B", DRONE, "simulated-clip.mp4", partial(_clip, 0.27, 1)),
+    (COAST.name, POORLY_WASHED_TOWER, "B", DRONE, "simulated-clip.mp4", partial(_clip, 0.19, 1)),
     (CEMENT.name, 10, "C", SENSOR, "simulated-current.tdms", partial(_current, 0.11, 2)),
     (COAST.name, POORLY_WASHED_TOWER, "C", SENSOR, "simulated-trip.csv", _flashover_log),
 )

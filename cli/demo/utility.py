@@ -41,21 +41,16 @@ class MadeUpLine:
     bearing_degrees: float
     voltage_kv: int
     creepage_mm: int
-    calendar: CalendarIn
     settled_mg_cm2: float
     """Where an unwashed deposit levels off, away from any source."""
     source_tower: int = 0
     """The tower nearest the surf or the kiln, which collects twice as much."""
 
 
-_OFTEN = CalendarIn(interval_days=150, criticality=Criticality.HIGH)
-_HALF_YEARLY = CalendarIn(interval_days=180)
-COAST = MadeUpLine("Coast", "Shore", 18, (-22.920, 14.490), 158, 220, 6600, _OFTEN, 0.21, 11)
-CEMENT = MadeUpLine(
-    "Cement works", "Kiln", 12, (-22.957, 14.512), 104, 132, 3300, _HALF_YEARLY, 0.11, 10
-)
-UPLAND = MadeUpLine("Upland", "Inland", 26, (-22.950, 14.514), 72, 132, 3100, _HALF_YEARLY, 0.03)
-SPUR = MadeUpLine("Harbour spur", "Harbour", 5, (-22.962, 14.503), 245, 66, 1800, _OFTEN, 0.15)
+COAST = MadeUpLine("Coast", "Shore", 18, (-22.920, 14.490), 158, 220, 6200, 0.21, 11)
+CEMENT = MadeUpLine("Cement works", "Kiln", 12, (-22.957, 14.512), 104, 132, 3300, 0.13, 10)
+UPLAND = MadeUpLine("Upland", "Inland", 26, (-22.950, 14.514), 72, 132, 3100, 0.022)
+SPUR = MadeUpLine("Harbour spur", "Harbour", 5, (-22.962, 14.503), 245, 66, 1800, 0.15)
 """Added to the register lately, so nothing is known of it."""
 POORLY_WASHED_TOWER = COAST.source_tower
 """Its last wash took nothing off, and last night's fog found it out."""
@@ -63,7 +58,8 @@ POORLY_WASHED_TOWER = COAST.source_tower
 
 def set_up(db: Session) -> None:
     preferences.store(db, preferences.SitePreferences(utility_name="Simulated utility"))
-    preferences.store(db, WashingRules(wash_cost=100, inspection_cost=25, currency="USD"))
+    rules = WashingRules(calendar_days=120, wash_cost=100, inspection_cost=25, currency="USD")
+    preferences.store(db, rules)
     for name, distance_m in ((DRONE, 8), (HANDHELD, 12)):
         camera = SetupIn(name=name, instrument=Instrument.CAMERA, standard_distance_m=distance_m)
         setups.save(db, camera)
@@ -84,7 +80,9 @@ def add_line(db: Session, line: MadeUpLine) -> None:
         table.writerows((line.name, f"T{number}", p, p, 1, *place, *design) for p in PHASES)
     file = read_register(text.getvalue().encode(), preferences.site_zone(db), RegisterOptions())
     import_register(db, file, "simulated register")
-    calendars.save(db, register.find_line(db, line.name), line.calendar)
+    if line is COAST:
+        vital = CalendarIn(criticality=Criticality.HIGH)
+        calendars.save(db, register.find_line(db, line.name), vital)
 
 
 def string_at(db: Session, line: MadeUpLine, tower: int, phase: str = "A") -> String:

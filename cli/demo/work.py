@@ -1,5 +1,6 @@
 """Crews, an outage, orders in each state, and a plan that the demo's own workers make."""
 
+import time
 from datetime import timedelta
 from uuid import uuid4
 
@@ -9,10 +10,12 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import String
 from app.conditions.models import Condition
-from app.core import clock, preferences
+from app.core import clock, jobs, preferences
 from app.core.site import Site
+from app.integrations.live import windows
 from app.planning import plans
 from app.planning.schemas import PlanIn
+from app.recordings import service as recordings
 from app.work_orders import crews, entries, outages, service
 from app.work_orders.methods import Method
 from app.work_orders.models import WorkOrder
@@ -30,7 +33,7 @@ def build(site: Site) -> None:
         # Live-washing limits are a utility's own to enter, so even the demo has none.
         preferences.store(db, WorkRules(checklist=CHECKLIST))
         base = {"latitude": DEPOT[0], "longitude": DEPOT[1]}
-        for name, method, strings in ((LIVE, Method.LIVE, 12), (DEAD, Method.DEAD, 9)):
+        for name, method, strings in ((LIVE, Method.LIVE, 9), (DEAD, Method.DEAD, 6)):
             crew = {"name": name, "method": method, "strings_per_day": strings}
             crews.save(db, CrewIn.model_validate(crew | base))
         first, last = today + timedelta(days=4), today + timedelta(days=6)
@@ -44,9 +47,17 @@ def build(site: Site) -> None:
         _order(db, 3, draft=True)
 
 
-def plan(site: Site) -> None:
+def plan_once_graded(site: Site) -> None:
+    """Any sooner, and the uploads' results would put the plan out of date."""
+    while _is_grading(site):
+        time.sleep(0.3)
     with site.write() as db:
         plans.request(db, PlanIn())
+
+
+def _is_grading(site: Site) -> bool:
+    with site.read() as db:
+        return not jobs.pending_kinds(db).isdisjoint({recordings.GRADE_JOB, windows.CLOSE_JOB})
 
 
 def _order(db: Session, in_days: int, *, draft: bool = False) -> WorkOrder:

@@ -16,7 +16,9 @@ for (const table of document.querySelectorAll("table.list:has(thead)")) {
 }
 
 // A phone shows a row of tabs in part, and the present one must be in that part.
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
+  tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.offsetLeft - 60;
+}
 
 const zones = document.querySelector("[data-browser-zone] select");
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -50,7 +50,9 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
             origin=forecast.origin,
             chart=history.chart(history.History.of(db, string_id, entries), forecast),
             sensor=sensors.of_string(db, string_id),
-            alarms=alarms.search(db, AlarmQuery(active=True, string_id=string_id)).items,
+            alarms=alarms.search(
+                db, AlarmQuery(active=True, string_id=string_id, order="gravest")
+            ).items,
             order=orders.open_order_of(db, string_id),
         )
 

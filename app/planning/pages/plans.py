@@ -169,7 +169,9 @@ def surveys_page(caller: Viewer) -> Response:
 def comparison_page(caller: Viewer) -> Response:
     with caller.read() as db:
         plan = solved_plan(db)
-        return render_tab(caller, db, "comparison", comparison=plan and queries.comparison(db, plan))
+        return render_tab(
+            caller, db, "comparison", comparison=plan and queries.comparison(db, plan)
+        )
 
 
 @router.post("/{plan_id}/comparison")
