@@ -46,6 +46,6 @@ def freshly_washed(
                 settled = line.settled_mg_cm2 * exposure(line, tower)
                 settled *= rng.lognormal(0, STRING_SCATTER)
                 string_id = string_at(db, line, tower, phase).id
-                left = LEFT_BY_A_WASH * settled / 2
+                left = LEFT_BY_A_WASH * settled
                 deposits.append(Deposit(string_id, line, tower, phase, settled, left))
     return deposits

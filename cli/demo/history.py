@@ -36,7 +36,7 @@ from workers.execution import Slot
 ROUND = timedelta(days=28)
 LAST_ROUND_AGO = timedelta(days=9)
 # Rounds are counted back from the last, which is 0.
-FIRST, CALIBRATION, STORM = 25, 18, 6
+FIRST, CALIBRATION, HANDHELD_SWABS, STORM = 25, 18, 9, 6
 ROUNDS_BETWEEN_FLIGHTS = 3
 STORM_SALT_MG_CM2 = 0.13
 SWAB_ERROR, FILM_SCATTER = 0.08, 0.05
@@ -118,9 +118,11 @@ class _Story:
         self._film(db, DRONE, flown, dawn, humidities_pct.tolist())
         self._film(db, HANDHELD, walked, dawn, [84] * len(walked))
         earlier = CALIBRATION + ROUNDS_BETWEEN_FLIGHTS
-        for deposit in {earlier: flown[1::2], CALIBRATION: flown[::2], 0: walked[2:]}.get(
-            round_, []
-        ):
+        for deposit in {
+            earlier: flown[1::2],
+            CALIBRATION: flown[::2],
+            HANDHELD_SWABS: walked[2:],
+        }.get(round_, []):
             self._swab(db, deposit)
 
     def _film(

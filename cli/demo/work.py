@@ -8,6 +8,7 @@ import sqlalchemy as sa
 import time_machine
 from sqlalchemy.orm import Session
 
+from app.alarms import wet_weather
 from app.assets.models import String
 from app.conditions.models import Condition
 from app.core import clock, jobs, preferences
@@ -52,6 +53,7 @@ def plan_once_graded(site: Site) -> None:
     while _is_grading(site):
         time.sleep(0.3)
     with site.write() as db:
+        wet_weather.warn(db)
         plans.request(db, PlanIn())
 
 
@@ -67,6 +69,7 @@ def _order(db: Session, in_days: int, *, draft: bool = False) -> WorkOrder:
         sa.select(String.tower_id)
         .join(Condition, Condition.string_id == String.id)
         .where(String.id.not_in(service.ON_ORDER), String.tower_id != spared)
+        .where(Condition.last_washed_at.is_not(None))
         .group_by(String.tower_id)
         .order_by(sa.func.max(Condition.due_on), String.tower_id)
     )

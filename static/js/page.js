@@ -20,6 +20,9 @@ for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.offsetLeft - 60;
 }
 
+// A refused form may be far down the page.
+document.querySelector("[aria-invalid]")?.focus();
+
 const zones = document.querySelector("[data-browser-zone] select");
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (zones && [...zones.options].some((option) => option.value === browserZone)) {
