@@ -84,6 +84,10 @@ def _narrowed(
         found = found.where(at >= clock.start_of(query.first_day, zone))
     if query.last_day:
         found = found.where(at <= datetime.combine(query.last_day, datetime.max.time(), zone))
+    return found
+
+
+def _exportable(db: Session, found: sa.Select[Item], query: Paging) -> sa.Select[Item]:
     if query.cursor is None:
         count = db.execute(sa.select(sa.func.count()).select_from(found.subquery())).scalar_one()
         if count > MAX_ROWS:
@@ -99,9 +103,13 @@ class RecordingsQuery(DatedQuery):
     state: State | None = None
 
 
-def recordings(db: Session, query: RecordingsQuery) -> Listing[RecordingOut]:
+def matching_recordings(db: Session, query: RecordingsQuery) -> sa.Select[Recording]:
     at = sa.func.coalesce(Recording.captured_at, Recording.created_at)
-    found = _narrowed(db, sa.select(Recording), at, query)
+    return _narrowed(db, sa.select(Recording), at, query)
+
+
+def recordings(db: Session, query: RecordingsQuery) -> Listing[RecordingOut]:
+    found = _exportable(db, matching_recordings(db, query), query)
     page = page_of(db, found, [Recording.id], query, descending=True)
     assessments = grading.current(db, page.items)
     return page.listing(lambda each: RecordingOut.of(each, assessments.get(each.id)))
@@ -121,7 +129,7 @@ class WashRow(Output):
 
 
 def washes(db: Session, query: DatedQuery) -> Listing[WashRow]:
-    found = _narrowed(db, sa.select(Wash), Wash.washed_at, query)
+    found = _exportable(db, _narrowed(db, sa.select(Wash), Wash.washed_at, query), query)
     page = page_of(db, found, [Wash.id], query, descending=True)
     washed = sa.select(String).where(String.id.in_({wash.string_id for wash in page.items}))
     names = {

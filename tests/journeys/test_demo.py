@@ -241,7 +241,7 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(demo, page,
         if excess_px := sideways_scroll_px(page):
             found.append(f"{excess_px} px too wide")
         faults += [f"{path} {each}" for each in found + serious_findings(page, OF_LOOKS)]
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 def test_a_planner_sees_who_goes_where_and_approves_a_day(demo, page, visit):

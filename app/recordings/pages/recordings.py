@@ -1,4 +1,3 @@
-import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Viewer
@@ -7,17 +6,18 @@ from app.assets.models import String
 from app.conditions import service as conditions
 from app.core import audit
 from app.core.errors import FieldError
-from app.core.fields import RowId
+from app.core.fields import RowId, validate
 from app.core.orm import fetch
-from app.core.paging import Paging, page_of
+from app.core.paging import page_of
 from app.core.web import formats
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.grading import explanations
 from app.grading import service as grading
 from app.recordings import channels, service, setups
-from app.recordings.models import Recording, State
+from app.recordings.models import Recording
 from app.recordings.schemas import MAX_MAPPED_CHANNELS, ChannelMap, Correction
+from app.reports import lists
 
 router = APIRouter()
 
@@ -34,15 +34,14 @@ def upload_page(caller: Crew, string_id: RowId | None = None) -> Response:
 
 
 @router.get("/recordings")
-def recordings_page(
-    caller: Viewer, state: State | None = None, cursor: str | None = None
-) -> Response:
+def recordings_page(caller: Viewer) -> Response:
+    query = validate(lists.RecordingsQuery, {"limit": 50, **caller.request.query_params})
     with caller.read() as db:
-        recordings = sa.select(Recording).filter_by(**({"state": state} if state else {}))
-        page = page_of(db, recordings, [Recording.id], Paging(cursor=cursor), descending=True)
+        recordings = lists.matching_recordings(db, query)
+        page = page_of(db, recordings, [Recording.id], query, descending=True)
         assessments = grading.current(db, page.items)
         return caller.render(
-            "recordings/list.html", page=page, assessments=assessments, state=state
+            "recordings/list.html", page=page, assessments=assessments, query=query
         )
 
 
