@@ -5,28 +5,40 @@ python benchmarks/uv_accuracy.py PHOTO_FOLDER... [--clips N] [--seed N] [--tunin
 
 import argparse
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from uv_clips import Trial, plain_threshold, random_trial
+from uv_sketches import Sketch, random_sketch
 
 from ml.measurement import Quality
-from ml.options import Overlay, ReadingOptions
+from ml.options import ReadingOptions, Region
+from ml.screening import MAX_OBSCURED_SHARE
 from ml.uv.measuring import measure_video
 
 TUNING_SCENES = {"0049", "0503", *(f"side_annotations_grid-{n}" for n in (0, 1, 2, 4))}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Result:
-    trial: Trial
+    trial: Trial | Sketch
     scene: str
     true_px: np.ndarray
     counted_px: np.ndarray
     threshold_px: np.ndarray
     measured: np.ndarray
+
+    @property
+    def refused(self):
+        """Too much of it is flagged for it to be graded."""
+        return 1 - self.measured.mean() > MAX_OBSCURED_SHARE
+
+    @property
+    def share_of_truth(self):
+        return self.counted_px[self.measured].sum() / self.true_px[self.measured].sum()
 
     def error_pct(self, areas_px):
         true_px = self.true_px[self.measured]
@@ -46,59 +58,80 @@ def scenes(folders):
             yield f"{path.stem}-{n}", photo[top : top + 340, left : left + 340]
 
 
-def run(trial, scene, photo, path):
-    true_px = trial.write(path, photo)
-    measurement = measure_video(path, ReadingOptions()).measurement
+def reframed(photo, seed):
+    """Another view of the photograph: a random crop, so another scale, and perhaps mirrored."""
+    rng, size = np.random.default_rng([seed, 3]), np.array(photo.shape[:2])
+    height, width = kept = (size * rng.uniform(0.65, 0.95)).astype(int)
+    top, left = rng.integers(size - kept)
+    return photo[top : top + height, left : left + width][:, :: rng.choice((-1, 1))].copy()
+
+
+def run(trial, scene, photo):
+    # Flashes beyond the counting frame are left out as a user would, by drawing it as the region.
+    region = Region(0.2, 0.2, 0.8, 0.8) if nuisance(trial) == "outside" else None
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "clip.mp4")
+        true_px = trial.write(path, reframed(photo, trial.seed))
+        measurement = measure_video(path, ReadingOptions(region=region)).measurement
+        threshold_px = plain_threshold(path)
     # Any other flag leaves the area standing, so that it cannot hide an error.
     measured = measurement.quality != Quality.OBSCURED
-    return Result(trial, scene, true_px, measurement.spot_area_px, plain_threshold(path), measured)
+    return Result(trial, scene, true_px, measurement.spot_area_px, threshold_px, measured)
+
+
+def nuisance(trial):
+    return trial.nuisance if isinstance(trial, Sketch) else ""
+
+
+GROUPS = {
+    "all": lambda trial: True,
+    "white, opaque": lambda trial: trial.is_white and trial.opacity == 1,
+    "white, translucent": lambda trial: trial.is_white and trial.opacity < 1,
+    "coloured": lambda trial: not trial.is_white,
+    "hard-edged": lambda trial: not trial.is_soft,
+    "soft": lambda trial: trial.is_soft,
+    "with parallax or glints": lambda trial: nuisance(trial) in ("parallax", "glints"),
+}
 
 
 def report(results):
-    lit = [result for result in results if result.true_px[result.measured].any()]
-    groups = {
-        "all": lambda trial: True,
-        "white, opaque": lambda trial: trial.overlay is Overlay.WHITE and trial.opacity == 1,
-        "white, translucent": lambda trial: trial.overlay is Overlay.WHITE and trial.opacity < 1,
-        "coloured": lambda trial: trial.overlay is not Overlay.WHITE,
-        "hard-edged spots": lambda trial: trial.style != "gaussians",
-        "Gaussian spots": lambda trial: trial.style == "gaussians",
-    }
-    print("| Clips | Count | Median | Worst | Over 15% | Threshold, median | Threshold, worst |")
-    print("|---|---|---|---|---|---|---|")
-    for name, belongs in groups.items():
-        if group := [result for result in lit if belongs(result.trial)]:
+    lit = [result for result in results if result.true_px.any()]
+    graded = [r for r in lit if not r.refused and r.true_px[r.measured].any()]
+    print("| Clips | Count | Refused | Median | Worst | Over 15% | Under 0.7 | Threshold, median |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name, belongs in GROUPS.items():
+        if group := [result for result in graded if belongs(result.trial)]:
+            count = sum(belongs(result.trial) for result in lit)
             ours = np.array([result.error_pct(result.counted_px) for result in group])
-            plain = np.array([result.error_pct(result.threshold_px) for result in group])
+            plain = np.median([result.error_pct(result.threshold_px) for result in group])
             print(
-                f"| {name} | {len(group)} | {np.median(ours):.1f}% | {ours.max():.0f}% "
-                f"| {(ours > 15).sum()} | {np.median(plain):.0f}% | {plain.max():.0f}% |"
+                f"| {name} | {count} | {count - len(group)} | {np.median(ours):.1f}% "
+                f"| {ours.max():.0f}% | {(ours > 15).sum()} "
+                f"| {sum(result.share_of_truth < 0.7 for result in group)} | {plain:.0f}% |"
             )
     if quiet := [result for result in results if not result.true_px.any()]:
+        print(f"No discharge: {len(quiet)} clips, {sum(r.refused for r in quiet)} refused")
         for name in ("counted_px", "threshold_px"):
             means = [getattr(result, name).mean() for result in quiet]
-            print(
-                f"No discharge, {len(quiet)} clips, mean {name} a frame: "
-                f"median {np.median(means):.1f}, worst {max(means):.1f}"
-            )
+            print(f"  mean {name} a frame: median {np.median(means):.1f}, worst {max(means):.1f}")
     for name, white in (("white", True), ("coloured", False)):
-        group = [
-            r for r in results if r.true_px.any() and (r.trial.overlay is Overlay.WHITE) == white
-        ]
-        if group:
-            unmeasured = np.mean([~result.measured for result in group])
+        if group := [result for result in lit if result.trial.is_white == white]:
+            unmeasured = np.concatenate([~result.measured for result in group]).mean()
             print(f"Frames left unmeasured (obscured), {name} discharge: {unmeasured:.1%}")
-    for result in lit:
+    for result in results:
+        if result.refused:
+            print(f"Refused: {result.scene}, {result.trial}")
+    for result in graded:
         if (error_pct := result.error_pct(result.counted_px)) > 15:
-            ratio = result.counted_px.sum() / result.true_px.sum()
-            print(f"{error_pct:.0f}%, {ratio:.2f} of the truth: {result.scene}, {result.trial}")
+            truth = f"{result.share_of_truth:.2f} of {result.true_px.mean():.0f} px"
+            print(f"{error_pct:.0f}%, {truth}: {result.scene}, {result.trial}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--clips", type=int, default=96)
-    parser.add_argument("--seed", type=int, default=5000)
+    parser.add_argument("--clips", type=int, default=72, help="from each of the two renderers")
+    parser.add_argument("--seed", type=int, default=9000)
     parser.add_argument("--tuning-scenes", action="store_true", help="instead of the held-out ones")
     arguments = parser.parse_args()
     chosen = [
@@ -106,10 +139,13 @@ def main():
     ]
     if not chosen:
         parser.error("Those folders hold no photographs to use.")
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "clip.mp4")
-        trials = (random_trial(arguments.seed + n) for n in range(arguments.clips))
-        report([run(trial, *chosen[n % len(chosen)], path) for n, trial in enumerate(trials)])
+    jobs = [
+        (draw(arguments.seed + n), *chosen[n % len(chosen)])
+        for n in range(arguments.clips)
+        for draw in (random_trial, random_sketch)
+    ]
+    with ProcessPoolExecutor(initializer=cv2.setNumThreads, initargs=(1,)) as pool:
+        report(list(pool.map(run, *zip(*jobs, strict=True))))
 
 
 if __name__ == "__main__":

@@ -81,6 +81,14 @@ class Trial:
     frames: int = 100
     size: tuple[int, int] = (720, 576)
 
+    @property
+    def is_white(self) -> bool:
+        return self.overlay is Overlay.WHITE
+
+    @property
+    def is_soft(self) -> bool:
+        return self.style == "gaussians"
+
     def write(self, path: Path, photo) -> np.ndarray:
         """Returns the true areas. `photo` is a BGR picture."""
         rng = np.random.default_rng(self.seed)
