@@ -1,12 +1,14 @@
 """What a window's frames would show without discharge."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 
 import cv2
 import numpy as np
 
 from ml.uv.cores import Evidence, clear_cores
+from ml.uv.flicker import Flicker, find_flicker
+from ml.uv.glows import clear_glows
 from ml.uv.graphics import Graphics, find_graphics, recording_lamps, without_rules
 from ml.uv.ink import Ink
 from ml.uv.motion import to_frame, to_reference
@@ -29,7 +31,7 @@ _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
 _MIN_COLOUR_MARGIN = 12
 _MIN_OPACITY = 0.28
-_BRIGHT_CLOUD = 35
+_MIN_TINY_OPACITY = 0.6
 _STILL_PX = 0.7
 
 
@@ -75,6 +77,11 @@ class Background:
     graphics_level: Image
     burnt_out: Image
     """Patches of scenery wide enough to hide discharge."""
+    flicker: Flicker
+
+    @cached_property
+    def has_burnt_out(self) -> bool:
+        return area_of(self.burnt_out) > 0
 
     def firm_level_for(self, shot: Shot) -> Image:
         if (gain := self.gain(shot)) > 1:
@@ -117,19 +124,31 @@ def learn_background(window: Window, ink: Ink) -> Background:
         to_reference(without_rules(score & bare, pure), pose, 0)
         for score, pose in zip(scores, poses, strict=True)
     ]
+    flicker = find_flicker(window, ink, graphics.score)
+    views = [cv2.max(score, floor) for score in lit]
+    glows = clear_glows(floor, ceiling, views, flicker.rate, pure, slack_px)
+    floor = _widened(floor, window.parallax_px, slack_px, 0.5)
+    ceiling = _widened(ceiling, window.parallax_px, slack_px)
     # Eroding drops specks, and the slivers that imperfect tracking leaves along edges.
     peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
     gain = max(_gain(shot, ink) for shot in window.samples)
     faintest = Contrast(pure, _MIN_OPACITY, margin)
     seen = _opacity(peak, ceiling, faintest, gain)
-    contrast = replace(faintest, opacity=seen or ink.opacity)
+    if seen is None and ink.is_white and not glows:  # Tiny spots do not survive the eroding.
+        tiny = reduce(cv2.max, (opened(score, square(2)) for score in lit))
+        seen = (faint := _opacity(tiny, ceiling, faintest, gain)) and max(faint, _MIN_TINY_OPACITY)
+    # The middle of a glow never flickers, so its opacity shows only in its profile.
+    least = round(float(max(glows, key=lambda g: g.ellipse.radius_px).cover[0]), 2) if glows else 0
+    contrast = replace(faintest, opacity=max(seen or 0, least) or ink.opacity)
 
     levels = contrast.level(floor, gain=gain), contrast.level(ceiling, gain=gain)
-    evidence = Evidence(lit, *levels, pure, contrast.opacity, ink.is_white)
-    if area_of(cores := clear_cores(floor, ceiling, evidence)):
+    restless = cv2.resize(flicker.recurring, floor.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    evidence = Evidence(lit, *levels, pure, contrast.opacity, ink.is_white, restless)
+    cores = clear_cores(floor, ceiling, evidence, glows)
+    if area_of(cores):
         graphics.score[grown(cores, 3 * slack_px) > 0] = 0
         seen = _opacity(peak, ceiling, faintest, gain) or contrast.opacity
-        contrast = replace(contrast, opacity=seen)
+        contrast = replace(contrast, opacity=max(seen, least))
     return Background(
         replace(ink, opacity=contrast.opacity),
         contrast,
@@ -138,8 +157,18 @@ def learn_background(window: Window, ink: Ink) -> Background:
         contrast.level(ceiling),
         graphics.score,
         _graphics_level(graphics, contrast, moves),
-        _burnt_out(floor, contrast, opacity_known=seen is not None),
+        opened(above(floor, contrast.blinding), square(stroke_px(floor.shape))),
+        flicker,
     )
+
+
+def _widened(scores: Image, parallax_px: Image | None, slack_px: int, part: float = 1) -> Image:
+    """With what taking the lowest has worn off scenery that moves by itself given back."""
+    if parallax_px is None or not (moving := parallax_px > 1.5 * slack_px).any():
+        return scores
+    reach_px = min(float(np.quantile(parallax_px[moving], 0.8)), 8 * slack_px)
+    where = cv2.resize(moving.astype(np.uint8), scores.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.copyTo(grown(scores, round(part * reach_px)), where, scores.copy())
 
 
 def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Image:
@@ -149,16 +178,6 @@ def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Imag
         return level
     # Scenery passes behind the soft edges of text and rules, so nothing there is firm.
     return cv2.max(level, grown(cv2.bitwise_and(graphics.drawn, above(graphics.score, 0)), 1))
-
-
-def _burnt_out(floor: Image, contrast: Contrast, opacity_known: bool) -> Image:
-    stroke = stroke_px(floor.shape)
-    blinding = opened(above(floor, contrast.blinding), square(stroke))
-    if opacity_known:
-        return blinding
-    # The ink may be translucent, and then bright cloud would hide it.
-    cloud = opened(above(floor, contrast.pure - _BRIGHT_CLOUD), square(4 * stroke + 1))
-    return cv2.max(blinding, cloud)
 
 
 def _opacity(peak: Image, ceiling: Image, faintest: Contrast, gain: float) -> float | None:

@@ -15,6 +15,7 @@ from ml.uv.spots import MIN_SPOT_PX, Spot
 
 _MAX_SPECK_PX = 32
 _ALWAYS_SPECK_PX = 8
+_SIZE_STEP = 1.42
 _CELL_PX = 14
 _GRID_PX = 4
 
@@ -41,18 +42,18 @@ def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]
     columns, rows = (centres // (_CELL_PX * scale)).astype(int).T
     grid = (int(shape[0] // (_CELL_PX * scale)) + 1, int(shape[1] // (_CELL_PX * scale)) + 1)
     specks = np.zeros(len(spots), bool)
-    size_px = MIN_SPOT_PX
+    size_px = float(MIN_SPOT_PX)
     while size_px < _MAX_SPECK_PX * scale**2:
         peers = areas_px >= 0.75 * size_px
         counts = np.zeros(grid, np.float32)
         np.add.at(counts, (rows[peers], columns[peers]), 1)
         nearby = cv2.boxFilter(counts, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
         by_chance = 9 * counts.mean()
-        lone = nearby[rows, columns] < 3 + 2 * by_chance + 4 * np.sqrt(by_chance)
-        strays = lone & peers & (areas_px < 4 * size_px)
+        lone = nearby[rows, columns] < 2.5 + 2 * by_chance + 4 * np.sqrt(by_chance)
+        strays = lone & (areas_px >= 0.85 * size_px) & (areas_px < 3 * size_px)
         if size_px < _ALWAYS_SPECK_PX or _is_a_shower(centres[strays], frames, shape):
-            specks |= lone & (areas_px >= size_px) & (areas_px < 2 * size_px)
-        size_px *= 2
+            specks |= lone & (areas_px >= size_px) & (areas_px < _SIZE_STEP * size_px)
+        size_px *= _SIZE_STEP
     return {spot for spot, speck in zip(spots, specks, strict=True) if speck}
 
 
@@ -69,13 +70,13 @@ def _is_rule(spot: Spot, shape: tuple[int, ...]) -> bool:
 def _sites(spots: list[Spot], shape: tuple[int, ...]) -> list[list[Spot]]:
     """Spots grouped by the place on the screen at which they appear."""
     grid = np.zeros((shape[0] // _GRID_PX + 1, shape[1] // _GRID_PX + 1), np.uint8)
-    cells = [Box(*(edge // _GRID_PX for edge in spot.box)) for spot in spots]
-    for cell in cells:
-        cell.padded(1, grid).of(grid)[:] = 255
+    cells = (np.array([spot.box for spot in spots], int) // _GRID_PX).tolist()
+    for x, y, width, height in cells:
+        cv2.rectangle(grid, (x - 1, y - 1), (x + width, y + height), 255, cv2.FILLED)
     labels = cv2.connectedComponents(grid)[1]
     sites = defaultdict(list)
-    for spot, cell in zip(spots, cells, strict=True):
-        sites[labels[cell.y, cell.x]].append(spot)
+    for spot, (x, y, _, _) in zip(spots, cells, strict=True):
+        sites[labels[y, x]].append(spot)
     return list(sites.values())
 
 

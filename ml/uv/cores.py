@@ -1,11 +1,13 @@
 """Steady corona: discharge that never goes out, and so passes for background."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import cv2
 import numpy as np
 
+from ml.uv.bumps import Bump
 from ml.uv.picture import NEUTRAL, Image
 from ml.uv.shapes import (
     Box,
@@ -45,6 +47,8 @@ class Evidence:
     pure: int
     opacity: float
     is_white: bool
+    restless: Image
+    """Where the picture keeps changing from frame to frame, however slightly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ class _Patch:
         return self.behind + self.rise / 2
 
 
-def clear_cores(floor: Image, ceiling: Image, evidence: Evidence) -> Image:
+def clear_cores(floor: Image, ceiling: Image, evidence: Evidence, glows: Sequence[Bump]) -> Image:
     """Lower both maps in place to their surroundings wherever a core burns, and mark the cores."""
     peak = reduce(cv2.max, evidence.scores)
     firm_flicker = above(peak, evidence.firm_level)
@@ -78,10 +82,13 @@ def clear_cores(floor: Image, ceiling: Image, evidence: Evidence) -> Image:
     hot = above(floor, hot_level) if plain else opened(above(floor, hot_level), square(2))
     # A translucent or ragged core has no telling score, but is an island of calm in the flicker.
     islands = (opened(~closed(mask, square(3)), square(2)) for mask in (firm_flicker, flicker))
+    masks = hot, *islands, _bays(flicker)
     cores = np.zeros_like(floor)
+    for glow in glows:
+        cv2.fillPoly(cores, [glow.ellipse.outline(1.5)], 255)
     doubtful: list[_Patch] = []
-    for outline, box in (patch for mask in (hot, *islands) for patch in _likeliest(mask, flicker)):
-        if share(box.of(cores), filled(outline, box)) > 0.9:
+    for outline, box in (patch for mask in masks for patch in _likeliest(mask, flicker)):
+        if share(box.of(cores), filled(outline, box)) > 0.8:
             continue
         if (patch := _patch(outline, box, floor, evidence, plain)) is None:
             continue
@@ -98,6 +105,15 @@ def clear_cores(floor: Image, ceiling: Image, evidence: Evidence) -> Image:
             if area_of(patch.seed) > 7 and _is_crisp(patch, floor) and evidence.opacity > _OPAQUE:
                 _clear(patch, (floor, ceiling), cores, translucent=False)
     return cores
+
+
+def _bays(flicker: Image) -> Image:
+    """The calm inside rings of flicker that are broken, as they are where the scenery is bright."""
+    hulls = np.zeros_like(flicker)
+    for outline, box in largest(grown(flicker, 5), 5):
+        if min(box[2:]) > 20 and box.width * box.height < flicker.size / 4:
+            cv2.fillConvexPoly(hulls, cv2.convexHull(outline), 255)
+    return opened(cv2.erode(hulls, square(13)) & ~flicker, square(5)) if area_of(hulls) else hulls
 
 
 def _clear(patch: _Patch, maps: tuple[Image, Image], cores: Image, translucent: bool) -> None:
@@ -144,11 +160,23 @@ def _patch(
         return None
     profile = np.bincount(steps, floor.ravel()) / counts
     behind = round(float(np.median(floor[distance > counts.size / 2])))
+    # Just outside a sharp edge is the scenery itself, which is a better guide than that far off.
+    sharp = (
+        not plain
+        and counts.size > 12
+        and profile[0] - profile[3] > 3 * abs(profile[3] - profile[9]) + 10
+    )
+    if sharp:
+        behind = round(float(np.median(floor[(distance > 3) & (distance < 12)])))
     if plain and min(box[2:]) > 240:  # Its glow may fill the whole box.
         behind = min(behind, round(np.quantile(whole_floor[::5, ::5], 0.1)))
     rise = float(np.quantile(floor[seed > 0], 0.8)) - behind
     lift = evidence.opacity * (evidence.pure - behind)
-    if rise < max(0.3 * lift, 12) or (rise > 1.4 * lift and evidence.is_white and not plain):
+    if rise < max(0.3 * lift, 12):
+        return None
+    # Whiter than the flicker, it is scenery; unless that flicker was only glints or a thin rim.
+    too_white = rise > 1.4 * lift and evidence.is_white and not plain
+    if too_white and not (area_of(seed) > _GLINT_PX[0] and is_oval(seed)):
         return None
     opaque_white = evidence.is_white and evidence.opacity > _OPAQUE and not plain
     usual = np.mean([np.quantile(box.of(score)[seed > 0], 0.7) for score in evidence.scores])
@@ -156,7 +184,15 @@ def _patch(
         return None
     edge_px = int(np.argmax(np.append(profile, 0) < behind + rise / 2))
     body = ~above(distance, edge_px).astype(np.uint8) & above(floor, behind + rise / 2) | seed
-    soft = edge_px > 2 and (is_oval(seed) or is_oval(opened(joined_to(body, seed), disc(2))))
+    soft = (
+        not sharp
+        and edge_px > 2
+        and (
+            is_oval(seed)
+            or is_oval(opened(joined_to(body, seed), disc(2)))
+            or (area_of(seed) > 1000 and share(box.of(evidence.restless), ring(seed, 2, 6)) > 0.55)
+        )
+    )
     if not soft:
         body &= grown(seed, 1)
     skirt_px = edge_px + 0.5 * np.sqrt(area_of(body) / np.pi) if soft else 0
@@ -170,6 +206,8 @@ def _burns(patch: _Patch, flicker: Image, evidence: Evidence) -> bool:
     White scenery under a flash is surrounded too, but only in the frames that have one.
     """
     rim = ring(patch.body, 0, 3)
+    if _is_fringed(patch, flicker, evidence):
+        return True
     if share(patch.box.of(flicker), rim) < 0.55:
         return False
     level = patch.box.of(evidence.firm_level)
@@ -178,6 +216,22 @@ def _burns(patch: _Patch, flicker: Image, evidence: Evidence) -> bool:
     lit = [share(above(patch.box.of(score), level), rim) for score in evidence.scores]
     return bool(np.quantile(lit, 0.3) > 0.02 and np.mean(lit) > 0.04) or (
         is_oval(patch.body) and _stands_free(patch, evidence)
+    )
+
+
+def _is_fringed(patch: _Patch, flicker: Image, evidence: Evidence) -> bool:
+    """Whether flicker keeps close to its rim. A flash would fit scenery so well only by chance."""
+    radius_px = round(np.sqrt(area_of(patch.body) / np.pi))
+    if radius_px < 5:
+        return False
+    rim, gap_px = ring(patch.body, 0, 3), min(3 + radius_px // 3, 20)
+    flicker, restless = patch.box.of(flicker), patch.box.of(evidence.restless)
+    if (lapped := share(flicker, rim)) > 0.55 and share(flicker, ring(patch.body, gap_px, 3)) < 0.1:
+        return (lapped > 0.85 and radius_px > 7) or _breathes(patch, evidence)
+    return (
+        radius_px > 12
+        and share(restless, rim) > 0.55
+        and share(restless, ring(patch.body, gap_px + 8, 3)) < 0.2
     )
 
 

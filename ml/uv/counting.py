@@ -11,6 +11,7 @@ import numpy as np
 from ml.options import Overlay, ReadingOptions, Region
 from ml.uv.background import Background, learn_background
 from ml.uv.clutter import without_clutter
+from ml.uv.flicker import unexplained_px
 from ml.uv.ink import Ink, find_colour
 from ml.uv.picture import Image
 from ml.uv.shapes import above, grown, share
@@ -20,6 +21,9 @@ from ml.uv.windows import Window, batches, is_flat, study, thumb_of
 
 _MIDDLE = Region(0.15, 0.15, 0.85, 0.85)
 _SETTLED_AFTER_WINDOWS = 2
+_FRINGE_OPACITY = 0.36
+_MISSED_SHARE = 0.4
+_MISSED_PICTURE_SHARE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,8 @@ class Counted:
     white_share: float = 0.0
     hiding_share: float = 0.0
     """Burnt-out scenery, as a share of where discharge is seen, or else is to be expected."""
+    undercounted: bool = False
+    """Much of the flicker around this time lies outside the spots."""
 
     @property
     def area_px(self) -> int:
@@ -73,10 +79,12 @@ class SpotCounter:
         flat = {frame for frame, thumb in thumbs.items() if is_flat(thumb)}
         dropouts = _dropouts(thumbs, flat)
         live = [frame for frame in pictures if frame not in dropouts]
-        spots, hiding_share = {}, 0.0
+        spots, hiding_share, undercounted = {}, 0.0, False
         if live:
             window = study([pictures[frame] for frame in live], [thumbs[frame] for frame in live])
-            trial = self._best_trial(window)
+            region = self._options.region and _mask(self._options.region, pictures[live[0]].y)
+            trial = self._best_trial(window, region)
+            undercounted = _is_undercounted(window, trial, region)
             spots = dict(zip(live, trial.spots, strict=True))
             hiding_share = _hiding_share(trial, self._options.region)
         for frame in batch:
@@ -92,10 +100,10 @@ class SpotCounter:
                 frame in dropouts,
                 white_share,
                 hiding_share,
+                undercounted,
             )
 
-    def _best_trial(self, window: Window) -> _Trial:
-        region = self._options.region and _mask(self._options.region, window.shots[0].picture.y)
+    def _best_trial(self, window: Window, region: Image | None) -> _Trial:
         trials = {ink.overlay: _try(ink, window, region) for ink in self._inks(window, region)}
         for overlay, trial in trials.items():
             # Light colours raise the luma too, and scenery seldom flickers in a strong colour.
@@ -126,7 +134,9 @@ class SpotCounter:
         if told:
             return [found if found and found.overlay is told else leader]
         inks = [leader] if leader.is_white else [leader, Ink()]
-        return [*inks, found] if found and found.overlay is not leader.overlay else inks
+        if found and found.overlay is leader.overlay:
+            return [found, Ink()] if found.rainbow else inks
+        return [*inks, found] if found else inks
 
 
 def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:
@@ -135,8 +145,23 @@ def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:
     spots = without_clutter(found, background.graphics)
     areas_px = np.array([sum(spot.area_px for spot in frame) for frame in spots])
     # Flicker is the mark of discharge: a red marker ball or a passing car keeps its size.
-    evidence = np.abs(np.diff(areas_px)).sum() + 0.002 * areas_px.sum()
-    return _Trial(background, spots, float(evidence))
+    flicker_px, total_px = np.abs(np.diff(areas_px)).sum(), areas_px.sum()
+    tinted = not ink.is_white and background.ink.opacity < 0.45 and flicker_px < 0.03 * total_px
+    return _Trial(background, spots, 0.0 if tinted else float(flicker_px + 0.002 * total_px))
+
+
+def _is_undercounted(window: Window, trial: _Trial, region: Image | None) -> bool:
+    background = trial.background
+    outlines = [[spot.outline for spot in frame] for frame in trial.spots]
+    missed_px = unexplained_px(
+        background.flicker, window, outlines, background.contrast.pure, region
+    )
+    counted_px = sum(spot.area_px for frame in trial.spots for spot in frame) / len(trial.spots)
+    least_px = _MISSED_PICTURE_SHARE * background.floor.size
+    # No camera draws so faintly: this is the fringe of a glow whose middle was taken for scenery.
+    ink = background.ink
+    only_fringe = ink.is_white and ink.opacity < _FRINGE_OPACITY and counted_px > 5 * least_px
+    return only_fringe or missed_px > _MISSED_SHARE * counted_px + least_px
 
 
 def _dropouts(thumbs: dict[Frame, Image], flat: set[Frame]) -> set[Frame]:

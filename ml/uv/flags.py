@@ -12,13 +12,13 @@ from ml.uv.picture import Image
 _BURNT_OUT_SHARE = 0.9
 _FLOODED_SHARE = 0.5
 _HIDING_SHARE_SEEN = 0.12
-_HIDING_SHARE_UNSEEN = 0.005
+_HIDING_SHARE_UNSEEN = 0.03
 _FROZEN_AFTER_S = 2.0
 _STILL_SHARE = 0.01
 _LIVELY_SHARE = 0.3
 _SAME_SHADE = 15
 _BLACK_SHADE = 45
-_COLUMNS = 8
+_COLUMNS = 9
 
 
 class FrameLog:
@@ -48,6 +48,7 @@ class FrameLog:
                 cut_off > counted.area_px / 5,
                 counted.flat,
                 counted.dropout,
+                counted.undercounted,
                 np.partition(pixels, pixels.size // 2, axis=None)[pixels.size // 2],
             )
         )
@@ -55,10 +56,11 @@ class FrameLog:
     def flags(self, time_s: Seconds, white_overlay: bool) -> Flags:
         columns = np.frombuffer(self._rows, np.float32).reshape(-1, _COLUMNS).T
         lit, changed, white, hiding = columns[:4]
-        cut_off, flat, dropout = columns[4:7] > 0
-        shade = columns[7]
+        cut_off, flat, dropout, undercounted = columns[4:8] > 0
+        shade = columns[8]
         seen = lit > 0
         flags = np.full(time_s.size, Quality.OK, np.uint8)
+        flags[undercounted] = Quality.OBSCURED
         if white_overlay:
             limit = _HIDING_SHARE_SEEN if seen.mean() > 0.02 else _HIDING_SHARE_UNSEEN
             flags[cut_off | (hiding > limit)] = Quality.OBSCURED

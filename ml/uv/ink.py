@@ -26,6 +26,7 @@ from ml.uv.windows import Window
 
 PURE_CHROMA = 115
 """How far from grey a saturated colour lies, in levels of U and V."""
+_PALEST_CHROMA = 75
 _MIN_CONTRAST = 22
 _STEADY_CHROMA = 36
 _HUES_DEG = {
@@ -45,6 +46,8 @@ class Ink:
 
     hue_deg: float | None = None
     opacity: float = 1.0
+    rainbow: bool = False
+    """The camera shows intensity by hue, so every strong colour is ink."""
 
     @classmethod
     def named(cls, overlay: Overlay) -> Self:
@@ -64,8 +67,14 @@ class Ink:
         """How much each pixel looks like this ink: its luma, or its chroma along the hue."""
         if self.hue_deg is None:
             return picture.y
-        u, v = math.cos(math.radians(self.hue_deg)), math.sin(math.radians(self.hue_deg))
-        chroma = cv2.addWeighted(picture.u, u, picture.v, v, NEUTRAL * (1 - u - v))
+        if self.rainbow:
+            across, up = (plane.astype(np.float32) - NEUTRAL for plane in (picture.u, picture.v))
+            # Level at the palette's palest colour, so that all its hues score alike.
+            strength = np.minimum(cv2.magnitude(across, up), _PALEST_CHROMA)
+            chroma = cv2.convertScaleAbs(strength, alpha=PURE_CHROMA / _PALEST_CHROMA, beta=NEUTRAL)
+        else:
+            u, v = math.cos(math.radians(self.hue_deg)), math.sin(math.radians(self.hue_deg))
+            chroma = cv2.addWeighted(picture.u, u, picture.v, v, NEUTRAL * (1 - u - v))
         return cv2.resize(chroma, picture.y.shape[::-1])
 
     def pure_score(self, white: int) -> int:
@@ -91,8 +100,11 @@ def find_colour(window: Window, region: Image | None) -> Ink | None:
         flicker, steady = flicker & inside, steady & inside
     patches = [*largest(flicker, 8), *_ovals(steady)]
     for outline, box in sorted(patches, key=lambda patch: patch[1].near_border(shape)):
+        symbol_sized = box.may_be_text(shape)
         box = box.padded(6, flicker)
         chroma = np.array([[box.of(plane) for plane in pair] for pair in planes], float) - NEUTRAL
+        if symbol_sized and _is_lamp(chroma):
+            continue
         if ink := _ink_of(chroma, filled(outline, box)):
             return ink
     return None
@@ -127,6 +139,8 @@ def _ink_of(chroma: Image, patch: Image) -> Ink | None:
     strength = np.minimum(np.hypot(*(colours - behind).T), 2 * np.hypot(*colours.T))
     if strength.max() < _MIN_CONTRAST + 4:
         return None
+    if _is_rainbow(colours, strength, behind):
+        return Ink(_HUES_DEG[Overlay.RED], rainbow=True)
     change = colours[strength > 0.8 * strength.max()].mean(axis=0) - behind
     # Translucent ink moves a pixel part of the way to the pure colour: go the rest of the way.
     along, length = behind @ change, max(change @ change, 1)
@@ -134,3 +148,18 @@ def _ink_of(chroma: Image, patch: Image) -> Ink | None:
     reach = (math.sqrt(along**2 + length * room) - along) / length
     u, v = behind + reach * change
     return Ink(math.degrees(math.atan2(v, u)), 1 / max(reach, 1))
+
+
+def _is_rainbow(colours: Image, strength: Image, behind: Image) -> bool:
+    """Scenery under translucent ink turns its hue a little, but never to the opposite side."""
+    vivid = colours[(strength > 0.45 * strength.max()) & (np.hypot(*colours.T) > _STEADY_CHROMA)]
+    strongest = colours[strength.argmax()]
+    opposed = (vivid @ strongest < 0) & ((vivid - behind) @ (strongest - behind) < 0)
+    return len(vivid) > 8 and bool(opposed.mean() > 0.12)
+
+
+def _is_lamp(chroma: Image) -> bool:
+    """Whether a colour is the same size whenever it shows, as the recording dot is."""
+    strength = np.hypot(chroma[:, 0], chroma[:, 1])
+    areas = (strength > 0.6 * strength.max()).sum(axis=(1, 2))
+    return bool(areas[areas > 0.1 * areas.max()].min(initial=areas.max()) > 0.8 * areas.max())

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 
 from ml.uv.picture import Image
-from ml.uv.shapes import Box, above, grown
+from ml.uv.shapes import Box, above, grown, opened, square
 
 STILL = np.eye(2, 3)
 """A pose is the affine map from the reference frame's pixels to another frame's."""
 
 _CORNERS = 36
+_GRID = (7, 8)
 _MIN_CORNERS = 7
 _AGREEMENT_PX = 0.35
 _TRACKING_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02)
@@ -71,12 +72,48 @@ def _follow(reference: Image, thumb: Image, corners: Image, last: Image) -> Imag
     return pose
 
 
+def parallax(thumbs: Sequence[Image], poses: Sequence[Image], reference: Image) -> Image:
+    """How far, on a coarse grid, scenery moves against the poses because it is nearer or farther.
+
+    All in pixels of the thumbs.
+    """
+    height, width = reference.shape
+    rows, columns = (np.arange(n, dtype=np.float32) + 0.5 for n in _GRID)
+    grid = np.meshgrid(columns * width / len(columns), rows * height / len(rows))
+    points = np.stack(grid, axis=-1).reshape(-1, 1, 2)
+    reference = opened(reference, square(3))  # Text and the counting frame do not move at all.
+    strays, shifts = [], []
+    for thumb, pose in zip(thumbs, poses, strict=True):
+        expected = cv2.transform(points, pose)
+        found, status, _ = cv2.calcOpticalFlowPyrLK(
+            reference,
+            opened(thumb, square(3)),
+            points,
+            expected.copy(),
+            winSize=(16, 16),
+            maxLevel=0,
+            criteria=_TRACKING_STOP,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        strays.append((found - expected)[:, 0] * status)
+        shifts.append((expected - points)[:, 0])
+    stray, shift = np.array(strays), np.array(shifts)
+    # Parallax is in proportion to the camera's own movement, and flicker is not.
+    along = (stray * shift).sum(axis=(0, 2))
+    fits = along**2 > 0.7 * (stray**2).sum(axis=(0, 2)) * (shift**2).sum(axis=(0, 2))
+    spread = (np.ptp(stray, axis=0).max(axis=-1) * fits).reshape(_GRID).astype(np.float32)
+    # Discharge misleads a point or two; a distant hill moves its neighbours as well.
+    return grown(cv2.medianBlur(spread, 3), 1)
+
+
 def rescaled(pose: Image, shape: tuple[int, ...], new_shape: tuple[int, ...]) -> Image:
     """The same pose for a picture of another size."""
-    scale = np.array([new_shape[1] / shape[1], new_shape[0] / shape[0]])
-    linear = pose[:, :2] * scale[:, None] / scale
-    offset = (scale - 1) / 2
-    return np.column_stack([linear, pose[:, 2] * scale + offset - linear @ offset])
+    across, down = new_shape[1] / shape[1], new_shape[0] / shape[0]
+    (a, b, right), (c, d, below) = pose.tolist()
+    b, c, x, y = b * across / down, c * down / across, (across - 1) / 2, (down - 1) / 2
+    return np.array(
+        [[a, b, right * across + x - a * x - b * y], [c, d, below * down + y - c * x - d * y]]
+    )
 
 
 def to_frame(image: Image, pose: Image, outside: int, box: Box | None = None) -> Image:

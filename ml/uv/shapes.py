@@ -114,6 +114,8 @@ def largest(mask: Image, count: int) -> Iterator[tuple[Image, Box]]:
 def joined_to(mask: Image, seeds: Image) -> Image:
     """The pieces of a mask that hold a seed."""
     count, found = cv2.connectedComponents(mask)
+    if count == 2 and area_of(mask & seeds):
+        return mask
     labels = np.asarray(found, np.int32)
     keep = np.zeros(count, np.uint8)
     keep[labels[seeds > 0]] = 255
@@ -122,7 +124,7 @@ def joined_to(mask: Image, seeds: Image) -> Image:
 
 
 def ring(mask: Image, gap_px: int, width_px: int) -> Image:
-    return cv2.subtract(grown(mask, gap_px + width_px), grown(mask, gap_px))
+    return cv2.subtract(grown(mask, gap_px + width_px), grown(mask, gap_px) if gap_px else mask)
 
 
 def share(mask: Image, of: Image) -> float:

@@ -1,5 +1,6 @@
 """The patches of one frame that rise above its background."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -47,39 +48,61 @@ def find_spots(shot: Shot, background: Background, region: Image | None) -> list
     firm = above(score, background.firm_level_for(shot))
     if region is not None:
         firm &= region
-    edges = map(cv2.boundingRect, outlines(firm))
+    # Holes have outlines too in this, the quickest mode, but their boxes merge with their owners'.
+    edges = cv2.findContours(firm, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    margin_px = stroke_px(score.shape) + 2
     boxes = [
-        Box(x, y, width, height) for x, y, width, height in edges if width * height > MIN_SPOT_PX
+        Box(*rect).padded(margin_px, score)
+        for rect in map(cv2.boundingRect, edges)
+        if rect[2] * rect[3] > MIN_SPOT_PX
     ]
-    if not boxes:
-        return []
-    stroke = stroke_px(score.shape)
-    mask, hidden = np.zeros_like(score), np.zeros_like(score)
-    for box in _merged([box.padded(stroke + 2, score) for box in boxes], score):
-        found, box.of(hidden)[:] = _refine(box.of(score), box.of(firm), box, shot, background)
-        box.of(mask)[:] = found if region is None else found & box.of(region)
+    spots: list[Spot] = []
+    for box in _merged(boxes, score):
+        found, hidden = _refine(box.of(score), box.of(firm), box, shot, background)
+        if region is not None:
+            found &= box.of(region)
+        if area_of(found) >= MIN_SPOT_PX:
+            spots.extend(_spots_in(box, found, hidden, score, firm, shot, background))
+    return spots
 
-    spots, taken = [], np.zeros_like(mask)
+
+def _spots_in(
+    within: Box,
+    found: Image,
+    hidden: Image,
+    score: Image,
+    firm: Image,
+    shot: Shot,
+    background: Background,
+) -> Iterator[Spot]:
+    """`found` and `hidden` are masks of the box, and `score` and `firm` cover the frame."""
+    pieces = outlines(found)
+    free = np.full_like(found, 255) if len(pieces) > 1 else None
     # Smallest first, so that a spot inside another's hole is counted once.
-    for outline in sorted(outlines(mask), key=cv2.contourArea):
-        box = Box(*cv2.boundingRect(outline)).padded(3, mask)
-        inside = filled(outline, box) & ~box.of(taken)
-        body = inside & box.of(mask)
+    for piece in sorted(pieces, key=cv2.contourArea):
+        part = Box(*cv2.boundingRect(piece)).padded(3, found)
+        box = Box(part.x + within.x, part.y + within.y, part.width, part.height)
+        inside = filled(piece, part) if free is None else filled(piece, part) & part.of(free)
+        body = inside & part.of(found)
         if area_of(inside) > area_of(body):
-            body |= inside & (
-                box.of(hidden) | _looks_lit(shot, box.of(score), box, inside, background)
-            )
-        box.of(taken)[body > 0] = 255
+            lit = _looks_lit(shot, box.of(score), box, inside, background)
+            body |= inside & (part.of(hidden) | lit)
+        if free is not None:
+            part.of(free)[body > 0] = 0
         if (area_px := area_of(body)) < MIN_SPOT_PX:
             continue
         rim = ring(body, 1, 2)
         if _stands_out(score, box, body, rim, background):
-            burnt_out = to_frame(background.burnt_out, shot.pose, 0, box)
-            thickness = thickness_px(body & box.of(firm))
-            spot = Spot(outline, box, area_px, thickness, share(burnt_out, rim) > 0.12)
+            spot = Spot(
+                piece + np.array(within[:2], np.int32),
+                box,
+                area_px,
+                thickness_px(body & box.of(firm)),
+                background.has_burnt_out
+                and share(to_frame(background.burnt_out, shot.pose, 0, box), rim) > 0.12,
+            )
             if not _lies_on_a_rule(spot, body, score, background.contrast.pure):
-                spots.append(spot)
-    return spots
+                yield spot
 
 
 def _looks_lit(shot: Shot, score: Image, box: Box, inside: Image, background: Background) -> Image:
@@ -157,7 +180,8 @@ def _refine(
     floor = cv2.max(to_frame(background.floor, shot.pose, 255, box), graphics)
     lifted = above(score, contrast.level(floor, gain=gain))
     hidden = above(ceiling, contrast.blinding / gain) & above(score, contrast.blinding)
-    hidden |= above(graphics, 0) & above(score, contrast.pure - 70)
+    if area_of(graphics):
+        hidden |= above(graphics, 0) & above(score, contrast.pure - 70)
     # Beside bright scenery a pixel cannot be firm, so go by its neighbours.
     found = (lifted & ~hidden & grown(firm, 1)) | firm
     found |= (lifted | hidden) & closed(found, square(2 * stroke + 1))

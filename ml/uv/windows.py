@@ -8,7 +8,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from ml.uv.motion import rescaled, to_reference, track
+from ml.uv.motion import parallax, rescaled, to_reference, track
 from ml.uv.picture import NEUTRAL, Image, Picture, resized
 from ml.uv.shapes import grown, square
 from ml.uv.video import Frame
@@ -27,6 +27,7 @@ class Shot:
     """A picture with what is known of the camera when it was taken."""
 
     picture: Picture
+    thumb: Image
     pose: Image
     gain: float
     """Its exposure against the darkest sample's."""
@@ -38,6 +39,8 @@ class Window:
     samples: Sequence[Shot]
     """Shots spread over the window, and those in which most is new."""
     white: int
+    parallax_px: Image | None
+    """On a coarse grid, how far scenery moves against the poses; None if the camera is still."""
 
 
 def batches(frames: Iterator[Frame]) -> Generator[list[Frame], None, None]:
@@ -64,10 +67,14 @@ def _batches(frames: Iterator[Frame]) -> Iterator[list[Frame] | None]:
     yield held
 
 
-def thumb_of(picture: Picture) -> Image:
-    height, width = picture.y.shape
+def thumb_size(shape: tuple[int, ...]) -> tuple[int, int]:
+    height, width = shape
     shrink = max(min(height, width) / _THUMB_SIDE_PX, 1)
-    return resized(picture.y, (round(width / shrink), round(height / shrink)))
+    return round(width / shrink), round(height / shrink)
+
+
+def thumb_of(picture: Picture) -> Image:
+    return resized(picture.y, thumb_size(picture.y.shape))
 
 
 def is_flat(thumb: Image) -> bool:
@@ -90,8 +97,19 @@ def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
     chosen = {*even, *_most_novel(luma, even), *_most_colourful(pictures, even)}
     exposure = _exposures(luma, white)
     gains = np.clip(exposure / exposure[sorted(chosen)].min(), 1, _MAX_GAIN)
-    shots = [Shot(*shot) for shot in zip(pictures, poses, gains.tolist(), strict=True)]
-    return Window(shots, [shots[index] for index in sorted(chosen)], white)
+    shots = [Shot(*shot) for shot in zip(pictures, thumbs, poses, gains.tolist(), strict=True)]
+    samples = [shots[index] for index in sorted(chosen)]
+    return Window(shots, samples, white, _parallax_px(thumbs, small_poses, pictures[0]))
+
+
+def _parallax_px(thumbs: Sequence[Image], poses: Sequence[Image], like: Picture) -> Image | None:
+    shifts = np.array(poses)[:, :, 2]
+    if np.ptp(shifts, axis=0).max() < 0.3:
+        return None
+    farthest = list({*shifts.argmin(axis=0), *shifts.argmax(axis=0)})
+    views = [thumbs[index] for index in farthest], [poses[index] for index in farthest]
+    scale: float = like.y.shape[0] / thumbs[0].shape[0]
+    return parallax(*views, thumbs[len(thumbs) // 2]) * scale
 
 
 def _most_novel(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:

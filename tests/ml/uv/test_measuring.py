@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.uv_clips import Trial
+from benchmarks.uv_sketches import Sketch
 from ml.measurement import Quality
 from ml.options import Overlay, ReadingOptions, Region
 from ml.simulation.scenes import drawn_scene
@@ -13,6 +14,7 @@ from ml.uv.measuring import measure_video
 
 SIZE = (400, 320)
 SMALL = Trial(1, size=SIZE, frames=36, typical_px=400)
+SKETCH = Sketch(1, size=SIZE, frames=30)
 BLACK = np.zeros((8, 8, 3), np.uint8)
 WHITE = (255, 255, 255)
 
@@ -94,6 +96,42 @@ def test_white_on_black_is_a_valid_picture_quiet_frames_and_all(path, changes):
     measured = measure(path)
     assert error(measured, true_px) < 0.08
     assert not measured.measurement.quality.any()
+
+
+@pytest.mark.parametrize(
+    "trial",
+    [
+        replace(SMALL, style="gaussians", series="steady", sway_px=4),
+        replace(SMALL, series="rare", typical_px=30, specks=4),
+        replace(SKETCH, blur_px=4, flicker=0),
+        replace(SKETCH, seed=3, opacity=0.5, flicker=0.05, radius_px=10),
+        replace(SKETCH, flicker=0.05, radius_px=16, nuisance="glints"),
+        replace(SKETCH, colour="rainbow", radius_px=20),
+    ],
+    ids=["glow", "rare", "unchanging", "translucent", "among glints", "rainbow"],
+)
+def test_discharge_that_could_pass_for_scenery_or_noise_is_counted(path, scenery, trial):
+    true_px = trial.write(path, scenery)
+    measured = measure(path)
+    assert error(measured, true_px) < 0.2
+    assert not measured.measurement.quality.any()
+
+
+def test_flicker_too_faint_to_count_is_obscured_and_never_clean(path):
+    cloud = np.full((*SIZE[::-1], 3), 232, np.uint8)
+    cloud[270:] = (60, 90, 70)
+    cloud[:40] = (200, 150, 120)
+    film(path, [with_spot(cloud, n % 2 * 20, colour=(240, 240, 240)) for n in range(30)], noise=1)
+    measurement = measure(path).measurement
+    assert not measurement.spot_area_px.any()
+    assert (measurement.quality == Quality.OBSCURED).all()
+
+
+def test_a_small_white_patch_does_not_obscure_a_quiet_clip(path, scenery):
+    film(path, [cv2.rectangle(scenery.copy(), (90, 90), (130, 115), WHITE, -1)] * 20)
+    measurement = measure(path).measurement
+    assert not measurement.spot_area_px.any()
+    assert not measurement.quality.any()
 
 
 def test_a_clip_without_discharge_counts_next_to_nothing(path, scenery):

@@ -1,0 +1,119 @@
+"""Where the picture changes from one frame to the next, once the camera's movement is taken out.
+
+This needs no background, no opacity and no idea of shape, and slow changes such as parallax do not
+show in it. So it can check the count: flicker away from every counted spot was missed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.uv.ink import Ink
+from ml.uv.motion import rescaled
+from ml.uv.picture import Image, resized
+from ml.uv.shapes import above, area_of, border_band, filled, grown, largest, square
+from ml.uv.windows import Shot, Window, thumb_size
+
+_PAIRS = 12
+_RECURS_SHARE = 0.2
+_MIN_CHANGE = 3.5
+_TRACKING_ERROR_PX = 0.12
+"""In pixels of the thumbnail."""
+
+
+@dataclass(frozen=True, eq=False)
+class Flicker:
+    """All at the size of a thumbnail, in the reference frame."""
+
+    changes: dict[int, Image]
+    """What changes between the shot of that index and the next."""
+    brightest: Image
+
+    @property
+    def rate(self) -> Image:
+        """The share of the pairs in which each place changes."""
+        rate = np.zeros(self.brightest.shape, np.float32)
+        for change in self.changes.values():
+            cv2.accumulate(change, rate)
+        return rate / (255 * _PAIRS)
+
+    @property
+    def recurring(self) -> Image:
+        return above(self.rate, _RECURS_SHARE).astype(np.uint8)
+
+
+def find_flicker(window: Window, ink: Ink, graphics: Image) -> Flicker:
+    """`graphics` is set where the camera's fixed text and lines are."""
+    size = thumb_size(graphics.shape)
+    drawn = grown(above(resized(grown(graphics, 3), size), 0), 1)
+    changes, brightest = {}, np.zeros_like(drawn)
+    for first in range(0, len(window.shots) - 1, max(len(window.shots) // _PAIRS, 1))[:_PAIRS]:
+        pair = window.shots[first : first + 2]
+        before, after = (
+            _aligned(
+                cv2.blur(
+                    shot.thumb if ink.is_white else resized(ink.score(shot.picture), size), (3, 3)
+                ),
+                shot,
+            )
+            for shot in pair
+        )
+        changes[first] = _changed(before, after, ink) & ~above(_aligned(drawn, pair[0]), 0)
+        brightest = cv2.max(brightest, cv2.max(before, after))
+    return Flicker(changes, brightest)
+
+
+def unexplained_px(
+    flicker: Flicker,
+    window: Window,
+    outlines: Sequence[Sequence[Image]],
+    pure: int,
+    region: Image | None,
+) -> float:
+    """The area that keeps flickering away from the outlines of each shot's spots."""
+    shape = flicker.brightest.shape
+    scale = shape[1] / window.shots[0].picture.y.shape[1]
+    ignored = border_band(shape) if region is None else ~above(resized(region, shape[::-1]), 0)
+    left = {}
+    for first, change in flicker.changes.items():
+        reach = _reach([*outlines[first], *outlines[first + 1]], scale, ignored)
+        left[first] = change & ~above(_aligned(reach, window.shots[first]), 0)
+    recurring = Flicker(left, flicker.brightest).recurring
+    area = 0
+    for outline, tight in largest(recurring, 8):
+        box = tight.padded(max(tight[2:]) // 2 + 2, recurring)
+        inside, brightest = filled(outline, box), box.of(flicker.brightest)
+        # Leaves and ripples stir too, but are no brighter than what lies around them.
+        around = float(np.median(brightest))
+        if cv2.minMaxLoc(brightest, inside)[1] - around > 0.15 * (pure - around):
+            area += area_of(inside & box.of(recurring))
+    return float(area / scale**2)
+
+
+def _aligned(thumb: Image, shot: Shot) -> Image:
+    pose = rescaled(shot.pose, shot.picture.y.shape, thumb.shape)
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, thumb.shape[::-1]
+    return cv2.warpAffine(thumb, pose, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _reach(outlines: Sequence[Image], scale: float, ignored: Image) -> Image:
+    """Where change is to be expected: a soft spot's glow reaches well past its counted edge."""
+    mask = ignored.copy()
+    for outline in outlines:
+        radius = np.sqrt(cv2.contourArea(outline) / np.pi) * scale
+        small = np.rint(outline * scale).astype(np.int32)
+        cv2.polylines(mask, [small], True, 255, round(2.4 * radius + 4))
+        cv2.fillPoly(mask, [small], 255)
+    return mask
+
+
+def _changed(before: Image, after: Image, ink: Ink) -> Image:
+    """By more than noise, exposure and an error in tracking would give."""
+    change = cv2.absdiff(before, after)
+    slope = cv2.morphologyEx(cv2.min(before, after), cv2.MORPH_GRADIENT, square(3))
+    least = _MIN_CHANGE + 2 * float(np.median(change[::4, ::4]))
+    coarse = 1 if ink.is_white else 2  # Chroma is stored at half size, and compressed harder.
+    limit = cv2.convertScaleAbs(slope, alpha=coarse * _TRACKING_ERROR_PX / 2, beta=coarse * least)
+    return above(change, limit)
