@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +15,9 @@ from ml.files import measure
 from ml.grades import GRADES, Grade
 from ml.measurement import Measurement
 from ml.models.examples import MAX_ESDD_MG_CM2, Example
-from ml.options import ReadingOptions
+from ml.options import OPTION_ALIASES, ReadingOptions
 from ml.screening import DISTANCE_RATIOS
-from ml.text import decimal_mark, parse_number, plain_number
+from ml.text import parse_number
 
 T = TypeVar("T")
 
@@ -29,11 +28,8 @@ ALIASES = {
     "rh_pct": "humidity_pct",
     "esdd": "esdd_mg_cm2",
     "energized": "energised",
-    "rate": "rate_hz",
-    "mains": "mains_hz",
+    **OPTION_ALIASES,
 }
-LARGE_NUMBERS = ("rate_hz", "shunt_ohms", "full_scale_ma", "start_s", "end_s")
-SMALL_NUMBERS = ("humidity_pct", "esdd_mg_cm2", "distance_ratio", "humidity_sd_pct")
 MAX_PARALLEL_FILES = 4
 
 
@@ -56,10 +52,8 @@ def read_manifest(
     # Imported here because its spreadsheet libraries would slow the grading of single files.
     from app.core.tables import Row, parse_rows, read_table
 
-    def entry(row: Row, mark: str | None) -> Entry:
-        plain = partial(plain_number, mark=mark)
-        numbers = {name: text for name in LARGE_NUMBERS if (text := _cell(row.cells, name, plain))}
-        cells = {**(defaults or {}), **row.cells, **numbers}
+    def entry(row: Row) -> Entry:
+        cells = {**(defaults or {}), **row.cells}
         for name in ("file", "string") if labelled else ("file",):
             if name not in cells:
                 raise FieldError(name, "This is blank. Fill it in, or remove the row.")
@@ -76,12 +70,7 @@ def read_manifest(
 
     required = ("file", "string", "humidity_pct") if labelled else ("file",)
     with naming(manifest):
-        rows = read_table(manifest.read_bytes(), required, ALIASES)
-        large, small = (
-            [row.cells.get(name, "").rstrip("% ") for row in rows for name in names]
-            for names in (LARGE_NUMBERS, SMALL_NUMBERS)
-        )
-        return parse_rows(rows, partial(entry, mark=decimal_mark(large, small)))
+        return parse_rows(read_table(manifest.read_bytes(), required, ALIASES), entry)
 
 
 def capture(cells: Mapping[str, str]) -> Capture:

@@ -141,3 +141,5 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "overlay": _choice(Overlay),
 }
 OPTION_NAMES = tuple(_PARSERS)
+OPTION_ALIASES = {"rate": "rate_hz", "mains": "mains_hz"}
+"""As the command line spells them."""

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -12,9 +13,11 @@ from app.core import workbooks
 from app.core.errors import FieldError, RowProblem, RowsError, TooLargeError
 from app.core.exports import FORMULA_STARTS
 from ml.errors import InputError
-from ml.text import decode
+from ml.text import decimal_mark, decode, plain_number
 
 T = TypeVar("T")
+Cells = dict[int, dict[str, str]]
+"""By row number, then column name."""
 
 MAX_ROWS = 1_000_000
 MAX_PROBLEMS = 100
@@ -23,6 +26,11 @@ SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
 UNIT_SPELLINGS = {"kv": "kv", "mm": "mm", "m": "m", "pct": "%", "days": "d|days?", "c": "°? ?c"}
 """By the end of a column's name, the unit that people also type into its cells."""
+SMALL_NUMBERS = ("_pct", "_c", "_mg_cm2", "_ratio", "latitude", "longitude")
+LARGE_NUMBERS = ("_days", "_hz", "_ohms", "_ma", "start_s", "end_s")
+OTHER_NUMBERS = ("_kv", "_mm", "_cm", "_m", "_mm2", "_cm2", "_m2", "_cm3", "_ml", "_l")
+"""By the end of a column's name. Small numbers never reach a thousand, so any mark in them is a
+decimal one. For large ones, 4.900 could as well be 4900 as 4.9."""
 _WHOLE = re.compile(r"(\d+)[.,]0")
 NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old XLS workbook, or one with a password",
@@ -52,23 +60,29 @@ def column_name(heading: str) -> str:
 def read_table(
     data: bytes, required: Collection[str], aliases: Mapping[str, str] | None = None
 ) -> list[Row]:
-    """The rows under the first line that names every required column, from CSV or XLSX."""
+    """The rows under the first line that names every required column, from CSV or XLSX.
+
+    Numbers come with a decimal point and no grouping, wherever the table shows how it writes them.
+    """
     if data.startswith(workbooks.ZIP_START):
         with workbooks.sheets(data) as sheets:
-            return _under_header(sheets, required, aliases or {})
+            # A workbook's numbers are stored as numbers, whatever mark it shows them with.
+            return _tidied(_under_header(sheets, required, aliases or {}))
     for start, what in NOT_TABLES.items():
         if data.startswith(start):
             raise InputError(f"This is {what}. Save the table as XLSX or CSV.")
     text = decode(data)
     try:
-        return _under_header((_split(text, each) for each in SEPARATORS), required, aliases or {})
+        rows = _under_header((_split(text, each) for each in SEPARATORS), required, aliases or {})
     except csv.Error as error:
         raise InputError(f"This cannot be read as a table ({error}). Check its quotes.") from None
+    mark = _decimal_mark(rows)
+    return parse_rows(_tidied(rows), partial(_with_plain_numbers, mark=mark))
 
 
 def _under_header(
     candidates: Iterable[Iterator[list[str]]], required: Collection[str], aliases: Mapping[str, str]
-) -> list[Row]:
+) -> Cells:
     """A candidate is a sheet, or the text split at one separator."""
     nearest: set[str] = set()
     for lines in candidates:
@@ -87,10 +101,10 @@ def _split(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: int) -> list[Row]:
+def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: int) -> Cells:
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise InputError(f"Two columns are headed {twice}. Remove or rename one.")
-    rows: dict[int, dict[str, str]] = {}
+    rows: Cells = {}
     for number, line in enumerate(lines, first_number):
         if number > MAX_ROWS:
             raise TooLargeError(f"The table has over {MAX_ROWS:,} rows. Split it.")
@@ -105,7 +119,31 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
             rows[number] = filled
     if not rows:
         raise InputError("The table has a header but no rows.")
-    for name in names:
+    return rows
+
+
+def _decimal_mark(rows: Cells) -> str | None:
+    def under(endings: tuple[str, ...]) -> set[str]:
+        filled = (pair for cells in rows.values() for pair in cells.items())
+        return {cell.rstrip("% ") for name, cell in filled if name.endswith(endings)}
+
+    return decimal_mark(under(LARGE_NUMBERS + OTHER_NUMBERS), under(SMALL_NUMBERS))
+
+
+def _with_plain_numbers(row: Row, mark: str | None) -> Row:
+    endings = SMALL_NUMBERS + LARGE_NUMBERS + OTHER_NUMBERS if mark else LARGE_NUMBERS
+    plain = {}
+    for name, cell in row.cells.items():
+        if ("," in cell or (mark != "." and "." in cell)) and name.endswith(endings):
+            try:
+                plain[name] = plain_number(cell, mark)
+            except InputError as error:
+                raise FieldError(name, str(error)) from None
+    return Row(row.number, {**row.cells, **plain}) if plain else row
+
+
+def _tidied(rows: Cells) -> list[Row]:
+    for name in {name for cells in rows.values() for name in cells}:
         _tidy_column(name, rows.values())
     return [Row(number, cells) for number, cells in rows.items()]
 

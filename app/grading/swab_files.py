@@ -21,7 +21,7 @@ from app.grading import pairing, swabs
 from app.grading.swab_schemas import SwabImportSummary, SwabRow
 from ml.errors import InputError
 from ml.options import DateOrder
-from ml.text import decimal_mark, parse_number, plain_number
+from ml.text import parse_number
 
 MAX_BYTES = 10_000_000
 MAX_ROWS = 10_000
@@ -64,10 +64,9 @@ def import_swabs(
     units = _units(headings)
     dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, order)
     strings = _string_ids(db, rows)
-    mark = decimal_mark(row.cells.get(heading, "") for row in rows for heading in units)
 
     def parse(row: Row) -> dict[str, Any]:
-        numbers = _converted(row, units, mark)
+        numbers = _converted(row, units)
         typed = validate(SwabRow, {**row.cells, **numbers, **_when(row, dates)})
         known = strings.get(tuple(name_key(getattr(typed, name)) for name in ADDRESS))
         return swabs.columns_of(typed) | {"string_id": known or register.find_string(db, typed).id}
@@ -103,15 +102,12 @@ def _units(headings: set[str]) -> dict[str, tuple[str, float]]:
     return found
 
 
-def _converted(
-    row: Row, units: Mapping[str, tuple[str, float]], mark: str | None
-) -> dict[str, float]:
+def _converted(row: Row, units: Mapping[str, tuple[str, float]]) -> dict[str, float]:
     values = {}
     for heading, (field, factor) in units.items():
         if heading in row.cells:
-            cell = plain_number(row.cells[heading], mark) if mark else row.cells[heading]
             try:
-                values[field] = float(f"{parse_number(cell) * factor:.10g}")
+                values[field] = float(f"{parse_number(row.cells[heading]) * factor:.10g}")
             except InputError as error:
                 raise FieldError(field, str(error)) from None
     return values

@@ -17,7 +17,7 @@ from app.recordings.models import Flight
 from app.recordings.schemas import CaptureIn
 from app.recordings.service import PART_OF_FILE
 from ml.errors import InputError
-from ml.options import DateOrder
+from ml.options import OPTION_ALIASES, DateOrder
 
 MAX_BYTES = 10_000_000
 ALIASES = {
@@ -27,6 +27,7 @@ ALIASES = {
     **dict.fromkeys(("tower_name", "tower_no", "tower_number"), "tower"),
     "string_name": "string",
     "line_name": "line",
+    **OPTION_ALIASES,
 }
 
 Entry = dict[str, Any]

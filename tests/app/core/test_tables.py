@@ -60,3 +60,22 @@ def test_a_workbook_cell_reads_as_its_owner_means_it(value, number_format, text)
 def test_a_harmful_or_broken_workbook_is_refused_with_its_cause(part, change, cause):
     with pytest.raises(InputError, match=cause):
         read_table(repacked(workbook(("T1", "@")), part, change), ["tower"])
+
+
+@pytest.mark.parametrize(
+    ("text", "rate_hz"),
+    [
+        ("tower;rate_hz;humidity_pct\n4.900;4.900;85,5 %", "4900"),
+        ("tower;rate_hz;humidity_pct\n4.900;4,900;85,0", "4.900"),
+        ('tower,rate_hz,latitude\n4.900,"4,900",27.001', "4900"),
+        ("tower,rate_hz,latitude\n4.900,4.900,27.001", "4.900"),
+    ],
+)
+def test_a_tables_other_numbers_show_what_a_mark_means_and_names_keep_theirs(text, rate_hz):
+    (row,) = read_table(text.encode(), ["tower"])
+    assert (row.cells["tower"], row.cells["rate_hz"]) == ("4.900", rate_hz)
+
+
+def test_a_mark_that_nothing_settles_is_refused_by_row_and_column():
+    with pytest.raises(InputError, match=r"Row 2.*wash_interval_days.*1000 or 1"):
+        read_table(b"tower;wash_interval_days\nT1;1.000", ["tower"])
