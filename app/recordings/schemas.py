@@ -22,7 +22,7 @@ from app.core.fields import (
     plausible,
 )
 from app.recordings.models import HumiditySource, Instrument
-from ml.options import OPTION_NAMES, ReadingOptions
+from ml.options import OPTION_ALIASES, OPTION_NAMES, ReadingOptions
 
 MAX_MAPPED_CHANNELS = 64
 
@@ -100,6 +100,14 @@ class Details(CaptureIn, OptionsIn):
 class Upload(StringAddress, Details):
     filename: FileName = "upload"
     time_zone: TimeZone | None = Field(default=None, description="For a time with no offset.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def read_as_a_manifest_row(cls, sent: object) -> object:
+        """A blank counts as left out, and an option may be spelt as on the command line."""
+        if not isinstance(sent, dict):
+            return sent
+        return {OPTION_ALIASES.get(name, name): each for name, each in sent.items() if each != ""}
 
     @model_validator(mode="after")
     def place_in_time_zone(self) -> Self:
