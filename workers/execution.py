@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.core import clock, jobs, logs
-from app.core.database import lock
+from app.core.database import is_collision, lock
 from app.core.jobs import Job, Lane, Lease
 from app.core.site import Site
 from app.core.storage import clear_scratch, is_outage
@@ -65,13 +65,22 @@ class Slot:
             self._run(lease)
             log.info("Ran %s", lease.kind, extra={"seconds": round(time.monotonic() - started, 3)})
         except _LetGoError:
-            with self.site.write() as db:
-                if job := jobs.held(db, lease):
-                    jobs.put_back(job)
-        except OperationalError:
-            raise
+            self._put_back(lease)
+        except OperationalError as error:
+            if not is_collision(error):
+                raise
+            if lease.attempt < MAX_ATTEMPTS:
+                log.info("%s met another transaction, and will be run again", lease.kind)
+                self._put_back(lease)
+            else:
+                self._fail(lease, error)
         except Exception as error:
             self._fail(lease, error)
+
+    def _put_back(self, lease: Lease) -> None:
+        with self.site.write() as db:
+            if job := jobs.held(db, lease):
+                jobs.put_back(job)
 
     def _run(self, lease: Lease) -> None:
         kind = KINDS[lease.kind]

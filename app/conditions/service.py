@@ -26,6 +26,8 @@ LOCK = "conditions"
 
 def refresh(db: Session, string_ids: Collection[int]) -> None:
     """Call after any change to these strings or their evidence. Many are left to the workers."""
+    if len(string_ids) <= BATCH:
+        _lock_strings(db, String.id.in_(string_ids))
     # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
     ids = sorted({*string_ids, *standing.recheck(db, string_ids)})
     if len(ids) <= BATCH:
@@ -110,15 +112,17 @@ def renew(db: Session) -> None:
 
 
 def _lock(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
-    """Of two changes at once, the later must see the earlier one's evidence.
-
-    The strings are locked first because callers lock them too, both before and after.
-    """
-    db.flush()
-    wanted = sa.select(String.id).where(among).order_by(String.id)
-    ids = db.scalars(wanted.with_for_update(key_share=True)).all()
+    """Of two changes at once, the later must see the earlier one's evidence."""
+    ids = _lock_strings(db, among)
     lock(db, LOCK)
     return ids
+
+
+def _lock_strings(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
+    """Strings, then calibrations, then conditions: a wash or a swab comes holding its string."""
+    db.flush()
+    wanted = sa.select(String.id).where(among).order_by(String.id)
+    return db.scalars(wanted.with_for_update(key_share=True)).all()
 
 
 def _outdated(db: Session) -> sa.Select[int]:

@@ -15,6 +15,7 @@ from app.core.settings import Settings
 
 SYSTEM = "Creepage"
 SQLITE_WAIT_S = 60
+SERIALIZATION_FAILURE, DEADLOCK = "40001", "40P01"
 
 
 class Database:
@@ -77,6 +78,11 @@ def lock(db: Session, name: str) -> None:
     """Make other transactions that take this name wait. SQLite has only one writer anyway."""
     if db.get_bind().dialect.name == "postgresql":
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def is_collision(error: sa.exc.OperationalError) -> bool:
+    """PostgreSQL undid this transaction to let another finish, so a second try should succeed."""
+    return getattr(error.orig, "sqlstate", None) in (SERIALIZATION_FAILURE, DEADLOCK)
 
 
 def upsert(

@@ -4,11 +4,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 
 from app.core import jobs
+from app.core.database import lock
 from app.core.jobs import Job, Lane
 from app.core.orm import fetch
 from tests.support import files
@@ -17,7 +18,7 @@ from workers import execution
 from workers.child import Child, ChildError
 from workers.embedded import running_jobs
 from workers.kinds import KINDS
-from workers.work import Computation
+from workers.work import Chore, Computation
 
 
 def crash(task, storage, progress):
@@ -128,3 +129,24 @@ def test_long_work_holds_up_no_alarm_and_goes_back_on_the_queue_at_shutdown(util
         wait_for(lambda: utility.get("/alarms")["items"], "the alarm")
         assert states() == ["queued", "running"]
     assert states() == ["queued", "queued"]
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_job_that_loses_a_deadlock_is_run_again_at_once(empty, monkeypatch):
+    both_hold_one = Barrier(2, timeout=30)
+
+    def cross(db, job):
+        first, second = job.payload["locks"]
+        lock(db, first)
+        if job.attempts == 1:
+            both_hold_one.wait()
+        lock(db, second)
+
+    monkeypatch.setitem(KINDS, "cross", Chore(cross))
+    with empty.site.write() as db:
+        queued = [jobs.enqueue(db, "cross", {"locks": locks}) for locks in ("ab", "ba")]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda job: empty.work(), queued))
+    with empty.site.read() as db:
+        ended = [fetch(db, Job, job.id) for job in queued]
+    assert sorted((job.state, job.attempts) for job in ended) == [("done", 1), ("done", 2)]
