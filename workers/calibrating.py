@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -38,7 +37,6 @@ from workers.work import Computation
 log = logging.getLogger(__name__)
 
 LOADING_SHARE = 0.1
-STILL_ALARMING_FOR = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -149,7 +147,7 @@ def _save_batch(
     washes = visits.washes_of(db, {recording.string_id for recording, _ in hazards})
     for recording, hazard in hazards:
         at = recording.captured_at
-        is_recent = at and now - at < STILL_ALARMING_FOR
+        is_recent = at and now - at < alarms.STILL_ALARMING_FOR
         if at and is_recent and not visits.washed_between(washes[recording.string_id], at, now):
             alarms.raise_for(db, recording, hazard)
 

@@ -6,17 +6,20 @@ from sqlalchemy.orm import Session
 
 from app.alarms.models import Alarm, AlarmKind, AlarmState
 from app.alarms.schemas import AlarmQuery
-from app.assets.models import String
-from app.core import audit, clock, events
+from app.assets.models import Flashover, String
+from app.core import audit, clock, events, preferences
 from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
+from app.core.web import formats
 from app.recordings.models import Recording
 from ml.assessment import Hazard
 
 ACTIVE = Alarm.state.in_([AlarmState.OPEN, AlarmState.ACKNOWLEDGED])
 GRAVITY = sa.case(*((Alarm.kind == kind, -rank) for rank, kind in enumerate(AlarmKind)))
 SHELVED_FOR = timedelta(hours=12)
+STILL_ALARMING_FOR = timedelta(days=30)
+"""What comes to light later than this is history."""
 LATCHED = (AlarmKind.FLASHOVER, AlarmKind.HEAVY_ACTIVITY, AlarmKind.DRY_DISCHARGE)
 """Only a person closes these: damage and dirt do not go away when the signs of them do."""
 TO_BE_SEEN = (AlarmKind.HIGH_CURRENT, AlarmKind.PULSES, AlarmKind.BURSTINESS)
@@ -76,6 +79,28 @@ def raise_for(db: Session, recording: Recording, hazard: Hazard) -> None:
     same = sa.select(Alarm.id).filter_by(string_id=recording.string_id, kind=kind)
     if not db.scalar(same.where(known).limit(1)):
         _open(db, recording.string_id, kind, message_for(hazard), recording.id)
+
+
+def raise_for_reports(db: Session, string_ids: Collection[int]) -> None:
+    """For recent flashovers that people have reported, unless an alarm was closed since."""
+    answered = sa.exists().where(
+        Alarm.string_id == Flashover.string_id,
+        Alarm.kind == AlarmKind.FLASHOVER,
+        Alarm.closed_at >= Flashover.created_at,
+    )
+    recent = (
+        sa.select(Flashover.string_id, sa.func.max(Flashover.occurred_at))
+        .where(Flashover.occurred_at > clock.now() - STILL_ALARMING_FOR)
+        .where(Flashover.voided_at.is_(None), ~answered)
+        .group_by(Flashover.string_id)
+        .order_by(Flashover.string_id)
+    )
+    wanted, zone = set(string_ids), preferences.site_zone(db)
+    for string_id, at in db.execute(recent).all():
+        if string_id in wanted:
+            finding = f"A flashover on {formats.day(at, zone)} has been reported."
+            message = f"{finding} {ADVICE[AlarmKind.FLASHOVER]}"
+            raise_alarm(db, string_id, AlarmKind.FLASHOVER, message)
 
 
 def _latest(db: Session, string_id: int, kind: AlarmKind) -> Alarm | None:

@@ -81,6 +81,7 @@ def void_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
 def record_flashover(caller: Crew, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         flashovers.record(db, string_id, form.parse(FlashoverIn, caller.zone))
+        alarms.raise_for_reports(db, [string_id])
         conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Flashover recorded.")
     return string_page(caller, string_id)

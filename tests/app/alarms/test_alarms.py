@@ -1,6 +1,7 @@
 from app.alarms import service
 from app.alarms.models import AlarmKind
 from tests.support.integrations import Monitor, ago, run_watched_jobs
+from tests.support.sites import days_ago
 
 
 def tell(utility, action, kind, *message):
@@ -83,3 +84,16 @@ def test_thresholds_are_settings_and_rms_counts_as_the_peak_of_a_sine(utility):
     assert utility.api.patch("/settings/alarms", json={"limit_ma": 14}).is_success
     Monitor(utility, "rms").log(ago(minutes=1), [10])
     assert states(utility) == [("high_current", "open")]
+
+
+def test_a_recent_flashover_that_someone_reports_raises_one_alarm(utility):
+    utility.post("/strings/1/flashovers", occurred_at=days_ago(90))
+    assert states(utility) == []
+    utility.admin.submit("/strings/1/flashovers", occurred_at=days_ago(2))
+    utility.post("/strings/1/washes", washed_at=days_ago(1))
+    assert states(utility) == [("flashover", "open")]
+    utility.post("/alarms/1/close", why="Inspected")
+    table = f"line,tower,string,date\nCoast,T1,all,{days_ago(2)}"
+    assert utility.api.post("/past/flashovers/import", content=table).json()["added"] == 1
+    utility.post("/strings/1/flashovers", occurred_at=days_ago(2))
+    assert states(utility) == [("flashover", "closed"), ("flashover", "open")]
