@@ -7,7 +7,7 @@ from app.assets.names import name_key
 from app.core import audit
 from app.core.database import lock
 from app.core.errors import FieldError
-from app.recordings.models import Recording, Setup
+from app.recordings.models import Measurement, Recording, Setup
 from app.recordings.schemas import SetupIn
 from ml.options import OPTION_NAMES
 
@@ -31,6 +31,7 @@ DEFINING_SETTINGS = (
     "standard_distance_m",
     "voltage_kv",
 )
+NAMED_RECORDINGS = 10
 
 
 def all_setups(db: Session) -> Sequence[Setup]:
@@ -56,6 +57,8 @@ def save(db: Session, typed: SetupIn, setup: Setup | None = None) -> Setup:
         for name in DEFINING_SETTINGS:
             if getattr(setup, name) not in (None, getattr(typed, name)):
                 raise FieldError(name, "Recordings were made with the old value. Add a new setup.")
+    if setup:
+        _keep_what_was_relied_on(db, setup, _lasting(typed.options()))
     action = "changed a setup" if setup else "added a setup"
     setup = setup or Setup()
     for name, value in typed.model_dump(exclude=set(OPTION_NAMES)).items():
@@ -66,6 +69,26 @@ def save(db: Session, typed: SetupIn, setup: Setup | None = None) -> Setup:
     db.flush()
     audit.record(db, action, f"setup {setup.id}", **typed.model_dump())
     return setup
+
+
+def _keep_what_was_relied_on(db: Session, setup: Setup, wanted: Mapping[str, str]) -> None:
+    """Only a person knows if the old answer was wrong or the instrument has changed since."""
+    for name, old in setup.options.items():
+        if wanted.get(name) == old:
+            continue
+        relying = (
+            sa.select(Recording.id)
+            .filter_by(setup_id=setup.id)
+            .join(Measurement, Measurement.id == Recording.measurement_id)
+            .where(Measurement.options[name].as_string() == old)
+            .where(Recording.options[name].as_string().is_(None))
+        )
+        if ids := db.scalars(relying.order_by(Recording.id).limit(NAMED_RECORDINGS)).all():
+            raise FieldError(
+                name,
+                f"Recordings were read with {old}, such as number {', '.join(map(str, ids))}. If "
+                "that was wrong, correct each first. If the instrument changed, add a new setup.",
+            )
 
 
 def remember(db: Session, setup: Setup, answers: Mapping[str, str]) -> None:
