@@ -37,7 +37,7 @@ def task_of(db: Session, recording: Recording) -> GradingTask:
         original_key=recording.original.storage_key,
         options=recordings.reading_options(recording),
         measurement_key=stored.storage_key if stored else None,
-        capture=grading.capture_of(recording),
+        capture=grading.capture_of(db, recording),
         models=calibrations.in_use(db, recording.setup_id),
     )
 

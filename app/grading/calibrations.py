@@ -131,7 +131,7 @@ def syllabus(db: Session, calibration: Calibration) -> list[tuple[Lesson, Captur
                 take.humidity_pct,
                 take.circumstances.distance_m,
             ),
-            service.capture_of(recordings[take.recording_id]),
+            service.capture_of(db, recordings[take.recording_id]),
         )
         for _, visit, take in chosen
     ]

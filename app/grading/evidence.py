@@ -53,7 +53,8 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
     """Oldest first, with an entry for every string. Four queries at most, for up to 1,000 strings.
 
     A person cannot take back what a model saw: beside an override to a cleaner grade, the model's
-    verdict is listed too, exactly as it was.
+    verdict is listed too, exactly as it was. Nor does a correction make a string look cleaner
+    while it waits, or if it fails: the withdrawn verdict is listed, untrusted, unless it was quiet.
     """
     found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
     overrides = {}
@@ -81,16 +82,20 @@ def _assessed(
     columns = (
         *(Recording.string_id, Recording.id, Recording.setup_id, Recording.captured_at),
         *(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high),
-        *(Assessment.reason, Assessment.hazard),
+        *(Assessment.reason, Assessment.hazard, Recording.assessment_id),
     )
-    assessed = trust.select_facts(*columns, by_model=by_model).order_by(Recording.id)
+    chosen = trust.newest_by_model() if by_model else trust.last_said()
+    assessed = trust.select_facts(*columns, chosen=chosen).order_by(Recording.id)
     for row in db.execute(assessed.where(among, Recording.captured_at.is_not(None))):
         facts, rest = trust.facts_in(row), row[-len(columns) :]
-        string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard = rest
+        string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard, current = rest
+        is_quiet = facts.upper_bound_only or facts.grade in trust.QUIET_GRADES
+        if is_quiet and not (current or hazard or facts.review is Review.OVERRIDDEN):
+            continue
         seen = Observation(
             at,
             _source(facts),
-            not facts.distrust(),
+            bool(current) and not facts.distrust(),
             low,
             estimate,
             high,

@@ -83,7 +83,7 @@ def batch(db: Session, calibration: Calibration, place: Place) -> list[Item]:
         Recording.id > place.after_id, swabbed if place.swabbed else ~swabbed
     )
     chosen = db.scalars(ids.order_by(Recording.id).limit(BATCH)).all()
-    return [_item(recording) for recording in db.scalars(_recordings(chosen))]
+    return [_item(db, recording) for recording in db.scalars(_recordings(chosen))]
 
 
 def _recordings(ids: Sequence[int]) -> sa.Select[Recording]:
@@ -91,9 +91,9 @@ def _recordings(ids: Sequence[int]) -> sa.Select[Recording]:
     return chosen.options(selectinload(Recording.flight))
 
 
-def _item(recording: Recording) -> Item:
+def _item(db: Session, recording: Recording) -> Item:
     assert recording.measurement
-    return Item(recording.id, recording.measurement.storage_key, service.capture_of(recording))
+    return Item(recording.id, recording.measurement.storage_key, service.capture_of(db, recording))
 
 
 def save(
@@ -117,7 +117,7 @@ def save(
     for recording in recordings:
         if recording.id not in unchanged:
             continue
-        if (item := _item(recording)) not in results:
+        if (item := _item(db, recording)) not in results:
             queue(db, recording, place.why)
         elif verdict := results[item]:
             row = service.row_for(recording, verdict, place.by, place.why, model)

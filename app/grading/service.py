@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
-from sqlalchemy.orm import Session, object_session
+from sqlalchemy.orm import Session
 
 from app.core import events
 from app.grading.models import Assessment, Doubt, Review
@@ -12,16 +12,17 @@ from app.grading.stored_models import StoredModel
 from app.recordings.models import HumiditySource, Recording, State
 from app.weather import service as weather
 from ml import assessment as verdicts
-from ml.grades import GRADES
+from ml.grades import GRADES, Grade
 
 WORRYING_CHANCE = 0.1
 
 
-def capture_of(recording: Recording) -> verdicts.Capture:
+def capture_of(db: Session, recording: Recording) -> verdicts.Capture:
     standard_m = recording.setup and recording.setup.standard_distance_m
-    humidity_pct, db = recording.humidity_pct, object_session(recording)
+    humidity_pct = recording.humidity_pct
     is_borrowed = humidity_pct is None or recording.humidity_source is HumiditySource.STATION
-    if humidity_pct is None and db and recording.captured_at:
+    # A flight's unconfirmed clip has no string yet.
+    if humidity_pct is None and recording.string and recording.captured_at:
         humidity_pct = weather.humidity_at(db, recording.string.tower_id, recording.captured_at)
     return verdicts.Capture(
         humidity_pct=humidity_pct,
@@ -85,6 +86,7 @@ def add(
 
 def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:
     """A person's override stays current, with any newer model's verdict kept beneath it."""
+    _reinstate_overrides(db, new)
     regraded = [each for each, row in new if each.assessment_id and row.review is None]
     standing = current(db, regraded) if regraded else {}
     overrides = {id_: row.grade for id_, row in standing.items() if row.review is Review.OVERRIDDEN}
@@ -105,6 +107,23 @@ def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> No
             recording_id=recording.id,
             string_id=recording.string_id,
         )
+
+
+def _reinstate_overrides(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:
+    """A correction withdraws an override, unless that is the dirtier word on one measurement."""
+    if not (waiting := {each.id: (each, row) for each, row in new if each.assessment_id is None}):
+        return
+    last_reviews = (
+        sa.select(sa.func.max(Assessment.id))
+        .where(Assessment.recording_id.in_(waiting), Assessment.review.is_not(None))
+        .group_by(Assessment.recording_id)
+    )
+    overrides = sa.select(Assessment).filter_by(review=Review.OVERRIDDEN)
+    for override in db.scalars(overrides.where(Assessment.id.in_(last_reviews))).all():
+        recording, row = waiting[override.recording_id]
+        is_dirtier = override.grade and override.grade.rank > (row.grade or Grade.II).rank
+        if is_dirtier and override.measurement_id == row.measurement_id:
+            recording.assessment_id = override.id
 
 
 def by_models(db: Session, recording_ids: Collection[int]) -> dict[int, Assessment]:

@@ -119,11 +119,18 @@ def newest_by_model() -> sa.ScalarSelect[int]:
     return newest.where(verdict.recording_id == Recording.id).correlate(Recording).scalar_subquery()
 
 
+def last_said() -> sa.ColumnElement[int | None]:
+    """A recording's current assessment, or the one that a correction has withdrawn."""
+    verdict = aliased(Assessment)
+    newest = sa.select(sa.func.max(verdict.id)).where(verdict.recording_id == Recording.id)
+    return sa.func.coalesce(Recording.assessment_id, newest.correlate(Recording).scalar_subquery())
+
+
 def select_facts(
-    *more: sa.SQLColumnExpression[Any], by_model: bool = False
+    *more: sa.SQLColumnExpression[Any],
+    chosen: sa.SQLColumnExpression[int | None] = Recording.assessment_id,
 ) -> sa.Select[*tuple[Any, ...]]:
-    """A row for each recording that has an assessment, to be read by `facts_in`."""
-    chosen = newest_by_model() if by_model else Recording.assessment_id
+    """A row for each recording that has the `chosen` assessment, to be read by `facts_in`."""
     return (
         sa.select(
             Assessment.status,

@@ -146,10 +146,16 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
         return set()
     if recording.assessment_id and not typed.why:
         raise FieldError("why", "Say why, since this recording already has a result.")
+    read_with = reading_options(recording)
     for name in before:
         setattr(recording, name, wanted[name])
     db.flush()
     db.refresh(recording)
+    if recording.original.dropped_at and reading_options(recording) != read_with:
+        raise ConflictError(
+            f"The file of recording {recording.id} is no longer kept, so it cannot be read another "
+            "way. Upload it again as before, then correct it."
+        )
     if recording.setup:
         asked = {name: text for name, text in recording.options.items() if name in recording.needs}
         setups.remember(db, recording.setup, asked)
@@ -187,4 +193,6 @@ def reading_options(recording: Recording) -> dict[str, str]:
 
 def reusable_measurement(recording: Recording) -> Measurement | None:
     stored = recording.measurement
+    if recording.original.dropped_at:  # What its setup has remembered since comes too late.
+        return stored
     return stored if stored and stored.options == reading_options(recording) else None

@@ -60,6 +60,6 @@ def add_graded(
     )
     db.flush()
     model = calibrations.in_use(db, setup.id).get(rows.kind)
-    verdict = stored_models.assess(storage, rows, grading.capture_of(recording), model)
+    verdict = stored_models.assess(storage, rows, grading.capture_of(db, recording), model)
     grading.add(db, recording, verdict, SYSTEM, None, model)
     return recording

@@ -153,3 +153,8 @@ def test_a_setup_in_use_cannot_change_its_gain(utility):
     path = f"/setups/{utility.post('/setups', **camera)['id']}"
     utility.inspect(0.1, setup="Camera")
     assert "Add a new setup" in utility.api.put(path, json=camera | {"gain_pct": 50}).text
+
+
+def test_a_query_may_leave_a_value_blank_and_spell_an_option_as_a_command_does(utility):
+    sent = utility.upload(b"1\n2\n", humidity_pct="", mains=60).json()
+    assert (sent["humidity_pct"], sent["options"]) == (None, {"mains_hz": "60"})

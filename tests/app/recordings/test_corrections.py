@@ -1,0 +1,66 @@
+import sqlalchemy as sa
+
+from app.core import clock
+from app.recordings.models import Original
+from tests.support import files
+from tests.support.calibrating import on_sqlite
+from tests.support.sites import days_ago
+from tests.support.washing import condition, swab, wash
+
+LOGGER = {"name": "Logger", "instrument": "current_sensor", "rate_hz": 5000, "unit": "mA"}
+
+
+def correct(utility, **changes):
+    return utility.api.patch("/recordings/1", json={"why": "Misread"} | changes)
+
+
+def test_a_dirty_result_still_counts_while_its_correction_waits_or_fails(utility):
+    wash(utility, 360)
+    swab(utility, 20, 0.015)
+    assert condition(utility)["postponed"]
+    utility.grade(files.bare_csv(files.current_ma(0.16)), rate_hz=5000, unit="mA")
+    before = condition(utility)
+    assert (before["grade"], before["postponed"]) == ("III", False)
+    assert correct(utility, unit=None).is_success
+    assert condition(utility) == before
+    utility.work()
+    assert utility.get("/recordings/1")["state"] == "needs_input"
+    assert condition(utility) == before
+
+
+@on_sqlite
+def test_a_correction_withdraws_a_clean_result_but_not_a_dirtier_override(utility):
+    utility.inspect(0.04)
+    correct(utility, humidity_pct=86)
+    assert condition(utility)["grade"] is None
+    utility.work()
+    utility.post("/assessments/2/override", grade="IV", why="Crusted with salt")
+    correct(utility, notes="Windy")
+    assert condition(utility)["grade"] == "IV"
+    utility.work()
+    assert utility.get("/recordings/1")["assessment"]["review"] == "overridden"
+    assert condition(utility)["grade"] == "IV"
+
+
+def test_a_setups_unit_cannot_change_beneath_recordings_that_were_read_with_it(utility):
+    path = f"/setups/{utility.post('/setups', **LOGGER)['id']}"
+    utility.grade(files.bare_csv(files.current_ma(0.16)), setup="Logger")
+    refused = utility.api.put(path, json=LOGGER | {"unit": "A"})
+    assert "read with mA, such as number 1." in refused.json()["detail"]
+    assert utility.api.put(path, json=LOGGER | {"name": "Clamp"}).is_success
+    correct(utility, unit="A")
+    assert utility.api.put(path, json=LOGGER | {"unit": "A"}).is_success
+
+
+@on_sqlite
+def test_a_result_outlives_its_dropped_original_whatever_is_corrected(utility):
+    path = f"/setups/{utility.post('/setups', **LOGGER)['id']}"
+    utility.grade(files.bare_csv(files.current_ma(0.17)), setup="Logger")
+    with utility.site.write() as db:
+        utility.site.storage.delete(db.scalar(sa.select(Original.storage_key)))
+        db.execute(sa.update(Original).values(dropped_at=clock.now()))
+    assert correct(utility, unit="A").status_code == 409
+    assert utility.api.put(path, json=LOGGER | {"mains_hz": 50}).is_success
+    assert correct(utility, captured_at=days_ago(2)).is_success
+    utility.work()
+    assert utility.get("/recordings/1")["assessment"]["grade"] == "III"
