@@ -80,7 +80,9 @@ class _Story:
                 utility.add_line(db, line)
             story, washed = cls(site, deposits.freshly_washed(db, lines, rng), rng), []
             for deposit in story.deposits:
-                days = 10 + 25 * ((deposit.tower - 1) // TOWERS_A_DAY)
+                days = (66 if deposit.line is CEMENT else 10) + 25 * (
+                    (deposit.tower - 1) // TOWERS_A_DAY
+                )
                 deposit.build_up(days)
                 washed.append((deposit.string_id, clock.now() - timedelta(days=days, hours=-5)))
             washes.add_unless_known(db, washed, "From the old records")

@@ -65,6 +65,8 @@ def upload_some(site: Site) -> None:
             humidity_pct=HUMIDITY_PCT,
             humidity_source=HumiditySource.TOWER,
             energised=True,
+            distance_m=8 if setup == DRONE else None,
+            undersides_seen=True if setup == DRONE else None,
         )
         with site.write() as db:
             recordings.add(db, upload, file)

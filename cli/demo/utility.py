@@ -47,8 +47,8 @@ class MadeUpLine:
     """The tower nearest the surf or the kiln, which collects twice as much."""
 
 
-COAST = MadeUpLine("Coast", "Shore", 18, (-22.920, 14.490), 158, 220, 6200, 0.27, 11)
-CEMENT = MadeUpLine("Cement works", "Kiln", 12, (-22.957, 14.512), 104, 132, 3400, 0.16, 10)
+COAST = MadeUpLine("Coast", "Shore", 18, (-22.920, 14.490), 158, 220, 6100, 0.27, 11)
+CEMENT = MadeUpLine("Cement works", "Kiln", 12, (-22.957, 14.512), 104, 132, 3500, 0.13, 10)
 UPLAND = MadeUpLine("Upland", "Inland", 26, (-22.950, 14.514), 72, 132, 3100, 0.022)
 SPUR = MadeUpLine("Harbour spur", "Harbour", 5, (-22.962, 14.503), 245, 66, 1800, 0.15)
 """Added to the register lately, so nothing is known of it."""

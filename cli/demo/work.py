@@ -9,7 +9,7 @@ import time_machine
 from sqlalchemy.orm import Session
 
 from app.alarms import wet_weather
-from app.assets.models import String
+from app.assets.models import String, Tower
 from app.conditions.models import Condition
 from app.core import clock, jobs, preferences
 from app.core.site import Site
@@ -21,7 +21,7 @@ from app.work_orders import crews, entries, outages, service
 from app.work_orders.methods import Method
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import Completion, CrewIn, EntryIn, OrderIn, OutageIn, WorkRules
-from cli.demo.utility import COAST, DEPOT, POORLY_WASHED_TOWER, string_at
+from cli.demo.utility import CEMENT, COAST, DEPOT, POORLY_WASHED_TOWER, MadeUpLine, string_at
 
 CHECKLIST = ["Permit received", "Water resistivity measured", "Wind checked", "Truck earthed"]
 LIVE, DEAD = "Jet truck", "Climbing crew"
@@ -40,12 +40,12 @@ def build(site: Site) -> None:
         first, last = today + timedelta(days=4), today + timedelta(days=6)
         outages.add(db, OutageIn(line=COAST.name, circuit="1", first_day=first, last_day=last))
         with time_machine.travel(clock.now() - timedelta(days=4)):
-            service.cancel(db, _order(db, 0).id, "Too windy to spray")
+            service.cancel(db, _order(db, CEMENT, 0).id, "Too windy to spray")
         with time_machine.travel(clock.now() - timedelta(days=2)):
-            _complete(db, _order(db, 0))
-        _begin(db, _order(db, 0))
-        _order(db, 1)
-        _order(db, 3, draft=True)
+            _complete(db, _order(db, CEMENT, 0))
+        _begin(db, _order(db, COAST, 0))
+        _order(db, CEMENT, 1)
+        _order(db, COAST, 3, draft=True)
 
 
 def plan_once_graded(site: Site) -> None:
@@ -54,7 +54,7 @@ def plan_once_graded(site: Site) -> None:
         time.sleep(0.3)
     with site.write() as db:
         wet_weather.warn(db)
-        plans.request(db, PlanIn())
+        plans.request(db, PlanIn(days=35))
 
 
 def _is_grading(site: Site) -> bool:
@@ -62,14 +62,14 @@ def _is_grading(site: Site) -> bool:
         return not jobs.pending_kinds(db).isdisjoint({recordings.GRADE_JOB, windows.CLOSE_JOB})
 
 
-def _order(db: Session, in_days: int, *, draft: bool = False) -> WorkOrder:
+def _order(db: Session, line: MadeUpLine, in_days: int, *, draft: bool = False) -> WorkOrder:
     """For the towers that fall due first, but for the one that is about to make the news."""
     spared = string_at(db, COAST, POORLY_WASHED_TOWER).tower_id
     towers = (
         sa.select(String.tower_id)
         .join(Condition, Condition.string_id == String.id)
         .where(String.id.not_in(service.ON_ORDER), String.tower_id != spared)
-        .where(Condition.last_washed_at.is_not(None))
+        .where(String.tower.has(Tower.line.has(name=line.name)))
         .group_by(String.tower_id)
         .order_by(sa.func.max(Condition.due_on), String.tower_id)
     )

@@ -22,6 +22,18 @@ export async function call(url, method = "GET", document = undefined) {
   return answer;
 }
 
+/** Asks after something with a `state` and a `progress` until it ends, through a lost link too. */
+export async function follow(url, onProgress) {
+  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 1.3, 2000)) {
+    const work = await call(url).catch((refusal) => {
+      if (refusal.status < 500) throw refusal;
+    });
+    if (work && !["queued", "running"].includes(work.state)) return work;
+    if (work?.progress) onProgress(work.progress);
+    await new Promise((resolve) => setTimeout(resolve, waitMs));
+  }
+}
+
 /** Sends a form's file as the body, and its other filled fields as the query. */
 export function sendFile(url, form, onProgress = () => {}, more = {}) {
   const fields = new FormData(form);

@@ -1,5 +1,5 @@
 // What every page has: the menu, work in progress, and the browser's time zone as a first guess.
-import { call } from "./api.js";
+import { follow } from "./api.js";
 
 document.querySelector(".menu")?.addEventListener("click", ({ currentTarget: button }) => {
   button.ariaExpanded = String(button.ariaExpanded !== "true");
@@ -29,16 +29,10 @@ if (zones && [...zones.options].some((option) => option.value === browserZone)) 
   zones.value = browserZone;
 }
 
-/** Follows something with a `state` and a `progress`, and shows the page again when it ends. */
-async function watch(section) {
-  for (let waitMs = 100; ; waitMs = Math.min(waitMs * 1.3, 2000)) {
-    await new Promise((resolve) => setTimeout(resolve, waitMs));
-    const work = await call(section.dataset.watch).catch(() => null);
-    if (work && !["queued", "running"].includes(work.state)) return location.reload();
-    if (work?.progress) section.querySelector("progress").value = work.progress;
-  }
-}
-document.querySelectorAll("[data-watch]").forEach(watch);
+document.querySelectorAll("[data-watch]").forEach(async (section) => {
+  await follow(section.dataset.watch, (share) => (section.querySelector("progress").value = share));
+  location.reload();
+});
 
 // Orders stored for working with no signal are not left for the phone's next user.
 document.querySelector('[action="/sign-out"]')?.addEventListener("submit", () => {

@@ -4,7 +4,6 @@ SwaggerUIBundle({
   dom_id: "#reference",
   validatorUrl: null,
   docExpansion: "none",
-  deepLinking: true,
   filter: true,
   defaultModelsExpandDepth: -1,
 });

@@ -1,5 +1,5 @@
 // Shows what a register file would change, and imports it only once that has been seen.
-import { call, Refusal, sendFile } from "./api.js";
+import { follow, Refusal, sendFile } from "./api.js";
 import { clearRefusal, element, importNote, showRefusal } from "./elements.js";
 
 const form = document.querySelector("[data-register-import]");
@@ -13,12 +13,8 @@ async function summaryOf(preview) {
   }
   const bar = element("progress", { ariaLabel: "Working through the file" });
   form.querySelector("[data-outcome]").append(bar);
-  let job = await sendFile("/api/v1/assets/import-jobs", form, undefined, { preview });
-  while (["queued", "running"].includes(job.state)) {
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    job = await call(`/api/v1/jobs/${job.id}`);
-    if (job.progress) bar.value = job.progress;
-  }
+  const { id } = await sendFile("/api/v1/assets/import-jobs", form, undefined, { preview });
+  const job = await follow(`/api/v1/jobs/${id}`, (share) => (bar.value = share));
   if (job.error) throw new Refusal(job.result ?? { detail: job.error });
   return job.result;
 }

@@ -7,14 +7,23 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from app.accounts.access import csrf_token
 from app.main import PAGES
 from tests.support.accessibility import OF_LOOKS, serious_findings, sideways_scroll_px
 from tests.support.live import PASSWORD, serving
 from tests.support.servers import wait_for
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
-NOT_PAGES = {"/feeds/{secret}.ics", "/field/worker.js", "/flights/{flight_id}/pieces"}
+NOT_PAGES = {
+    "/exports/{name}.{form}",
+    "/feeds/{secret}.ics",
+    "/field/worker.js",
+    "/flights/{flight_id}/pieces",
+}
 SEEN_BY_THE_NEWCOMER = "/welcome/{secret}"
+STILL_DRAWING = ".map:not([data-drawn]), [data-trend]:empty, #reference:not(:has(.opblock))"
+FILTERS_AS_THEY_STAND = """[...document.querySelectorAll("form.filters")].map(
+  (form) => `${location.origin}${location.pathname}?${new URLSearchParams(new FormData(form))}`)"""
 
 
 @dataclass
@@ -27,6 +36,11 @@ class Demo:
         answer = self.session.request.get(f"{self.url}/api/v1{path}", params=query)
         assert answer.ok, answer.text()
         return answer.json()
+
+    def post(self, path):
+        (cookie,) = (each for each in self.session.cookies() if each["name"].endswith("session"))
+        headers = {"X-CSRF-Token": csrf_token(cookie["value"])}
+        return self.session.request.post(f"{self.url}/api/v1{path}", headers=headers).json()
 
     def items(self, path, **query):
         return self.get(path, **query)["items"]
@@ -96,7 +110,7 @@ def test_the_demo_tells_its_story(demo, page, visit):
     assert any(each["postponed"] and each["trusted"] for each in conditions("Upland"))
     assert {each["status"] for each in conditions("Harbour spur")} == {"unknown"}
     assert any(each["status"] == "provisional" for each in conditions("Cement works"))
-    assert 2 <= len(demo.items("/alarms", active="yes")) <= 10
+    assert 2 <= len(demo.items("/alarms", active="yes")) <= 12
     states = {order["state"] for order in demo.items("/work-orders")}
     assert states == {"draft", "issued", "in_progress", "done", "cancelled"}
     visit(f"/strings/{demo.string('Coast', 'T11')['id']}")
@@ -218,6 +232,7 @@ def every_kind_of_page(demo):
         "tower_id": string["tower_id"],
         "recording_id": demo.recording(".mp4")["id"],
         "route_id": demo.items(f"/plans/{plan['id']}/routes")[0]["id"],
+        "job_id": demo.post("/exports/strings.csv")["id"],
         "order_id": demo.items("/work-orders", state="in_progress")[0]["id"],
     }
     routes = (route for module in PAGES for route in module.router.routes)
@@ -234,6 +249,9 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(demo, page,
         page.set_viewport_size(DESKTOP)
         page.emulate_media(color_scheme="light")
         assert visit(path).status == 200, path
+        expect(page.locator(STILL_DRAWING)).to_have_count(0)
+        for address in page.evaluate(FILTERS_AS_THEY_STAND):
+            assert page.request.get(address).ok, address
         page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
         found = serious_findings(page)
         page.set_viewport_size(PHONE)

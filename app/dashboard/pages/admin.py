@@ -1,5 +1,7 @@
 """The site's settings, jobs and audit log."""
 
+from typing import Literal
+
 import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
@@ -37,7 +39,9 @@ def change_settings(caller: Admin, form: Form) -> Response:
 
 
 @router.get("/jobs")
-def jobs_page(caller: Admin, state: JobState | None = None, cursor: str | None = None) -> Response:
+def jobs_page(
+    caller: Admin, state: JobState | Literal[""] = "", cursor: str | None = None
+) -> Response:
     jobs = sa.select(Job).filter_by(**({"state": state} if state else {}))
     with caller.read() as db:
         page = page_of(db, jobs, [Job.id], Paging(cursor=cursor), descending=True)

@@ -38,7 +38,7 @@ function drawRegion(box, field) {
 export async function showPreview(box, api, trend) {
   const [waiting, views] = box.children;
   try {
-    await whenReady(`${api}/preview`, (share) => share && (waiting.lastChild.value = share));
+    await whenReady(`${api}/preview`, (share) => (waiting.lastChild.value = share));
   } catch (error) {
     waiting.textContent = `There is no preview. ${error.message}`;
     return;
