@@ -27,7 +27,7 @@ from app.grading.swab_schemas import SwabIn
 from app.recordings import setups
 from cli.demo import deposits, inspections, utility
 from cli.demo.deposits import Deposit
-from cli.demo.utility import CEMENT, COAST, DRONE, HANDHELD, SPUR, UPLAND
+from cli.demo.utility import CEMENT, COAST, DRONE, HANDHELD, POORLY_WASHED_TOWER, SPUR, UPLAND
 from ml.measurement import MeasurementKind
 from ml.simulation.spot_areas import uv_measurement
 from workers.child import Child
@@ -36,7 +36,7 @@ from workers.execution import Slot
 ROUND = timedelta(days=28)
 LAST_ROUND_AGO = timedelta(days=9)
 # Rounds are counted back from the last, which is 0.
-FIRST, CALIBRATION, HANDHELD_SWABS, STORM = 25, 18, 9, 6
+FIRST, CALIBRATION, HANDHELD_SWABS, STORM, PUMP_FAILS = 25, 18, 9, 6, 1
 ROUNDS_BETWEEN_FLIGHTS = 3
 STORM_SALT_MG_CM2 = 0.13
 SWAB_ERROR, FILM_SCATTER = 0.08, 0.05
@@ -57,7 +57,10 @@ def build(site: Site) -> None:
             calendar.move_to(dawn + timedelta(hours=6))
             story.inspect(round_, dawn)
             calendar.move_to(dawn + timedelta(days=2, hours=6))
-            story.wash_what_is_due(round_)
+            if round_ > PUMP_FAILS:
+                story.wash_what_is_due()
+            elif round_ == PUMP_FAILS:
+                story.wash_with_a_failing_pump()
             for deposit in story.deposits:
                 deposit.build_up(ROUND.days)
     with site.write() as db:
@@ -80,9 +83,7 @@ class _Story:
                 utility.add_line(db, line)
             story, washed = cls(site, deposits.freshly_washed(db, lines, rng), rng), []
             for deposit in story.deposits:
-                days = (66 if deposit.line is CEMENT else 10) + 25 * (
-                    (deposit.tower - 1) // TOWERS_A_DAY
-                )
+                days = 10 + 25 * ((deposit.tower - 1) // TOWERS_A_DAY)
                 deposit.build_up(days)
                 washed.append((deposit.string_id, clock.now() - timedelta(days=days, hours=-5)))
             washes.add_unless_known(db, washed, "From the old records")
@@ -165,20 +166,20 @@ class _Story:
         finally:
             slot.child.close()
 
-    def wash_what_is_due(self, round_: int) -> None:
-        """By whole towers. The last round's work is left for the plan."""
-        if round_ == 0:
-            return
+    def wash_what_is_due(self) -> None:
+        """By whole towers."""
         with self.site.write() as db:
             soon = (clock.now() + ROUND / 4).date()
             due = set(db.scalars(sa.select(Condition.string_id).where(Condition.due_on <= soon)))
             towers = {(d.line.name, d.tower) for d in self.deposits if d.string_id in due}
-            poor = (COAST.name, utility.POORLY_WASHED_TOWER) if round_ == 1 else None
-            washed = []
-            for deposit in self.deposits:
-                if (place := (deposit.line.name, deposit.tower)) == poor:
-                    washed.append((deposit.string_id, clock.now()))
-                elif place in towers:
-                    deposit.esdd_mg_cm2 *= deposits.LEFT_BY_A_WASH
-                    washed.append((deposit.string_id, clock.now()))
-            washes.add_unless_known(db, washed, "Jet truck")
+            washed = [d for d in self.deposits if (d.line.name, d.tower) in towers]
+            for deposit in washed:
+                deposit.esdd_mg_cm2 *= deposits.LEFT_BY_A_WASH
+            washes.add_unless_known(db, [(d.string_id, clock.now()) for d in washed], "Jet truck")
+
+    def wash_with_a_failing_pump(self) -> None:
+        """It takes nothing off one tower. The truck is then mended, which leaves a backlog."""
+        tower = [d for d in self.deposits if d.line is COAST and d.tower == POORLY_WASHED_TOWER]
+        with self.site.write() as db:
+            dated = [(deposit.string_id, clock.now()) for deposit in tower]
+            washes.add_unless_known(db, dated, "Jet truck, pressure low")

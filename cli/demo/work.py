@@ -65,17 +65,17 @@ def _is_grading(site: Site) -> bool:
 def _order(db: Session, line: MadeUpLine, in_days: int, *, draft: bool = False) -> WorkOrder:
     """For the towers that fall due first, but for the one that is about to make the news."""
     spared = string_at(db, COAST, POORLY_WASHED_TOWER).tower_id
+    busy = db.scalars(sa.select(String.tower_id).where(String.id.in_(service.ON_ORDER))).all()
     towers = (
         sa.select(String.tower_id)
         .join(Condition, Condition.string_id == String.id)
-        .where(String.id.not_in(service.ON_ORDER), String.tower_id != spared)
+        .where(String.tower_id.not_in([spared, *busy]))
         .where(String.tower.has(Tower.line.has(name=line.name)))
         .group_by(String.tower_id)
         .order_by(sa.func.max(Condition.due_on), String.tower_id)
     )
     chosen = db.scalars(towers.limit(TOWERS_AN_ORDER)).all()
-    strings = sa.select(String.id).where(String.id.not_in(service.ON_ORDER))
-    ids = list(db.scalars(strings.where(String.tower_id.in_(chosen))))
+    ids = list(db.scalars(sa.select(String.id).where(String.tower_id.in_(chosen))))
     day = clock.today(preferences.site_zone(db)) + timedelta(days=in_days)
     return service.create(db, OrderIn(crew=LIVE, planned_on=day, string_ids=ids, draft=draft))
 
