@@ -6,8 +6,7 @@ from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service
 from app.alarms.models import Alarm
 from app.alarms.schemas import AlarmOut, AlarmQuery, Chosen
-from app.assets.schemas import Why
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 

@@ -4,9 +4,8 @@ from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service
 from app.alarms.models import AlarmKind
 from app.alarms.schemas import AlarmQuery, Chosen
-from app.assets.schemas import Why
-from app.core.fields import RowId
-from app.core.web.formats import count
+from app.core.fields import RowId, Why
+from app.core.formats import count
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 

@@ -7,11 +7,10 @@ from sqlalchemy.orm import Session
 from app.alarms.models import Alarm, AlarmKind, AlarmState
 from app.alarms.schemas import AlarmQuery
 from app.assets.models import Flashover, String
-from app.core import audit, clock, events, preferences
+from app.core import audit, clock, events, formats, preferences
 from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
-from app.core.web import formats
 from app.recordings.models import Recording
 from ml.assessment import Hazard
 

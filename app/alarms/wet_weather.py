@@ -10,8 +10,7 @@ from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.assets.models import String
 from app.conditions.models import Condition
-from app.core import clock, preferences
-from app.core.web import formats
+from app.core import clock, formats, preferences
 from app.weather import service as weather
 from app.weather.models import WeatherHour
 from ml.forecast.rules import WET_HUMIDITY_PCT

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Planner, Viewer
 from app.assets import register
 from app.assets.models import Circuit, Line, Material, String, Tower
-from app.assets.schemas import CircuitIn, LineIn, StringIn, TowerIn, Why
+from app.assets.schemas import CircuitIn, LineIn, StringIn, TowerIn
 from app.conditions import queries
 from app.conditions import service as conditions
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Paging, page_of
 from app.core.web.forms import Form

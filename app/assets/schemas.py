@@ -178,10 +178,6 @@ class WashOut(Output):
     void_reason: str | None
 
 
-class Why(Input):
-    why: Sentence
-
-
 class ImportQuery(RegisterOptions):
     filename: FileName = "register"
     preview: bool = Field(default=False, description="Say what would change, and change nothing.")

@@ -10,12 +10,11 @@ from app.assets import calendars, flashovers, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
 from app.assets.flashovers import FlashoverIn, FlashoverOut
 from app.assets.models import Line
-from app.assets.schemas import Why
 from app.conditions import outlook, queries, savings, service
 from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
 from app.core import preferences
-from app.core.fields import FileName, Input, RowId
+from app.core.fields import FileName, Input, RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies

@@ -3,7 +3,7 @@
 from datetime import date
 
 from app.conditions.cases import Setting
-from app.core.web import formats
+from app.core import formats
 from ml.assessment import Hazard
 from ml.forecast.deposit import Day
 from ml.forecast.fusion import Lapse

@@ -122,6 +122,11 @@ Day = Annotated[date, AfterValidator(plausible)]
 Moment = Annotated[AwareDatetime, BeforeValidator(in_site_zone), AfterValidator(plausible)]
 PastMoment = Annotated[Moment, AfterValidator(_past)]
 
+
+class Why(Input):
+    why: Sentence
+
+
 Model = TypeVar("Model", bound=BaseModel)
 
 

@@ -1,4 +1,8 @@
-"""XLSX sheets as the text that a spreadsheet shows, and the ZIP files that they come in."""
+"""XLSX sheets as the text that a spreadsheet shows, and the ZIP files that they come in.
+
+Calamine, which reads recordings, is faster than openpyxl but gives no number formats. Names such
+as 007, and percentages, depend on those.
+"""
 
 import io
 import re

@@ -9,9 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String
-from app.core import audit, events
+from app.core import audit, events, formats
 from app.core.database import SYSTEM, lock
-from app.core.web import formats
 from app.grading import lessons, pairing, regrading
 from app.grading.lessons import Guess, Lesson
 from app.grading.models import Assessment, Calibration, Swab

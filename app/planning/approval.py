@@ -4,10 +4,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String
-from app.core import audit, clock, events, preferences
+from app.core import audit, clock, events, formats, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError
-from app.core.web import formats
 from app.planning import inputs, plans, staleness
 from app.planning.models import PlanItem, PlanRoute, PlanState, PlanSurvey
 from app.planning.schemas import Approved, PlanApproval

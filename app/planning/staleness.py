@@ -5,8 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import String
 from app.conditions.models import Condition
-from app.core import clock, preferences
-from app.core.web import formats
+from app.core import clock, formats, preferences
 from app.planning import inputs
 from app.planning.models import Plan, PlanItem, PlanRoute
 from app.planning.schemas import Changes

@@ -12,8 +12,7 @@ from app.assets.models import Line, Tower
 from app.conditions import queries
 from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
-from app.core import clock, preferences
-from app.core.web import formats
+from app.core import clock, formats, preferences
 from app.dashboard import history
 from app.grading.models import Assessment
 from app.reports import pictures

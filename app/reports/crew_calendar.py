@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from icalendar import Calendar, Event
 from sqlalchemy.orm import Session
 
-from app.core import clock, preferences
-from app.core.web import formats
+from app.core import clock, formats, preferences
 from app.work_orders.models import OrderState, WashCrew, WorkOrder
 
 LOOK_BACK = timedelta(days=60)

@@ -7,9 +7,8 @@ from zoneinfo import ZoneInfo
 from sqlalchemy.orm import Session
 
 from app.assets.models import Tower
-from app.core import clock, preferences
+from app.core import clock, formats, preferences
 from app.core.storage import Storage, get_bytes
-from app.core.web import formats
 from app.reports import pictures
 from app.work_orders import briefing, entries
 from app.work_orders.briefing import Task

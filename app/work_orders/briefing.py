@@ -14,8 +14,7 @@ from sqlalchemy.orm import Session
 from app.assets.models import String, Tower, Wash
 from app.conditions import outlook
 from app.conditions.outlook import WashCheck
-from app.core import clock, preferences
-from app.core.web import formats
+from app.core import clock, formats, preferences
 from app.work_orders import routing, safety
 from app.work_orders.methods import Method
 from app.work_orders.models import OrderItem, WorkOrder

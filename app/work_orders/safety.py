@@ -8,10 +8,9 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import Flashover, String
 from app.conditions.models import Condition
-from app.core import audit, clock, preferences
+from app.core import audit, clock, formats, preferences
 from app.core.database import actor_of
 from app.core.errors import FieldError
-from app.core.web import formats
 from app.grading.models import Assessment
 from app.recordings.models import Recording
 from app.work_orders import outages

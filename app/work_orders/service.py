@@ -15,11 +15,10 @@ from app.assets.schemas import WashIn
 from app.conditions import queries
 from app.conditions import service as conditions
 from app.conditions.models import Condition
-from app.core import audit, clock, events, preferences
+from app.core import audit, clock, events, formats, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.core.web import formats
 from app.work_orders import crews, routing, safety
 from app.work_orders.models import OPEN, UNDER_WAY, OrderItem, OrderState, Outcome, WorkOrder
 from app.work_orders.schemas import MAX_STRINGS, Completion, OrderChanges, OrderIn, WorkRules

@@ -18,14 +18,13 @@ from app.assets.schemas import (
     StringIn,
     TowerIn,
     TowerOut,
-    Why,
 )
 from app.conditions import queries
 from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.conditions.schemas import StringOut
 from app.core.database import lock
-from app.core.fields import Name, RowId
+from app.core.fields import Name, RowId, Why
 from app.core.orm import Row, fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.patches import patch_for, patched

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query
 from app.accounts.access import Crew, Planner, Viewer
 from app.assets import washes
 from app.assets.models import Wash
-from app.assets.schemas import WashIn, WashOut, Why
+from app.assets.schemas import WashIn, WashOut
 from app.conditions import service as conditions
-from app.core.fields import Moment, RowId
+from app.core.fields import Moment, RowId, Why
 from app.core.paging import Listing, Paging, page_of
 
 router = APIRouter(tags=["Washes"])

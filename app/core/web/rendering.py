@@ -13,8 +13,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2.runtime import Context
 from pydantic import BaseModel
 
+from app.core import formats
 from app.core.settings import bundled
-from app.core.web import formats
 from ml.grades import EDGES_MG_CM2, GRADES
 
 NOTICE_COOKIE = "creepage_notice"

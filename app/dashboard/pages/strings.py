@@ -7,11 +7,11 @@ from app.alarms.schemas import AlarmQuery
 from app.assets import flashovers, register, washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import Flashover, Wash
-from app.assets.schemas import WashIn, Why
+from app.assets.schemas import WashIn
 from app.conditions import outlook, queries
 from app.conditions import service as conditions
 from app.conditions.schemas import StringQuery
-from app.core.fields import RowId, validate
+from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect

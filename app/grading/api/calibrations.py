@@ -4,9 +4,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 
 from app.accounts.access import Admin, Planner, Viewer
-from app.assets.schemas import Why
 from app.conditions import service as conditions
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies

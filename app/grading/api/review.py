@@ -3,12 +3,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from app.accounts.access import Planner, Viewer
-from app.assets.schemas import Why
 from app.conditions import review_queue
 from app.conditions import service as conditions
 from app.conditions.review_queue import ReviewQuery
 from app.core.errors import NotFoundError
-from app.core.fields import Output, RowId
+from app.core.fields import Output, RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.grading import explanations, review, service

@@ -4,9 +4,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Planner, Viewer
-from app.assets.schemas import Why
 from app.conditions import service as conditions
-from app.core.fields import FileName, Input, RowId
+from app.core.fields import FileName, Input, RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Admin, Planner, Viewer
-from app.assets.schemas import Why
 from app.conditions import service as conditions
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect

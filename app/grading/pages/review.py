@@ -1,11 +1,10 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Planner, Viewer
-from app.assets.schemas import Why
 from app.conditions import review_queue
 from app.conditions import service as conditions
 from app.conditions.review_queue import ReviewQuery
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect

@@ -2,11 +2,10 @@ from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
 from app.assets.models import String
-from app.assets.schemas import Why
 from app.conditions import service as conditions
-from app.core.fields import RowId
+from app.core import formats
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
-from app.core.web import formats
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.grading import advice, swabs

@@ -4,8 +4,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, CrewOrScada, Planner, Viewer
-from app.assets.schemas import Why
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.jobs import Lane
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of

@@ -13,7 +13,7 @@ from app.alarms.models import AlarmKind
 from app.alarms.schemas import AlarmRules
 from app.core import clock, events, preferences
 from app.core.errors import TooLargeError
-from app.core.web.formats import moment
+from app.core.formats import moment
 from app.integrations.live import sensors
 from app.integrations.live.models import Block, Fragment, Sensor
 from app.integrations.live.schemas import Batch, BlockQuery, LiveSettings, Receipt

@@ -4,9 +4,8 @@ from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery, AlarmRules
 from app.assets import register
-from app.assets.schemas import Why
 from app.core import preferences
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.jobs import Job, JobState, Lane
 from app.core.orm import fetch
 from app.core.paging import Paging, page_of

@@ -12,10 +12,9 @@ from app.alarms.models import Alarm, AlarmKind
 from app.alarms.schemas import AlarmOut
 from app.assets.models import String
 from app.conditions.models import Condition, Standing
-from app.core import clock, events, preferences
+from app.core import clock, events, formats, preferences
 from app.core.database import upsert
 from app.core.events import Event
-from app.core.web import formats
 from app.integrations.push.models import (
     Channel,
     Delivery,

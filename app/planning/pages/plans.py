@@ -4,10 +4,9 @@ from fastapi import APIRouter, Response
 from sqlalchemy.orm import Session
 
 from app.accounts.access import Caller, Planner, Viewer
-from app.core import clock, preferences
+from app.core import clock, formats, preferences
 from app.core.fields import Day, RowId, validate
 from app.core.paging import Paging
-from app.core.web import formats
 from app.core.web.forms import Form, PostedForm
 from app.core.web.rendering import redirect
 from app.planning import adjustments, approval, calendar, plans, queries, staleness

@@ -4,12 +4,11 @@ from app.accounts.access import Crew, Viewer
 from app.assets import register
 from app.assets.models import String
 from app.conditions import service as conditions
-from app.core import audit
+from app.core import audit, formats
 from app.core.errors import FieldError
 from app.core.fields import RowId, validate
 from app.core.orm import fetch
 from app.core.paging import page_of
-from app.core.web import formats
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.grading import explanations

@@ -4,9 +4,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Planner, Viewer
-from app.assets.schemas import Why
 from app.core.errors import NotFoundError
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.storage import get_bytes

@@ -6,9 +6,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from app.accounts.access import Admin, Planner, Viewer
-from app.assets.schemas import Why
 from app.core import preferences
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.paging import Listing
 from app.work_orders import crews, outages, safety
 from app.work_orders.schemas import (

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Caller, Planner, Viewer
-from app.assets.schemas import Why
 from app.core import clock
-from app.core.fields import RowId, validate
+from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form, PostedForm
 from app.core.web.rendering import redirect
