@@ -18,7 +18,9 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
 
 
 def decode(data: bytes) -> str:
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
+    # Its own ranking marks symbols down, and would read UTF-8's "A→B" as "Aâ†’B".
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise InputError("This is not a text file. Save it as CSV in UTF-8 and try again.")
     return str(match)

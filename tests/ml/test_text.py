@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.text import decimal_mark, parse_number, plain_number
+from ml.text import decimal_mark, decode, parse_number, plain_number
 
 
 @given(st.integers(0, 10**10), st.integers(0, 3), st.booleans(), st.sampled_from([",.", ".,"]))
@@ -15,3 +16,12 @@ def test_a_table_reads_the_same_in_either_convention(digits, decimals, is_groupe
 def test_mixed_or_whole_numbers_show_no_decimal_mark():
     assert decimal_mark(["0,5", "0.5"]) is None
     assert decimal_mark(["12", "5.000", "a.csv"]) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("A→B", "utf-8"), ("A→B", "utf-8-sig"), ("A→B", "utf-16"), ("Côte, µA", "cp1252")],
+)
+def test_a_name_with_symbols_is_read_as_it_was_saved(name, encoding):
+    text = f"line,tower,string\n{name},T1,A\n{name},T1,B\n"
+    assert decode(text.encode(encoding)) == text
