@@ -1,10 +1,10 @@
 """Pushes live waveforms to a real server on the loopback address, and times them.
 
-    python benchmarks/live.py [--sensors 500] [--seconds 60] [--database-url URL] [--off-clock]
+    python -m benchmarks.live [--sensors 500] [--seconds 20] [--database-url URL] [--off-clock]
 
 Each sensor sends 10 s of simulated current at 5 kHz as float32, every 10 s, in real time. Then
-the same blocks go as fast as they are taken, and one five-hour window is closed and graded. The
-client shares the machine. CPU time is read from /proc, so this needs Linux.
+one five-hour window is closed and graded. The client shares the machine. CPU time is read from
+/proc, so this needs Linux.
 """
 
 import argparse
@@ -26,6 +26,7 @@ from urllib.parse import urlencode
 import httpx2
 import numpy as np
 
+from benchmarks.table import Row, print_markdown, within
 from ml.simulation.current import current_blocks_ma
 
 BLOCK_S, CONNECTIONS = 10, 16
@@ -83,28 +84,28 @@ def register(api: httpx2.Client, sensors: int) -> None:
 
 
 def stream(
-    server: Server, bodies: list[bytes], sensors: int, rounds: int, start: datetime, paced: bool
-) -> None:
+    server: Server, bodies: list[bytes], sensors: int, rounds: int, start: datetime
+) -> list[Row]:
     began_s, cpu_s, blocks = time.monotonic(), server.cpu_s(), sensors * rounds
 
     def push(number: int) -> float:
-        due_s = began_s + number * BLOCK_S / sensors * paced
+        due_s = began_s + number * BLOCK_S / sensors
         time.sleep(max(0, due_s - time.monotonic()))
         at = start + timedelta(seconds=BLOCK_S * (number // sensors))
         server.push(number % sensors, at, bodies[number % len(bodies)])
         return time.monotonic() - due_s
 
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        lags_s = list(pool.map(push, range(blocks)))
-    rate, cpu_ms = blocks / (time.monotonic() - began_s), (server.cpu_s() - cpu_s) / blocks * 1000
-    print(f"{'Real time' if paced else 'Flat out'}: {blocks} blocks, {rate:.0f} a second, ", end="")
-    print(f"{cpu_ms:.1f} ms of server CPU each; load average {os.getloadavg()[0]:.1f}")
-    if paced:
-        median, high = np.quantile(lags_s, [0.5, 0.99]) * 1000
-        print(f"  from due to answered: median {median:.0f} ms, 99th percentile {high:.0f} ms")
+        lag_s = np.quantile(list(pool.map(push, range(blocks))), 0.99)
+    cpu_ms, work = (server.cpu_s() - cpu_s) / blocks * 1000, f"{sensors} live sensors at 5 kHz"
+    return [
+        within(f"{work}: CPU a block", cpu_ms, "one core", 1000 * BLOCK_S / sensors, 1, "ms"),
+        within(f"{work}: 99th percentile of delay", lag_s, "a block's length", BLOCK_S, 1),
+    ]
 
 
-def close_window(server: Server, bodies: list[bytes], sensor: int, end: datetime) -> None:
+def close_window(server: Server, bodies: list[bytes], sensor: int, end: datetime) -> float:
+    """Gives the CPU seconds."""
     ten_minutes = b"".join(bodies[n % len(bodies)] for n in range(60))
     for step in range(30, 0, -1):
         server.push(sensor, end - timedelta(minutes=10 * step), ten_minutes)
@@ -115,31 +116,28 @@ def close_window(server: Server, bodies: list[bytes], sensor: int, end: datetime
         time.sleep(0.5)
         found = server.api.get(f"{path}/recordings").json()["items"]
         if len(found) > earlier and found[0]["assessment"]:
-            hours, size_mb = found[0]["duration_s"] / 3600, found[0]["size_bytes"] / 1e6
-            print(
-                f"A {hours:.1f} h window: {server.cpu_s() - cpu_s:.2f} s of CPU, {size_mb:.1f} MB"
-            )
-            return
+            return server.cpu_s() - cpu_s
     raise SystemExit("The window was not graded within a minute.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sensors", type=int, default=500)
-    parser.add_argument("--seconds", type=int, default=60)
-    parser.add_argument("--database-url", default="", help="of an empty database; else SQLite")
-    parser.add_argument("--off-clock", action="store_true", help="blocks that end mid-waveform")
-    options = parser.parse_args()
-    sensors, rounds = options.sensors, options.seconds // BLOCK_S
+def rows(
+    sensors: int = 500, seconds: int = 20, database_url: str = "", off_clock: bool = False
+) -> list[Row]:
     bodies = [block.astype("<f4").tobytes() for block in current_blocks_ma(0.12, 90, 610)]
-    now = datetime.now(UTC).replace(microsecond=137_000 * options.off_clock)
-    with TemporaryDirectory() as folder, serving(folder, options.database_url) as server:
+    now = datetime.now(UTC).replace(microsecond=137_000 * off_clock)
+    with TemporaryDirectory() as folder, serving(folder, database_url) as server:
         register(server.api, sensors)
-        stream(server, bodies, sensors, rounds, now, paced=True)
-        stream(server, bodies, sensors, 3, now + timedelta(seconds=BLOCK_S * rounds), paced=False)
-        for earlier in (timedelta(hours=6), timedelta()):  # The first loads the model.
-            close_window(server, bodies, sensors, now - earlier)
+        found = stream(server, bodies, sensors, seconds // BLOCK_S, now)
+        close_window(server, bodies, sensors, now - timedelta(hours=6))  # It loads the model.
+        cpu_s = close_window(server, bodies, sensors, now)
+    work = "CPU to close and grade a sensor's 5-hour window, hourly"
+    return [*found, within(work, cpu_s, f"one core among {sensors}", 3600 / sensors, 1)]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--sensors", type=int)
+    parser.add_argument("--seconds", type=int)
+    parser.add_argument("--database-url", help="of an empty database; else SQLite")
+    parser.add_argument("--off-clock", action="store_true", help="blocks that end mid-waveform")
+    print_markdown(rows(**vars(parser.parse_args())))

@@ -1,7 +1,7 @@
 """How good and how quick the planner is, on made-up networks.
 
-    python -m benchmarks.planning small [CASES]     against the exact optimum
-    python -m benchmarks.planning large [STRINGS]   from the database and back, on SQLite
+    python -m benchmarks.planning [CASES]   against the exact optimum
+    python -m benchmarks planning           100,000 strings, from the database and back
 
 The optimum comes from dynamic programming over every subset of towers. It shares no code with
 the planner: it has its own distances, rules and costs.
@@ -13,30 +13,26 @@ import random
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing
 from datetime import date, timedelta
-from zoneinfo import ZoneInfo
+from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
 
 from app.assets.models import Circuit, Line, String, Tower
 from app.assets.names import name_key
-from app.conditions import queries
 from app.conditions.models import Condition
-from app.conditions.schemas import StringOut, StringQuery
 from app.core import clock
-from app.core.exports import TableFormat, write_table
-from app.core.settings import Settings
-from app.planning import approval, inputs, plans, staleness
-from app.planning.schemas import PlanApproval, PlanIn
+from app.planning import inputs, plans
+from app.planning.schemas import PlanIn
 from app.planning.solver.planner import plan
 from app.planning.solver.problem import Isolation, Need, Place, Problem, Team
-from app.reports import lists
 from app.work_orders import crews, outages
 from app.work_orders.methods import Method
 from app.work_orders.schemas import CrewIn, OutageIn
-from cli.wiring import open_site
+from benchmarks.large_sites import open_site
+from benchmarks.table import linear
 from workers.planning import solve
 
 MONDAY = date(2027, 3, 1)
@@ -197,45 +193,24 @@ def fill(db, strings, crew_count, today):
         outages.add(db, OutageIn(line=line["name"], circuit="1", **days))
 
 
-@contextmanager
-def timed(name):
-    wall, cpu = time.monotonic(), time.process_time()
-    yield
-    spent = f"{time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
-    print(f"{name}: {spent}", flush=True)
-
-
-def _listed_strings(db, query):
-    return queries.search(db, query).listing(StringOut.of)
-
-
-def large(strings=100_000, crew_count=100):
-    with tempfile.TemporaryDirectory() as folder:
-        site = open_site(Settings(data_dir=folder, database_url=None, storage_url=None))
-        today = clock.now().date()
+def _plan_s(strings, crew_count):
+    with tempfile.TemporaryDirectory() as folder, closing(open_site(Path(folder))) as site:
         with site.write() as db:
-            fill(db, strings, crew_count, today)
+            fill(db, strings, crew_count, clock.now().date())
             wanted = plans.request(db, PlanIn())
-        with timed(f"plan {strings:,} due strings for {crew_count} crews"):
-            with timed("  read"), site.write() as db:
-                task = inputs.gather(db, wanted.first_day, wanted.last_day)
-            with timed("  solve"):
-                schedule, surveys = solve(task, site.storage, lambda share: None)
-            with timed("  store"), site.write() as db:
-                plans.store(db, db.merge(wanted), task, schedule, surveys)
-        print(plans.summarise(task, schedule))
-        with timed("look for changes"), site.read() as db:
-            staleness.changes(db, plans.latest(db))
-        with timed("approve the first day"), site.write() as db:
-            done = approval.approve(db, wanted.id, PlanApproval(through=schedule.routes[0].day))
-        print(f"  {len(done.order_ids)} orders")
-        with timed("export the strings as CSV"):
-            columns = lists.columns(StringOut)
-            found = lists.every(site, StringQuery(), _listed_strings)
-            rows = ([lists.cell(each, path) for path in columns.values()] for each in found)
-            write_table(list(columns), rows, TableFormat.CSV, ZoneInfo("UTC"))
-        site.close()
+        started = time.perf_counter()
+        with site.write() as db:
+            task = inputs.gather(db, wanted.first_day, wanted.last_day)
+        schedule, surveys = solve(task, site.storage, lambda share: None)
+        with site.write() as db:
+            plans.store(db, db.merge(wanted), task, schedule, surveys)
+        return time.perf_counter() - started
+
+
+def rows(strings=100_000, crew_count=100):
+    work = f"Plan {strings:,} due strings for {crew_count} crews"
+    return [linear(work, _plan_s(strings, crew_count), _plan_s(strings // 10, crew_count // 10))]
 
 
 if __name__ == "__main__":
-    {"small": small, "large": large}[sys.argv[1]](*map(int, sys.argv[2:]))
+    small(*map(int, sys.argv[1:]))

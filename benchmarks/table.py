@@ -30,6 +30,10 @@ def within(
     return Row(work, cost, f"{baseline}, {against}", ratio, f"at most {times:g}×", ratio <= times)
 
 
+def linear(work: str, ours_s: float, tenth_s: float) -> Row:
+    return within(work, ours_s, "a tenth of the size", tenth_s, 10)
+
+
 def print_markdown(rows: Iterable[Row]) -> None:
     print("| Work | Creepage | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     for row in rows:

@@ -1,0 +1,108 @@
+"""Every page and API call that reads, found from the routers, and the commonest that write."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from itertools import count
+
+import httpx2
+import sqlalchemy as sa
+
+from app import main
+from app.core import clock
+from app.core.site import Site
+from tests.support import files
+from tests.support.sites import Utility
+
+WHOLE_SITE_FILES = re.compile(r"/exports/.*\.csv|/assets/export|/reports/|/points\.csv")
+"""These grow with the site, as they must, and are measured as bulk work."""
+FILTERED = (
+    *(
+        f"{prefix}/strings?{query}"
+        for prefix in ("", "/api/v1")
+        for query in (
+            *("order=register", "order=worst", "order=due", "line=Coast", "tower=T2"),
+            *("grade=IV", "grade=I&order=due", "status=inconclusive", "has_grade=false"),
+            *("conflict=true", "postponed=true", "needs_inspection=true", "trusted=true"),
+            *("search=Coast+T2", "search=nowhere", "external_ref=none"),
+        )
+    ),
+    *(f"/search?q={words}" for words in ("Coast", "T2", "Coast+T2+A", "nowhere")),
+    *(f"/api/v1/scada/points?level={level}" for level in ("string", "tower", "line")),
+    *(f"/api/v1/alarms?{query}" for query in ("active=true", "active=true&order=gravest")),
+    *(f"/api/v1/recordings?{query}" for query in ("state=failed", "state=done", "string_id=1")),
+    *(f"/api/v1/{name}?string_id=1" for name in ("washes", "swabs")),
+    "/api/v1/review?doubt=conflict",
+    "/api/v1/work-orders?state=done",
+    "/admin/jobs?state=failed",
+)
+Call = Callable[[], httpx2.Response]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    queries: int
+    status: int
+
+
+def paths() -> list[str]:
+    """Each id is 1. A path that needs a secret or a file's name is left out."""
+    groups = (("/api/v1", main.API), ("", main.PAGES + main.AT_THE_ROOT))
+    found = (
+        re.sub(r"{\w+_id}", "1", prefix + route.path).replace("{form}", "csv")
+        for prefix, modules in groups
+        for module in modules
+        for route in module.router.routes
+        if "GET" in route.methods
+    )
+    return [path for path in found if "{" not in path and not WHOLE_SITE_FILES.search(path)]
+
+
+def reads(utility: Utility) -> dict[str, Call]:
+    get = partial(utility.admin.get, follow_redirects=False)
+    return {path: partial(get, path) for path in (*paths(), *FILTERED)}
+
+
+def writes(utility: Utility) -> dict[str, Call]:
+    api, turns, now = utility.api, count(), clock.now()
+    string = utility.get("/strings/1")
+    place = {name: string[name] for name in ("line", "tower", "string")}
+    clip = files.uv_csv(0.05)
+
+    def earlier() -> str:
+        return (now - timedelta(days=30, minutes=next(turns))).isoformat()
+
+    return {
+        "upload": lambda: utility.upload(clip + b"\n" * next(turns), **place),
+        "wash": lambda: api.post("/strings/1/washes", json={"washed_at": earlier()}),
+        "swab": lambda: api.post(
+            "/strings/1/swabs", json={"taken_at": earlier(), "esdd_mg_cm2": 0.05}
+        ),
+        "correction": lambda: api.patch(
+            "/recordings/1", json={"humidity_pct": 80 + next(turns) % 9, "why": "Misread"}
+        ),
+    }
+
+
+@contextmanager
+def _counting(site: Site) -> Iterator[list[str]]:
+    statements: list[str] = []
+
+    def note(connection: object, cursor: object, statement: str, *details: object) -> None:
+        statements.append(statement)
+
+    sa.event.listen(site.database.engine, "before_cursor_execute", note)
+    yield statements
+    sa.event.remove(site.database.engine, "before_cursor_execute", note)
+
+
+def cost(site: Site, call: Call) -> Cost:
+    with _counting(site) as statements:
+        began = time.perf_counter()
+        status = call().status_code
+        return Cost(time.perf_counter() - began, len(statements), status)

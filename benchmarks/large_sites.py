@@ -1,0 +1,175 @@
+"""Sites of any size, made by copying the demo's simulated utility with set-based SQL.
+
+A district is the demo's network with longer lines: just over 1,000 strings, with ten assessments a
+string. Larger sites are more districts. All share the weather, the setups and the stored files.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from threading import Event
+
+import sqlalchemy as sa
+
+from app.assets.models import String
+from app.conditions import service as conditions
+from app.core import clock
+from app.core.database import Database
+from app.core.jobs import Job, JobState, Lane
+from app.core.orm import Base
+from app.core.schema import altering
+from app.core.settings import Settings
+from app.core.site import Site
+from app.dashboard import tallies
+from app.planning import plans
+from cli import wiring
+from tests.support.live import serving
+from tests.support.servers import wait_for
+from workers.child import Child
+from workers.execution import Slot
+
+TABLES = Base.metadata.tables
+EVIDENCE = ("recordings", "measurements", "assessments")
+BY_TOWER = (*EVIDENCE, "towers", "strings", "conditions", "savings", "washes", "flashovers")
+BY_TOWER += ("alarms", "work_orders", "order_items", "order_entries", "flights", "clips")
+BY_TOWER += ("audit_entries", "events")
+BY_DISTRICT = (*BY_TOWER, "lines", "circuits", "swabs", "sensors", "crews", "outages")
+BY_DISTRICT += ("reference_strings", "zone_estimates", "plan_routes", "plan_items", "plan_surveys")
+STRINGS_A_DISTRICT, ASSESSMENTS_A_STRING = 1000, 10
+
+
+def open_site(folder: Path, database_url: str | None = None) -> Site:
+    places = {"database_url": database_url, "broker_url": None, "storage_url": None}
+    return wiring.open_site(Settings(data_dir=folder, **places))
+
+
+def run_jobs(site: Site, child: Child) -> None:
+    for lane in (Lane.QUICK, Lane.HEAVY, Lane.QUICK):
+        Slot(site, lane, child, Event()).drain()
+
+
+@contextmanager
+def _unchecked(database: Database) -> Iterator[sa.Connection]:
+    """Without foreign key checks, since recordings and assessments point at each other."""
+    with altering(database) as connection:
+        on_postgres = connection.dialect.name == "postgresql"
+        unchecking = "SET LOCAL session_replication_role = replica"
+        connection.exec_driver_sql(unchecking if on_postgres else "PRAGMA cache_size = -1000000")
+        yield connection
+        for table in TABLES.values() if on_postgres else ():
+            if (key := table.autoincrement_column) is not None:
+                sequence = sa.func.pg_get_serial_sequence(table.name, key.name)
+                connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(key))))
+
+
+def _highest(connection: sa.Connection, column: sa.Column) -> int:
+    return connection.scalar(sa.select(sa.func.max(column))) or 0
+
+
+def _copy(connection: sa.Connection, names: Collection[str], times: int) -> None:
+    """Add `times - 1` copies of these tables' rows. A copy's rows point at each other."""
+    numbers = sa.select(sa.literal_column("1").label("n")).cte(recursive=True, nesting=True)
+    numbers = numbers.union_all(sa.select(numbers.c.n + 1).where(numbers.c.n < times - 1))
+    numbers = sa.select(numbers.c.n).subquery()
+    n, as_text = numbers.c.n, sa.cast(numbers.c.n, sa.Text)
+    spans = {
+        name: _highest(connection, TABLES[name].c.id) for name in names if "id" in TABLES[name].c
+    }
+    spans["conditions"] = spans["strings"]
+    renamed = ("lines", "crews", "sensors") if "lines" in names else ("towers",)
+    suffix = (" " if "lines" in names else "-") + as_text
+
+    def copied(column: sa.Column) -> sa.ColumnElement:
+        table, name = column.table.name, column.name
+        target = next((key.column.table.name for key in column.foreign_keys), None)
+        if span := spans.get(table if name == "id" else target):
+            return column + n * span
+        if name == "position" and table.startswith("plan_"):
+            return column + n * (_highest(connection, column) + 1)
+        if name == "name_key" and table in renamed:
+            return sa.func.replace(column, "\t", suffix + "\t").concat(suffix)
+        if name == "tag" or (name == "name" and table in renamed):
+            return column + suffix
+        if name in ("zone", "crew") and "lines" in names:
+            return column + suffix
+        if name == "longitude":
+            return column + n * 0.002
+        return column
+
+    for table in (TABLES[name] for name in names if times > 1):
+        rows = sa.select(*map(copied, table.c)).select_from(numbers.join(table, sa.true()))
+        connection.execute(
+            table.insert().from_select(table.c, rows.order_by(n, *table.primary_key))
+        )
+
+
+def _count(connection: sa.Connection, name: str) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(TABLES[name]))
+
+
+def _lend_recordings(connection: sa.Connection) -> None:
+    """The strings with the fewest recordings each get copies from one of those with the most."""
+    recordings = TABLES["recordings"]
+    filmed = sa.select(String.id).outerjoin(recordings).group_by(String.id)
+    ranked = connection.scalars(filmed.order_by(sa.func.count(recordings.c.id), String.id)).all()
+    few = max(1, len(ranked) // 10)
+    lent = dict(zip(ranked[-few:], ranked, strict=False))
+    spans = {f"{name[:-1]}_id": _highest(connection, TABLES[name].c.id) for name in EVIDENCE}
+    ids = connection.scalars(sa.select(recordings.c.id).where(recordings.c.string_id.in_(lent)))
+    ids = ids.all()
+    for table in (TABLES[name] for name in EVIDENCE):
+        shifts = spans | {"id": spans[f"{table.name[:-1]}_id"]}
+        columns = {c.name: c + shifts[c.name] if c.name in shifts else c for c in table.c}
+        if table is recordings:
+            columns["string_id"] = sa.case(lent, value=table.c.string_id)
+        rows = sa.select(*columns.values()).where(table.c.get("recording_id", table.c.id).in_(ids))
+        connection.execute(table.insert().from_select(table.c, rows))
+
+
+def _is_settled(site: Site) -> bool:
+    with site.read() as db:
+        busy = (Job.state == JobState.RUNNING) | (Job.state == JobState.QUEUED)
+        is_busy = db.scalar(sa.select(Job.id).where(busy, Job.run_after <= clock.now()).limit(1))
+        return bool(plans.latest(db)) and not is_busy
+
+
+def build_district(parent: Path) -> Path:
+    """Gives its data folder."""
+    with serving(parent, "demo"), closing(open_site(folder := parent / "data" / "demo")) as site:
+        wait_for(lambda: _is_settled(site), "the demo's jobs", 600)
+    with closing(open_site(folder)) as site, closing(Child(site.settings, warm=False)) as child:
+        with _unchecked(site.database) as connection:
+            strings = _count(connection, "strings")
+            while _count(connection, "assessments") < ASSESSMENTS_A_STRING * strings:
+                _lend_recordings(connection)
+        with site.write() as db:
+            conditions.refresh_all(db)
+        run_jobs(site, child)
+        with _unchecked(site.database) as connection:
+            _copy(connection, BY_TOWER, math.ceil(STRINGS_A_DISTRICT / strings))
+    return folder
+
+
+def multiply(site: Site, times: int) -> None:
+    with _unchecked(site.database) as connection:
+        _copy(connection, BY_DISTRICT, times)
+    with site.write() as db:
+        if db.get_bind().dialect.name == "postgresql":
+            db.execute(sa.text("ANALYZE"))  # As autovacuum would have, on a site that grew.
+        tallies.recount(db)
+
+
+def build(district: Path, database_url: str, strings: int) -> Site:
+    """In an empty database, with at least this many strings and the district's stored files."""
+    site = open_site(district, database_url)
+    with (
+        closing(open_site(district)) as source,
+        source.read() as db,
+        _unchecked(site.database) as connection,
+    ):
+        for table in TABLES.values():
+            if rows := db.execute(table.select()).mappings().all():
+                connection.execute(table.insert(), rows)
+    multiply(site, math.ceil(strings / STRINGS_A_DISTRICT))
+    return site
