@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from app.assets.models import String
 from app.conditions import service as conditions
 from app.core import clock
-from app.core.database import Database
+from app.core.database import Database, survey_tables
 from app.core.jobs import Job, JobState, Lane
 from app.core.orm import Base
 from app.core.schema import altering
@@ -154,9 +154,11 @@ def build_district(parent: Path) -> Path:
 def multiply(site: Site, times: int) -> None:
     with _unchecked(site.database) as connection:
         _copy(connection, BY_DISTRICT, times)
+    if (engine := site.database.engine).dialect.name == "postgresql":
+        with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")  # As it would have, on a site that grew.
     with site.write() as db:
-        if db.get_bind().dialect.name == "postgresql":
-            db.execute(sa.text("ANALYZE"))  # As autovacuum would have, on a site that grew.
+        survey_tables(db)
         tallies.recount(db)
 
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts import sessions
 from app.core import clock, errands, idempotency, jobs
+from app.core.database import survey_tables
 from app.core.jobs import Job
 from app.dashboard import tallies
 from app.grading import calibrations, quiet_clips, regrading
@@ -68,5 +69,6 @@ KINDS: dict[str, Computation[Any, Any] | Chore | Errand[Any]] = {
     tallies.JOB: Chore(
         lambda db, job: tallies.recount(db), when=Watch(tallies.is_outdated, jobs.Lane.HEAVY)
     ),
+    "survey_tables": Chore(lambda db, job: survey_tables(db), every=timedelta(hours=1)),
     "tidy_up": Chore(_tidy_up, every=timedelta(hours=6)),
 }

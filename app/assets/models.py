@@ -74,7 +74,15 @@ class Tower(Tagged, Base):
 
 class String(Tagged, Base):
     __tablename__ = "strings"
-    __table_args__ = (sa.UniqueConstraint("tower_id", "name_key"),)
+    __table_args__ = (
+        sa.UniqueConstraint("tower_id", "name_key"),
+        sa.Index(
+            "ix_strings_retired",
+            "id",
+            sqlite_where=sa.text("retired_at IS NOT NULL"),
+            postgresql_where=sa.text("retired_at IS NOT NULL"),
+        ),
+    )
 
     tower_id: Mapped[int] = mapped_column(sa.ForeignKey("towers.id"))
     circuit_id: Mapped[int | None] = mapped_column(sa.ForeignKey("circuits.id"), index=True)
@@ -95,6 +103,10 @@ class String(Tagged, Base):
     @property
     def label(self) -> str:
         return f"{self.tower.label} · {self.name}"
+
+
+RETIRED = sa.select(String.id).where(String.retired_at.is_not(None)).correlate(None)
+"""For counting, where a join to every string would cost more than the count."""
 
 
 class Wash(Base):

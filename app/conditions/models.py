@@ -27,6 +27,8 @@ class Condition(Base):
     __table_args__ = (
         sa.Index(None, "rank", "string_id"),
         sa.Index(None, "due_on", "rank", "string_id"),
+        sa.Index(None, "grade", "rank", "string_id"),
+        sa.Index(None, "status", "rank", "string_id"),
         sa.Index(None, "inspect_on", "string_id"),
         sa.Index(None, "conflict", "string_id"),
     )

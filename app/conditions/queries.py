@@ -1,12 +1,12 @@
 """Strings with their conditions, for lists."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, contains_eager
 
-from app.assets.models import Line, String, Tower
+from app.assets.models import RETIRED, Line, String, Tower
 from app.assets.names import name_key
 from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
@@ -51,15 +51,33 @@ def matching(query: StringQuery) -> sa.Select[Condition]:
     if query.external_ref:
         found = found.where(String.external_ref == query.external_ref)
     if query.search:
-        found = found.where(named_by(query.search, Line.name_key, Tower.name_key, String.name_key))
+        named = named_by(query.search, Line.name_key, Tower.name_key, String.name_key)
+        if query.order != "register":  # Names are read far faster in their own order.
+            ids = sa.select(String.id).join(String.tower).join(Tower.line).where(named)
+            named = Condition.string_id.in_(ids.correlate(None))
+        found = found.where(named)
+    return found.where(*_on_condition(query))
+
+
+def _on_condition(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
     for name in ("grade", "status", "needs_inspection", *FLAGS):
         if (wanted := getattr(query, name)) is not None:
-            found = found.where(getattr(Condition, name) == wanted)
+            yield getattr(Condition, name) == wanted
     if query.has_grade is not None:
-        found = found.where(Condition.grade.is_not(None) == query.has_grade)
+        yield Condition.grade.is_not(None) if query.has_grade else Condition.grade.is_(None)
     if query.due_by:
-        found = found.where(Condition.due_on <= query.due_by)
-    return found.where(Condition.due_on.is_not(None)) if query.order == "due" else found
+        yield Condition.due_on <= query.due_by
+    if query.order == "due":
+        yield Condition.due_on.is_not(None)
+
+
+def count(db: Session, query: StringQuery, *only: sa.ColumnElement[bool]) -> int:
+    counting = sa.select(sa.func.count())
+    if query.line or query.tower or query.external_ref or query.search:
+        counting = counting.select_from(matching(query).where(*only).subquery())
+    else:
+        counting = counting.where(Condition.string_id.not_in(RETIRED), *_on_condition(query), *only)
+    return db.execute(counting).scalar_one()
 
 
 def search(db: Session, query: StringQuery) -> Page[Condition]:

@@ -11,7 +11,7 @@ from app.conditions import cases, rows, savings, zones
 from app.conditions.cases import Member, Setting
 from app.conditions.models import Condition, Standing, ZoneEstimate
 from app.core import clock, events, jobs, preferences
-from app.core.database import lock
+from app.core.database import lock, survey_tables
 from app.grading import standing
 from ml.forecast import inspections
 from ml.forecast.judgement import judge_tower
@@ -35,6 +35,7 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
         return
     lock(db, LOCK)
     _add_missing_rows(db, sa.true())
+    survey_tables(db)
     _queue(db, ids)
     # The change may have withdrawn evidence, and a postponement must not wait for a worker.
     if db.scalar(sa.select(Condition.string_id).where(Condition.postponed).limit(1)):

@@ -4,6 +4,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime, timedelta
 from threading import RLock
 from typing import Any
 
@@ -16,6 +17,7 @@ from app.core.settings import Settings
 SYSTEM = "Creepage"
 SQLITE_WAIT_S = 60
 SERIALIZATION_FAILURE, DEADLOCK = "40001", "40P01"
+SQLITE_MAPPED_BYTES = 2_000_000_000
 
 
 class Database:
@@ -27,13 +29,7 @@ class Database:
             # SQLite's own wait for a lock polls, so writers in one process queue here instead.
             self._turn = RLock()
         else:
-            self.engine = sa.create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                pool_size=10,
-                connect_args={"connect_timeout": 10},
-                hide_parameters=True,
-            )
+            self.engine = _postgres_engine(url)
             self._turn = nullcontext()
         self._writer = self.engine.execution_options(writing=True)
 
@@ -85,6 +81,27 @@ def is_collision(error: sa.exc.OperationalError) -> bool:
     return getattr(error.orig, "sqlstate", None) in (SERIALIZATION_FAILURE, DEADLOCK)
 
 
+def survey_tables(db: Session | sa.Connection) -> None:
+    """Tell SQLite's planner how large the tables are, as autovacuum does for PostgreSQL.
+
+    Without this it may read all of a setup's recordings once for each swab. It takes milliseconds.
+    """
+    connection = db.connection() if isinstance(db, Session) else db
+    if connection.dialect.name == "sqlite":
+        # Other connections read the new figures only if the schema has changed.
+        for step in ("DROP TABLE IF EXISTS sqlite_stat1", "PRAGMA analysis_limit=2000", "ANALYZE"):
+            connection.exec_driver_sql(step)
+
+
+def days_later(
+    db: Session, at: sa.SQLColumnExpression[datetime], days: int
+) -> sa.ColumnElement[Any]:
+    """To within a second, or an hour across a change of the clocks."""
+    if db.get_bind().dialect.name == "postgresql":
+        return at + sa.literal(timedelta(days=days), sa.Interval())
+    return sa.func.datetime(at, f"{days} days")
+
+
 def upsert(
     db: Session,
     table: type[DeclarativeBase],
@@ -98,6 +115,24 @@ def upsert(
     if rows:
         merging = insert.on_conflict_do_update(index_elements=key, set_=changes(insert.excluded))
         db.connection().execute(merging, rows)
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        pool_size=10,
+        connect_args={"connect_timeout": 10},
+        hide_parameters=True,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, record: Any) -> None:
+        # The defaults suit spinning disks and long reports: they scan whole tables for a page.
+        connection.execute("SET random_page_cost = 1.1; SET jit = off")
+        connection.commit()
+
+    return engine
 
 
 def _wal_is_safe(version: tuple[int, int, int]) -> bool:
@@ -120,6 +155,8 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys=ON")
         # A writer that spills its cache shuts readers out until it commits.
         connection.execute("PRAGMA cache_spill=OFF")
+        # Reads then use the system's cache, not a small one that each write by another empties.
+        connection.execute(f"PRAGMA mmap_size={SQLITE_MAPPED_BYTES}")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:

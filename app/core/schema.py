@@ -9,7 +9,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.orm import Session
 
-from app.core.database import Database, lock
+from app.core.database import Database, lock, survey_tables
 from app.core.settings import bundled
 from ml.errors import InputError
 
@@ -49,3 +49,4 @@ def upgrade(connection: sa.Connection, revision: str = "head") -> None:
 def migrate(database: Database) -> None:
     with altering(database) as connection:
         upgrade(connection)
+        survey_tables(connection)

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import String
+from app.assets.models import RETIRED
 from app.conditions import review_queue, savings
 from app.conditions.models import Condition
 from app.core import clock, events, preferences
@@ -38,8 +38,7 @@ class Figures(Output):
 def _count(db: Session) -> Figures:
     groups = db.execute(
         sa.select(Condition.grade, Condition.trusted, sa.func.count())
-        .join(Condition.string)
-        .where(String.retired_at.is_(None))
+        .where(Condition.string_id.not_in(RETIRED))
         .group_by(Condition.grade, Condition.trusted)
     ).all()
     return Figures(

@@ -106,8 +106,8 @@ def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Take]:
     )
     newest: dict[int, Take] = {}
     for take in takes.fetch(db, recent.limit(MAX_RECORDINGS)):
-        if take.fault is None and _place(take):
-            newest.setdefault(take.string_id, take)
+        if take.string_id not in newest and take.fault is None and _place(take):
+            newest[take.string_id] = take
     return list(newest.values())
 
 

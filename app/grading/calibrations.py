@@ -56,15 +56,18 @@ def in_use(db: Session, setup_id: int | None) -> dict[MeasurementKind, StoredMod
 
 def kinds_of(db: Session, setup: Setup) -> list[MeasurementKind]:
     """What it has recorded or been calibrated for, or else what its instrument usually gives."""
-    recorded = sa.select(Recording.id).join(Measurement, Measurement.id == Recording.measurement_id)
-    recorded = recorded.where(Recording.setup_id == setup.id)
     trained = set(db.scalars(sa.select(Calibration.kind).filter_by(setup_id=setup.id)))
-    kinds = [
-        kind
-        for kind in MeasurementKind
-        if kind in trained or db.scalar(recorded.where(Measurement.kind == kind).limit(1))
-    ]
     is_camera = setup.instrument is Instrument.CAMERA
+    its_own = Recording.setup_id == setup.id, Recording.measurement_id == Measurement.id
+
+    def has_recorded(kind: MeasurementKind) -> bool:
+        of_kind = sa.select(Measurement.id).where(Measurement.kind == kind).limit(1)
+        if is_camera and kind is not MeasurementKind.UV:
+            # Looked for among the currents, which are fewer than a camera's clips.
+            return bool(db.scalar(of_kind.where(sa.exists().where(*its_own))))
+        return bool(db.scalar(of_kind.where(*its_own)))
+
+    kinds = [kind for kind in MeasurementKind if kind in trained or has_recorded(kind)]
     return kinds or [MeasurementKind.UV if is_camera else MeasurementKind.WAVEFORM]
 
 

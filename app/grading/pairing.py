@@ -8,6 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.core.database import days_later
 from app.core.fields import CLOCK_TOLERANCE
 from app.grading import takes, visits
 from app.grading.models import Swab
@@ -18,7 +19,6 @@ from ml.measurement import MeasurementKind
 
 NEAREST = 4
 """How many of a swab's recordings train or test a model. A live sensor gives one an hour."""
-VISITS_A_QUERY = 250
 FLAWS = {
     Flaw.TOP_ONLY: "Only the top was swabbed, and the underside is usually dirtier. Add its swab.",
     Flaw.WIPED_BEFORE: "An earlier swab took the deposit off this disc. Swab another disc.",
@@ -36,7 +36,7 @@ class Match:
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> list[Match]:
-    return _matches(db, string_ids, takes.select())
+    return _matches(db, string_ids)
 
 
 def of_setup(db: Session, setup_id: int, kind: MeasurementKind) -> list[Match]:
@@ -45,24 +45,22 @@ def of_setup(db: Session, setup_id: int, kind: MeasurementKind) -> list[Match]:
         Recording.string_id == Swab.string_id, Recording.setup_id == setup_id
     )
     swabbed = sa.select(Swab.string_id).where(recorded).correlate(None)
-    among = takes.select().where(Recording.setup_id == setup_id, Measurement.kind == kind)
-    return _matches(db, swabbed, among)
+    return _matches(db, swabbed, Recording.setup_id == setup_id, Measurement.kind == kind)
 
 
-def _matches(db: Session, string_ids: visits.StringIds, among: takes.Query) -> list[Match]:
+def _matches(
+    db: Session, string_ids: visits.StringIds, *only: sa.ColumnElement[bool]
+) -> list[Match]:
     washes = visits.washes_of(db, string_ids)
     climbs = visits.of_strings(db, string_ids, washes)
     near: dict[int, dict[int, Take]] = defaultdict(dict)
-    for start in range(0, len(climbs), VISITS_A_QUERY):
-        spans = (
-            sa.and_(
-                Recording.string_id == visit.string_id,
-                Recording.captured_at.between(visit.at - CLOSE_IN_TIME, visit.at + DAY),
-            )
-            for visit in climbs[start : start + VISITS_A_QUERY]
-        )
-        for take in takes.fetch(db, among.where(sa.or_(*spans))):
-            near[take.string_id][take.recording_id] = take
+    # With a day to spare on each side. The exact span is applied below.
+    span = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
+    close = sa.select(Recording.id).join(Swab, Swab.string_id == Recording.string_id)
+    close = close.where(Swab.string_id.in_(string_ids), Recording.captured_at.between(*span))
+    wanted = takes.select().where(Recording.id.in_(close.correlate(None)), *only)
+    for take in takes.fetch(db, wanted) if climbs else ():
+        near[take.string_id][take.recording_id] = take
     cleanings = Cleanings(db, [take for each in near.values() for take in each.values()], washes)
     matches: list[Match] = []
     previous: dict[int, datetime] = {}

@@ -84,7 +84,7 @@ def select() -> Query:
 def fetch(db: Session, query: Query) -> list[Take]:
     split = -len(CIRCUMSTANCES)
     rows: list[Sequence[Any]] = [
-        (*row[:split], Circumstances._make(row[split:])) for row in db.execute(query)
+        (*row[:split], Circumstances._make(row[split:])) for row in db.execute(query).all()
     ]
     return [Take(*row) for row in rows]
 

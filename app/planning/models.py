@@ -86,7 +86,7 @@ class PlanItem(Base):
     awaits_approval: Mapped[bool]
 
     condition: Mapped[Condition] = relationship(lazy="joined", innerjoin=True)
-    route: Mapped[PlanRoute | None] = relationship(lazy="joined")
+    route: Mapped[PlanRoute | None] = relationship(lazy="selectin")
 
 
 class PlanSurvey(Base):

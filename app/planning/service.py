@@ -22,4 +22,4 @@ def schedule(db: Session, by: date, paging: Paging) -> Page[Condition]:
 
 
 def due_count(db: Session, by: date) -> int:
-    return db.execute(sa.select(sa.func.count()).select_from(_due(by).subquery())).scalar_one()
+    return queries.count(db, StringQuery(due_by=by), Condition.string_id.not_in(ON_ORDER))

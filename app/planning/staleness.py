@@ -1,9 +1,13 @@
 """What has changed since a plan was made, among the days that are still to approve."""
 
+import heapq
+from itertools import chain
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import String
+from app.assets import register
+from app.assets.models import RETIRED, String
 from app.conditions.models import Condition
 from app.core import clock, formats, preferences
 from app.planning import inputs
@@ -25,12 +29,14 @@ def changes(db: Session, plan: Plan) -> Changes:
         if rows
     ]
     sentences += _lost_days(db, plan)
-    worst = sorted({row for rows in strings.values() for row in rows}, key=lambda r: (-r[1], r[0]))
+    risks = dict(sorted(chain.from_iterable(strings.values())))
+    worst = heapq.nlargest(EXAMPLES, risks, key=risks.__getitem__)
     # Risk drifts from day to day, but a hazard adds tens: the planner must see that afresh.
-    seen = [(string_id, risk // 5) for string_id, risk in sorted(worst)]
+    seen = [(string_id, risk // 5) for string_id, risk in risks.items()]
+    labels = register.labels(db, worst)
     return Changes(
         sentences=sentences,
-        examples=[db.get_one(String, string_id).label for string_id, _ in worst[:EXAMPLES]],
+        examples=[labels[string_id] for string_id in worst],
         token=inputs.digest([plan.id, sentences, now, seen]) if sentences else None,
     )
 
@@ -50,7 +56,8 @@ def _changed_strings(db: Session, plan: Plan) -> dict[str, list[tuple[int, float
         PlanItem.awaits_approval != safety.awaits_approval(db).self_group(),
         String.retired_at.is_not(None),
     )
-    unplanned = inputs.in_service(Condition.string_id, Condition.risk).where(
+    unplanned = sa.select(Condition.string_id, Condition.risk).where(
+        Condition.string_id.not_in(RETIRED),
         Condition.due_on <= plan.last_day,
         Condition.string_id.not_in(ON_ORDER),
         ~waiting.where(PlanItem.string_id == Condition.string_id).exists(),
@@ -60,7 +67,10 @@ def _changed_strings(db: Session, plan: Plan) -> dict[str, list[tuple[int, float
         "new evidence or a new due date": judged.where(differs),
         "gone on another order": judged.where(PlanItem.string_id.in_(ON_ORDER)),
     }
-    return {what: [(*row,) for row in db.execute(query)] for what, query in queries.items()}
+    return {
+        what: [(row[0], row[1]) for row in db.connection().execute(query).all()]
+        for what, query in queries.items()
+    }
 
 
 def _lost_days(db: Session, plan: Plan) -> list[str]:

@@ -69,7 +69,7 @@ class Measurement(Base):
 
     id: Mapped[Key]
     recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
-    kind: Mapped[MeasurementKind]
+    kind: Mapped[MeasurementKind] = mapped_column(index=True)
     storage_key: Mapped[str] = mapped_column(index=True)
     options: Mapped[dict[str, str]]
     """The reading options that were given."""
@@ -117,7 +117,11 @@ class Flight(Base):
 
 class Recording(Base):
     __tablename__ = "recordings"
-    __table_args__ = (sa.Index(None, "string_id", "captured_at"), sa.Index(None, "state", "id"))
+    __table_args__ = (
+        sa.Index(None, "string_id", "captured_at"),
+        sa.Index(None, "setup_id", "captured_at"),
+        sa.Index(None, "state", "id"),
+    )
 
     id: Mapped[Key]
     string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))

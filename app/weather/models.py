@@ -30,7 +30,7 @@ class StationLink(Base):
     tower_id: Mapped[int | None] = mapped_column(sa.ForeignKey("towers.id"))
 
     line: Mapped[Line] = relationship(lazy="joined", innerjoin=True)
-    tower: Mapped[Tower | None] = relationship(lazy="joined")
+    tower: Mapped[Tower | None] = relationship(lazy="selectin")
 
 
 class WeatherHour(Base):

@@ -28,21 +28,23 @@ def stations_of(db: Session, tower_ids: Collection[int] | None = None) -> dict[i
         return {}
     links = sa.select(StationLink.line_id, StationLink.tower_id, StationLink.station_id)
     linked = {(line_id, tower_id): station for line_id, tower_id, station in db.execute(links)}
-    placed = [station for station in stations if station.latitude is not None]
-    latitudes, longitudes = (np.array([station[at] for station in placed]) for at in (1, 2))
-    towers = sa.select(Tower.id, Tower.line_id, Tower.latitude, Tower.longitude)
-    found = {}
-    for tower_id, line_id, latitude, longitude in db.execute(
-        towers if tower_ids is None else towers.where(Tower.id.in_(tower_ids))
-    ):
-        if station_id := linked.get((line_id, tower_id)) or linked.get((line_id, None)):
-            found[tower_id] = station_id
-        elif placed and latitude is not None:
-            east = ((longitudes - longitude + 180) % 360 - 180) * np.cos(np.radians(latitude))
-            distances_km = KM_PER_DEGREE * np.hypot(latitudes - latitude, east)
-            if distances_km.min() <= REACH_KM:
-                found[tower_id] = placed[distances_km.argmin()].id
-    return found
+    query = sa.select(Tower.id, Tower.line_id, Tower.latitude, Tower.longitude)
+    query = query if tower_ids is None else query.where(Tower.id.in_(tower_ids))
+    towers = db.connection().execute(query).all()
+    latitudes, longitudes = (np.array([tower[at] for tower in towers], float) for at in (2, 3))
+    nearest, nearest_km = np.zeros(len(towers), int), np.full(len(towers), np.inf)
+    narrowing = np.cos(np.radians(latitudes))
+    for station_id, latitude, longitude in stations:
+        if latitude is not None:
+            east = ((longitude - longitudes + 180) % 360 - 180) * narrowing
+            km = KM_PER_DEGREE * np.hypot(latitude - latitudes, east)
+            nearer = (km < nearest_km) & (km <= REACH_KM)  # Never, for a tower with no position.
+            nearest[nearer], nearest_km[nearer] = station_id, km[nearer]
+    return {
+        tower_id: chosen
+        for (tower_id, line_id, _, _), near in zip(towers, nearest.tolist(), strict=True)
+        if (chosen := linked.get((line_id, tower_id)) or linked.get((line_id, None)) or near)
+    }
 
 
 def outlook(

@@ -203,4 +203,5 @@ class Entry(Base):
     doubt: Mapped[str | None]
     reviewed_by: Mapped[str | None]
 
-    string: Mapped[String | None] = relationship(lazy="joined")
+    # As a nested outer join, SQLite would read every string.
+    string: Mapped[String | None] = relationship(lazy="selectin")

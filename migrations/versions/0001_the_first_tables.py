@@ -505,6 +505,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_strings_circuit_id", "strings", ["circuit_id"])
     op.create_index("ix_strings_external_ref", "strings", ["external_ref"])
+    op.create_index(
+        "ix_strings_retired",
+        "strings",
+        ["id"],
+        sqlite_where=sa.text("retired_at IS NOT NULL"),
+        postgresql_where=sa.text("retired_at IS NOT NULL"),
+    )
 
     op.create_table(
         "tracks",
@@ -569,10 +576,16 @@ def upgrade() -> None:
     op.create_index(
         "ix_conditions_due_on_rank_string_id", "conditions", ["due_on", "rank", "string_id"]
     )
+    op.create_index(
+        "ix_conditions_grade_rank_string_id", "conditions", ["grade", "rank", "string_id"]
+    )
     op.create_index("ix_conditions_inspect_on_string_id", "conditions", ["inspect_on", "string_id"])
     op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
     op.create_index("ix_conditions_renewed_on", "conditions", ["renewed_on"])
     op.create_index("ix_conditions_stale_at", "conditions", ["stale_at"])
+    op.create_index(
+        "ix_conditions_status_rank_string_id", "conditions", ["status", "rank", "string_id"]
+    )
 
     op.create_table(
         "flashovers",
@@ -683,6 +696,7 @@ def upgrade() -> None:
     op.create_index("ix_recordings_measurement_id", "recordings", ["measurement_id"])
     op.create_index("ix_recordings_original_id", "recordings", ["original_id"])
     op.create_index("ix_recordings_setup_id", "recordings", ["setup_id"])
+    op.create_index("ix_recordings_setup_id_captured_at", "recordings", ["setup_id", "captured_at"])
     op.create_index("ix_recordings_state_id", "recordings", ["state", "id"])
     op.create_index(
         "ix_recordings_string_id_captured_at", "recordings", ["string_id", "captured_at"]
@@ -863,6 +877,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_measurements_kind", "measurements", ["kind"])
     op.create_index("ix_measurements_recording_id", "measurements", ["recording_id"])
     op.create_index("ix_measurements_storage_key", "measurements", ["storage_key"])
 

@@ -1,4 +1,3 @@
-import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
@@ -25,12 +24,11 @@ router = APIRouter()
 @router.get("/strings")
 def strings_page(caller: Viewer) -> Response:
     query = validate(StringQuery, {"order": "worst", "limit": 50, **caller.request.query_params})
-    matching = queries.matching(query).subquery()
     with caller.read() as db:
         return caller.render(
             "dashboard/strings.html",
             page=queries.search(db, query),
-            total=db.scalar(sa.select(sa.func.count()).select_from(matching)),
+            total=queries.count(db, query),
             query=query,
             lines=register.lines(db),
         )
