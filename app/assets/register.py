@@ -97,8 +97,16 @@ def save_circuit(db: Session, line: Line, typed: CircuitIn, old: Circuit | None 
     return _save(db, old or Circuit(), typed.model_dump(), None, line_id=line.id)
 
 
+def zones_by_key(db: Session) -> dict[str, str]:
+    """A zone keeps its first spelling, or "shore" would not hear of the dirt found in "Shore"."""
+    return {name_key(zone): zone for zone in db.scalars(sa.select(Tower.zone).distinct()) if zone}
+
+
 def save_tower(db: Session, line: Line, typed: TowerIn, tower: Tower | None = None) -> Tower:
-    return _save(db, tower or Tower(), typed.model_dump(), line.tag, line_id=line.id)
+    lock(db, LOCK)
+    zone = typed.zone and zones_by_key(db).get(name_key(typed.zone), typed.zone)
+    values = typed.model_dump() | {"zone": zone}
+    return _save(db, tower or Tower(), values, line.tag, line_id=line.id)
 
 
 def save_string(db: Session, tower: Tower, typed: StringIn, string: String | None = None) -> String:

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from app.assets import washes
 from app.assets.models import Circuit, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
-from app.assets.register import LOCK
+from app.assets.register import LOCK, zones_by_key
 from app.assets.register_files import RegisterFile
 from app.assets.schemas import Change, ImportQuery, ImportSummary, StringDetails
 from app.core import audit
@@ -64,8 +64,11 @@ def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
 
     wanted_circuits: dict[Place, Values] = {}
     wanted_towers: dict[Place, Values] = {}
+    zones = zones_by_key(db)
     for entry, line_id in zip(entries, line_ids, strict=True):
         details = {"name": entry.row.tower, **file.towers[entry.tower_key]}
+        if isinstance(zone := details.get("zone"), str):
+            details["zone"] = zones.setdefault(name_key(zone), zone)
         wanted_towers.setdefault((line_id, entry.tower_key[1]), details)
         if circuit := entry.row.circuit:
             wanted_circuits.setdefault((line_id, name_key(circuit)), {"name": circuit})

@@ -86,3 +86,9 @@ def test_a_retired_string_leaves_the_lists_and_keeps_its_history(utility):
     utility.admin.submit(f"/strings/{string_id}/retirement", retired="yes", why="Replaced")
     assert string_id not in [each["id"] for each in utility.get("/schedule")["items"]]
     assert "t1-a.csv" in utility.admin.words(f"/strings/{string_id}")
+
+
+def test_a_zone_typed_in_another_letter_case_is_the_same_zone(utility):
+    utility.import_register("line,tower,string,zone\nCoast,T1,A,Shore\nCoast,T2,A,SHORE\n")
+    utility.api.patch("/towers/3", json={"zone": "shore"})
+    assert [tower["zone"] for tower in utility.get("/towers")["items"]] == ["Shore"] * 3
