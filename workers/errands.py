@@ -1,5 +1,7 @@
 """Exports and register imports that are too long for a request."""
 
+from typing import Any
+
 from sqlalchemy.orm import Session
 
 from app.assets import register_files, register_import
@@ -59,7 +61,7 @@ def _import_register(db: Session, job: Job, file: RegisterFile | InputError) -> 
     job.result = imported.summary.model_dump(mode="json")
 
 
-KINDS = {
+KINDS: dict[str, Errand[Any]] = {
     exports.JOB: Errand(_write_export, _offer),
     register_import.JOB: Errand(_read_register, _import_register),
 }

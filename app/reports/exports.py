@@ -185,7 +185,8 @@ class File:
 
 def read(site: Site, name: str, form: RegisterFormat, filters: Mapping[str, str]) -> Table:
     """Its rows are fetched only as they are taken."""
-    if name not in EXPORTS or (name != REGISTER and form not in list(TableFormat)):
+    is_table = form in (RegisterFormat.CSV, RegisterFormat.XLSX)
+    if name not in EXPORTS or not (is_table or name == REGISTER):
         raise NotFoundError(f"Export one of these as csv or xlsx: {', '.join(EXPORTS)}.")
     return EXPORTS[name].read(site, validate(EXPORTS[name].filters, filters))
 
