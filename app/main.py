@@ -66,6 +66,7 @@ from app.core.settings import bundled
 from app.core.site import Site
 from app.core.web import specification
 from app.core.web.bodies import MAX_OTHER_BODY_BYTES
+from app.core.web.compression import Compressed
 from app.core.web.guard import ExplainedBodyLimit, KnownHosts, ProtectiveHeaders
 from app.core.web.observing import Observed
 from app.core.web.problems import answer_refusals
@@ -156,6 +157,13 @@ def create_app(site: Site) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
     web.mount("/static", StaticFiles(directory=bundled("static")))
     answer_refusals(web)
-    for middleware in (SafeRetries, ExplainedBodyLimit, KnownHosts, ProtectiveHeaders, Observed):
+    for middleware in (
+        Compressed,
+        SafeRetries,
+        ExplainedBodyLimit,
+        KnownHosts,
+        ProtectiveHeaders,
+        Observed,
+    ):
         web.add_middleware(middleware)
     return web

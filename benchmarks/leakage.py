@@ -1,6 +1,6 @@
 """Times leakage-current grading beside its baselines, on inputs made afresh.
 
-    python benchmarks/leakage.py [--hours 5]
+    python -m benchmarks.leakage [--hours 5]
 
 It needs about 2 GB of scratch space.
 """
@@ -19,11 +19,11 @@ import polars as pl
 import pywt
 import soundfile
 from nptdms import ChannelObject, TdmsWriter
-from processes import Cost, creepage, python
 from scipy.io import savemat
 from sklearn.ensemble import RandomForestClassifier
-from table import Row, faster, print_markdown, within
 
+from benchmarks.processes import Cost, creepage, python
+from benchmarks.table import Row, faster, print_markdown, within
 from ml.leakage.parameters import waveform_parameters
 
 MAX_MB = 300

@@ -14,7 +14,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psycopg
-import sqlalchemy as sa
 
 from app.core import jobs
 from app.core.site import Site
@@ -87,14 +86,6 @@ def _rows_of(database: str, sites: list[Site], video: bytes) -> Iterator[Row]:
     yield _p95_row(f"{database}: 95th percentile while video is graded", busy_s)
 
 
-def _size_mb(site: Site) -> float:
-    pages = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
-    with site.read() as db:
-        on_sqlite = db.get_bind().dialect.name == "sqlite"
-        size = pages if on_sqlite else "SELECT pg_database_size(current_database())"
-        return db.scalar(sa.text(size)) / 1e6
-
-
 def rows() -> list[Row]:
     found = []
     with TemporaryDirectory() as name, postgres() as (_, server), ThreadPoolExecutor(2) as pool:
@@ -111,6 +102,5 @@ def rows() -> list[Row]:
         write_clip(clip := folder / "clip.mp4", spot_areas_px(0.1, 85, 20, seed=1), seed=1)
         for database, sites in zip(stems, list(building), strict=True):
             with closing(sites[0]), closing(sites[1]):
-                print(f"{database} holds {_size_mb(sites[1]):.0f} MB.", file=sys.stderr)
                 found += _rows_of(database, sites, clip.read_bytes())
     return found

@@ -1,6 +1,6 @@
 """Times whole commands on H.264 video, beside bare threaded decoding and the plain script.
 
-python benchmarks/uv_speed.py
+python -m benchmarks.uv_speed
 """
 
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-from processes import creepage, python
-from table import Row, faster, print_markdown, within
 
+from benchmarks.processes import creepage, python
+from benchmarks.table import Row, faster, print_markdown, within
 from ml.models.store import STARTERS, WEIGHTS
 from ml.simulation.video import write_clip
 

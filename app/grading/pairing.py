@@ -55,9 +55,9 @@ def _matches(
     climbs = visits.of_strings(db, string_ids, washes)
     near: dict[int, dict[int, Take]] = defaultdict(dict)
     # With a day to spare on each side. The exact span is applied below.
-    span = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
+    first, last = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
     close = sa.select(Recording.id).join(Swab, Swab.string_id == Recording.string_id)
-    close = close.where(Swab.string_id.in_(string_ids), Recording.captured_at.between(*span))
+    close = close.where(Swab.string_id.in_(string_ids), Recording.captured_at.between(first, last))
     wanted = takes.select().where(Recording.id.in_(close.correlate(None)), *only)
     for take in takes.fetch(db, wanted) if climbs else ():
         near[take.string_id][take.recording_id] = take

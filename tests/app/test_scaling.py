@@ -27,3 +27,8 @@ def test_no_page_or_call_needs_more_queries_on_a_site_ten_times_as_large(utility
     assert len(utility.get("/strings")["items"]) == 60
     assert len(small) > 100
     assert query_counts(utility) == small
+
+
+def test_long_lists_are_compressed_but_pages_are_not(utility):
+    assert utility.api.get("/strings").headers["content-encoding"] == "gzip"
+    assert "content-encoding" not in utility.admin.get("/strings").headers
