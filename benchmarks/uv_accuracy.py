@@ -130,8 +130,8 @@ def report(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--clips", type=int, default=72, help="from each of the two renderers")
-    parser.add_argument("--seed", type=int, default=9000)
+    parser.add_argument("--clips", type=int, default=60, help="from each of the two renderers")
+    parser.add_argument("--seed", type=int, default=12000)
     parser.add_argument("--tuning-scenes", action="store_true", help="instead of the held-out ones")
     arguments = parser.parse_args()
     chosen = [

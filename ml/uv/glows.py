@@ -135,7 +135,9 @@ def _is_corona(bump: Bump, signs: _Signs, steady_part: float) -> bool:
     # Out of focus, pale scenery is soft and round too, but seldom pure white or perfectly round.
     white = opaque or (bump.cover[0] > 0.85 and flicker > _FLICKERS / 3)
     limit = (0.25 if large else 0.17) if white else 0.04
-    return softness > 0.4 and unevenness < limit and signs.texture < max(limit / 3 + 0.01, 0.05)
+    # A highlight on glass is white and soft as well, but streaked. Only a wide glow may be so.
+    smooth = signs.texture < (0.075 if radius_px > 2 * _LARGE_PX else 0.055)
+    return softness > 0.4 and unevenness < limit and smooth
 
 
 def _unmix(
