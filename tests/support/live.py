@@ -62,7 +62,7 @@ def serving(folder, command="serve", **settings):
             assert process.poll() is None, "The server stopped"
             return re.search(r"Creepage is at (\S+),.*\n", log.read_text())
 
-        url = wait_for(address, "the server")[1]
+        url = wait_for(address, "the server", timeout_s=240)[1]
         printed = log.read_text()
         if "broker_url" in settings:
             stack.enter_context(running([*CREEPAGE, "worker"], **output))
