@@ -12,7 +12,7 @@ from app.recordings.uploads import service as uploads
 from app.recordings.uploads.models import Transfer, TransferState
 from ml.contents import Progress
 from ml.errors import InputError
-from workers.work import Computation
+from workers.work import Computation, Kinds
 
 LOST_PART = "Part of the upload is missing from the server's storage. Send the file again."
 
@@ -75,5 +75,7 @@ def _nothing_to_save(db: Session, job: Job, folders: list[str], result: None) ->
     """The rows went before the files did."""
 
 
-ASSEMBLE_UPLOAD = Computation(_load, assemble, _save, _give_up)
-DISCARD_FILES = Computation(_folders, delete_folders, _nothing_to_save)
+KINDS: Kinds = {
+    uploads.ASSEMBLE_JOB: Computation(_load, assemble, _save, _give_up),
+    uploads.DISCARD_JOB: Computation(_folders, delete_folders, _nothing_to_save),
+}

@@ -32,7 +32,7 @@ from ml.contents import Progress
 from ml.errors import InputError
 from ml.grading import NO_MODEL
 from ml.models.examples import Example
-from workers.work import Computation
+from workers.work import Computation, Kinds
 
 log = logging.getLogger(__name__)
 
@@ -152,5 +152,9 @@ def _save_batch(
             alarms.raise_for(db, recording, hazard)
 
 
-TRAIN_CALIBRATION = Computation(_load_training, train_model, _save_training, _give_up_training)
-REGRADE_SETUP = Computation(_load_batch, regrade_batch, _save_batch)
+KINDS: Kinds = {
+    calibrations.TRAIN_JOB: Computation(
+        _load_training, train_model, _save_training, _give_up_training
+    ),
+    regrading.JOB: Computation(_load_batch, regrade_batch, _save_batch),
+}

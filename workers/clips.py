@@ -22,7 +22,7 @@ from app.recordings.schemas import CaptureIn
 from ml.contents import Progress
 from workers.grading import task_of
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
-from workers.work import Chore, Computation
+from workers.work import Chore, Computation, Kinds
 
 WARN_JOB = "warn_of_clip"
 CONFIRM_WITHIN = timedelta(hours=1)
@@ -117,5 +117,7 @@ def _warn(db: Session, job: Job) -> None:
             alarms.raise_alarm(db, string_id, AlarmKind(clip.hazard), message)
 
 
-MEASURE_CLIP = Computation(_load, look, _save, _give_up)
-WARN_OF_CLIP = Chore(_warn)
+KINDS: Kinds = {
+    clips.MEASURE_JOB: Computation(_load, look, _save, _give_up),
+    WARN_JOB: Chore(_warn),
+}

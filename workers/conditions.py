@@ -5,9 +5,9 @@ from datetime import timedelta
 from app.alarms import wet_weather
 from app.conditions import service, zones
 from app.core.jobs import Lane
-from workers.work import Chore, Watch
+from workers.work import Chore, Kinds, Watch
 
-KINDS = {
+KINDS: Kinds = {
     service.REBUILD_JOB: Chore(lambda db, job: service.rebuild(db, job.payload["string_ids"])),
     zones.POOL_JOB: Chore(lambda db, job: service.follow_zone(db, job.payload["zone"])),
     "renew_conditions": Chore(

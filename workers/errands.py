@@ -1,7 +1,5 @@
 """Exports and register imports that are too long for a request."""
 
-from typing import Any
-
 from sqlalchemy.orm import Session
 
 from app.assets import register_files, register_import
@@ -17,7 +15,7 @@ from app.core.web import problems
 from app.reports import exports
 from ml.contents import Progress
 from ml.errors import InputError
-from workers.work import Errand
+from workers.work import Errand, Kinds
 
 READING_SHARE = 0.6
 """Of an import's time. Storing is one transaction, so it cannot report as it goes."""
@@ -61,7 +59,7 @@ def _import_register(db: Session, job: Job, file: RegisterFile | InputError) -> 
     job.result = imported.summary.model_dump(mode="json")
 
 
-KINDS: dict[str, Errand[Any]] = {
+KINDS: Kinds = {
     exports.JOB: Errand(_write_export, _offer),
     register_import.JOB: Errand(_read_register, _import_register),
 }

@@ -14,7 +14,7 @@ from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
 from app.recordings.renderings import service as renderings
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
-from workers.work import Computation
+from workers.work import Chore, Computation, Kinds
 
 
 def _recording(db: Session, job: Job) -> Recording | None:
@@ -75,4 +75,9 @@ def _give_up(db: Session, job: Job, message: str) -> None:
         recording.state, recording.message = State.FAILED, f"{recording.filename}: {message}"
 
 
-GRADE_RECORDING = Computation(_load, measure_and_grade, _save, _give_up)
+KINDS: Kinds = {
+    recordings.GRADE_JOB: Computation(_load, measure_and_grade, _save, _give_up),
+    recordings.SETTLE_FLIGHT_JOB: Chore(
+        lambda db, job: quiet_clips.settle(db, job.payload["flight_id"])
+    ),
+}

@@ -1,14 +1,13 @@
 """The jobs that look after live sensors."""
 
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy.orm import Session
 
 from app.core import jobs
 from app.core.jobs import Job, Lane
 from app.integrations.live import retention, sensors, windows
-from workers.work import Chore, Computation, Watch
+from workers.work import Chore, Computation, Kinds, Watch
 
 
 def _save(db: Session, job: Job, window: windows.OpenWindow, closed: windows.ClosedWindow) -> None:
@@ -21,7 +20,7 @@ def _queue_windows(db: Session, job: Job) -> None:
     retention.forget_read_events(db)
 
 
-KINDS: dict[str, Computation[Any, Any] | Chore] = {
+KINDS: Kinds = {
     "report_silent_sensors": Chore(
         lambda db, job: sensors.report_silent(db), when=Watch(sensors.any_newly_silent, Lane.ALERT)
     ),

@@ -15,7 +15,7 @@ from app.planning.solver.problem import Schedule
 from app.planning.solver.surveys import Survey, plan_surveys
 from ml.contents import Progress
 from ml.errors import InputError
-from workers.work import Computation
+from workers.work import Computation, Kinds
 
 COMPARISON_EFFORT = 0.5
 ADDED_CREW_ID = 0
@@ -84,5 +84,7 @@ def _save_comparison(db: Session, job: Job, task: Trial, result: Comparison) -> 
         wanted.comparison = result.model_dump()
 
 
-MAKE_PLAN = Computation(_load_plan, solve, _save_plan, _give_up)
-COMPARE_CREWS = Computation(_load_trial, compare, _save_comparison)
+KINDS: Kinds = {
+    plans.PLAN_JOB: Computation(_load_plan, solve, _save_plan, _give_up),
+    plans.COMPARE_JOB: Computation(_load_trial, compare, _save_comparison),
+}

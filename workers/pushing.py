@@ -1,13 +1,12 @@
 """The jobs that send webhooks and e-mail."""
 
 from datetime import timedelta
-from typing import Any
 
 from app.core.jobs import Lane
 from app.integrations.push import outbox, sending
-from workers.work import Chore, Computation, Watch
+from workers.work import Chore, Computation, Kinds, Watch
 
-KINDS: dict[str, Computation[Any, Any] | Chore] = {
+KINDS: Kinds = {
     "send_messages": Computation(
         outbox.collect, sending.send, outbox.record, when=Watch(outbox.has_work, Lane.ALERT)
     ),

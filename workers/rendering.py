@@ -10,12 +10,13 @@ from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage, put_bytes, scratch
 from app.recordings.models import Original
+from app.recordings.renderings import service as renderings
 from app.recordings.renderings.models import Rendering
 from app.recordings.renderings.service import EXCERPT_FILE
 from ml.contents import Progress
 from ml.leakage.excerpts import read_excerpt
 from ml.options import ReadingOptions
-from workers.work import Computation
+from workers.work import Computation, Kinds
 
 
 @dataclass(frozen=True)
@@ -52,5 +53,7 @@ def _save(db: Session, job: Job, task: RenderingTask, result: None) -> None:
     db.execute(sa.update(Rendering).filter_by(job_id=job.id).values(storage_key=task.folder))
 
 
-RENDER_PREVIEW = Computation(_load, make_preview, _save)
-READ_EXCERPT = Computation(_load, make_excerpt, _save)
+KINDS: Kinds = {
+    renderings.PREVIEW_JOB: Computation(_load, make_preview, _save),
+    renderings.EXCERPT_JOB: Computation(_load, make_excerpt, _save),
+}

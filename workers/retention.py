@@ -5,7 +5,7 @@ from datetime import timedelta
 from app.core.storage import Storage
 from app.operations import retention
 from ml.contents import Progress
-from workers.work import Computation
+from workers.work import Computation, Kinds
 
 
 def _delete(keys: list[str], storage: Storage, progress: Progress) -> None:
@@ -15,9 +15,11 @@ def _delete(keys: list[str], storage: Storage, progress: Progress) -> None:
 
 
 # Rows are marked before their files go, so a crash can leave an orphan but never a missing file.
-DROP_OLD_ORIGINALS = Computation(
-    load=lambda db, job: retention.drop_old_originals(db) or None,
-    compute=_delete,
-    save=lambda db, job, keys, result: None,
-    every=timedelta(hours=6),
-)
+KINDS: Kinds = {
+    "drop_old_originals": Computation(
+        load=lambda db, job: retention.drop_old_originals(db) or None,
+        compute=_delete,
+        save=lambda db, job, keys, result: None,
+        every=timedelta(hours=6),
+    ),
+}

@@ -21,7 +21,7 @@ from app.weather.schemas import WeatherPreferences
 from ml.assessment import Reason
 from ml.contents import Progress
 from ml.errors import InputError
-from workers.work import Chore, Computation
+from workers.work import Chore, Computation, Kinds
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ def _follow(db: Session, job: Job) -> None:
             recordings.queue(db, recording, "A weather station has supplied the humidity.")
 
 
-FETCH_WEATHER = Computation(_load, _fetch, _save, every=timedelta(hours=3))
-FOLLOW_WEATHER = Chore(_follow)
-FOLLOW_RAIN = Chore(lambda db, job: conditions.refresh_all(db))
+KINDS: Kinds = {
+    stations.FEED_JOB: Computation(_load, _fetch, _save, every=timedelta(hours=3)),
+    stations.FOLLOW_JOB: Chore(_follow),
+    stations.RAIN_JOB: Chore(lambda db, job: conditions.refresh_all(db)),
+}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy.orm import Session
 
@@ -58,3 +58,7 @@ class Errand(Generic[Result]):
     """It may set the job's `error`, to fail it and yet keep a result."""
     every: None = None
     when: None = None
+
+
+Kinds = dict[str, Computation[Any, Any] | Chore | Errand[Any]]
+"""By the name in a job's row."""
