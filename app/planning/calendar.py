@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, lazyload
 
+from app.assets.models import String, Tower
 from app.planning import queries
 from app.planning.models import Plan, PlanRoute
 from app.work_orders import crews, routing
-from app.work_orders.models import OrderState, WashCrew, WorkOrder
+from app.work_orders.models import OrderItem, OrderState, WashCrew, WorkOrder
 from app.work_orders.schemas import Waypoint, Weekday
 
 CREW_WEEKS_SHOWN = 20
@@ -52,6 +53,16 @@ def _where(lines: Iterable[str]) -> str:
     return f"{first} +{len(others)}" if others else first
 
 
+def _towers(db: Session, order_ids: sa.Select[int]) -> dict[int, list[Tower]]:
+    """Each string's tower, in working order, without loading the strings."""
+    rows = sa.select(OrderItem.order_id, Tower).join(OrderItem.string).join(String.tower)
+    rows = rows.where(OrderItem.order_id.in_(order_ids)).order_by(OrderItem.position)
+    towers = defaultdict(list)
+    for order_id, tower in db.execute(rows):
+        towers[order_id].append(tower)
+    return towers
+
+
 def starting(
     db: Session, day: date, plan: Plan | None, today: date, weeks_shown: int = 0
 ) -> Calendar:
@@ -64,10 +75,10 @@ def starting(
     ]
     span, bookings = (monday, weeks[-1][-1]), defaultdict(list)
     orders = sa.select(WorkOrder).where(WorkOrder.state != OrderState.CANCELLED)
-    for order in db.scalars(
-        orders.where(WorkOrder.planned_on.between(*span)).order_by(WorkOrder.id)
-    ):
-        towers = [item.string.tower for item in order.items]
+    orders = orders.where(WorkOrder.planned_on.between(*span))
+    listed = _towers(db, orders.with_only_columns(WorkOrder.id))
+    for order in db.scalars(orders.options(lazyload(WorkOrder.items)).order_by(WorkOrder.id)):
+        towers = listed[order.id]
         bookings[order.crew, order.planned_on].append(
             Booking(
                 f"/work-orders/{order.id}",
