@@ -162,11 +162,11 @@ def multiply(site: Site, times: int) -> None:
         tallies.recount(db)
 
 
-def build(district: Path, database_url: str, strings: int) -> Site:
-    """In an empty database, with at least this many strings and the district's stored files."""
-    site = open_site(district, database_url)
+def fill(site: Site, strings: int) -> None:
+    """An empty site that was opened on a district's folder gets at least this many strings."""
+    district = Site(site.settings.model_copy(update={"database_url": None}))
     with (
-        closing(open_site(district)) as source,
+        closing(district) as source,
         source.read() as db,
         _unchecked(site.database) as connection,
     ):
@@ -174,4 +174,3 @@ def build(district: Path, database_url: str, strings: int) -> Site:
             if rows := db.execute(table.select()).mappings().all():
                 connection.execute(table.insert(), rows)
     multiply(site, math.ceil(strings / STRINGS_A_DISTRICT))
-    return site

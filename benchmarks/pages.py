@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -93,14 +94,15 @@ def rows() -> list[Row]:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             for size in (SMALL, LARGE):
                 connection.execute(f"CREATE DATABASE site{size}")
-
-        def both_sizes(stem: str) -> list[Site]:
-            return [large_sites.build(district, f"{stem}{size}", size) for size in (SMALL, LARGE)]
-
         stems = {"SQLite": f"sqlite:///{folder}/site", "PostgreSQL": f"{server}/site"}
-        building = pool.map(both_sizes, stems.values())
+        opened = {
+            database: [large_sites.open_site(district, f"{stem}{size}") for size in (SMALL, LARGE)]
+            for database, stem in stems.items()
+        }
+        filling = pool.map(large_sites.fill, chain(*opened.values()), (SMALL, LARGE) * 2)
         write_clip(clip := folder / "clip.mp4", spot_areas_px(0.1, 85, 20, seed=1), seed=1)
-        for database, sites in zip(stems, list(building), strict=True):
+        list(filling)
+        for database, sites in opened.items():
             with closing(sites[0]), closing(sites[1]):
                 found += _rows_of(database, sites, clip.read_bytes())
     return found

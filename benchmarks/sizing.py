@@ -26,14 +26,15 @@ TABLES = {
 
 def _database_costs(folder: Path) -> Iterator[tuple[str, str]]:
     district = large_sites.build_district(folder)
+    a_row = "SELECT pg_total_relation_size('{0}') / count(*) FROM {0}"
     with (
         postgres() as (_, server),
-        closing(large_sites.build(district, f"{server}/postgres", 10_000)) as site,
-        site.read() as db,
+        closing(large_sites.open_site(district, f"{server}/postgres")) as site,
     ):
+        large_sites.fill(site, 10_000)
         for noun, names in TABLES.items():
-            a_row = "SELECT pg_total_relation_size('{0}') / count(*) FROM {0}"
-            size = sum(db.scalar(sa.text(a_row.format(name))) for name in names)
+            with site.read() as db:
+                size = sum(db.scalar(sa.text(a_row.format(name))) for name in names)
             yield f"Each {noun} in PostgreSQL, with its indexes", f"{size / 1000:.1f} kB"
 
 
