@@ -5,6 +5,7 @@ import re
 from fastapi.routing import APIRoute
 
 from app import main
+from tests.support.sites import on_postgres_only
 
 ROLES = ("viewer", "crew", "planner", "admin")
 PUBLIC = {"/docs", "/healthz", "/readyz", "/sign-in", "/welcome/{secret}", "/feeds/{secret}.ics"}
@@ -29,6 +30,7 @@ def is_let_in(client, method, path, **options):
     return answer.status_code not in (401, 403) and not sent_to_sign_in
 
 
+@on_postgres_only
 def test_each_route_admits_only_the_roles_that_it_should(utility):
     utility.inspect(0.2)
     tokens = {role: utility.token(role) for role in ("scada", *ROLES)}

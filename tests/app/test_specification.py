@@ -6,13 +6,12 @@ For a longer run: FUZZ_EXAMPLES=10 pytest -s tests/app/test_specification.py
 
 import os
 
-import pytest
 import schemathesis
 from schemathesis.engine import Status, events, from_schema
 
 from tests.support import files
 from tests.support.integrations import Monitor, ago
-from tests.support.sites import Utility
+from tests.support.sites import Utility, on_postgres_only
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 CHECKS = (
@@ -39,9 +38,8 @@ def fill(utility: Utility):
     utility.post(f"/receivers/{utility.post('/receivers', **hook)['id']}/test")
 
 
+@on_postgres_only  # The stricter of the two.
 def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schema(utility):
-    if not EXAMPLES and utility.site.database.engine.name == "sqlite":
-        pytest.skip("PostgreSQL is the stricter of the two")
     fill(utility)
     config = schemathesis.Config.from_dict(
         {

@@ -72,6 +72,9 @@ def sqlite_url(sqlite_template, tmp_path):
     return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
 
 
+on_postgres_only = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):
     return request.getfixturevalue(f"{request.param}_url")

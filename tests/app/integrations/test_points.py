@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from app.conditions.models import Condition
 from app.core import clock, events
 from tests.support.integrations import Monitor, ago
+from tests.support.sites import on_postgres_only
 
 
 class Screen:
@@ -145,9 +146,8 @@ def test_polling_misses_nothing_under_concurrent_writes(utility, noon):
     assert set(screen.points.values()) == {(0.08, "good")}
 
 
+@on_postgres_only  # SQLite has one writer at a time.
 def test_a_write_that_commits_late_is_not_skipped(utility, noon):
-    if utility.site.database.engine.name == "sqlite":
-        pytest.skip("SQLite has one writer at a time")
     (screen := Screen(utility)).poll()
     with utility.site.write() as slow:
         slow.execute(sa.update(Condition).filter_by(string_id=1).values(grade="IV"))
