@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import CalendarKind, Flashover, Line, String, Tower, Wash
+from app.conditions.models import SensorWarning
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
 from app.grading import evidence
@@ -103,6 +104,8 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     lines = {line.id: line for line in db.scalars(sa.select(Line).where(Line.id.in_(line_ids)))}
     washes = _days(db, Wash, Wash.washed_at, ids, setting)
     flashovers = _days(db, Flashover, Flashover.occurred_at, ids, setting)
+    warnings = sa.select(SensorWarning).where(SensorWarning.string_id.in_(ids))
+    warned = {each.string_id: setting.day(each.at) for each in db.scalars(warnings)}
     observations = evidence.of_strings(db, ids)
     rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
 
@@ -111,6 +114,8 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         line, retired = lines[row.line_id], row.retired_at is not None
         readings = [_reading(each, setting) for each in observations[row.id]]
         readings += [Reading(day, "report", hazard=Hazard.FLASHOVER) for day in flashovers[row.id]]
+        if row.id in warned:
+            readings.append(Reading(warned[row.id], "sensor", saturated=True))
         upkeep = Upkeep(washes[row.id], rain.get(row.tower_id, no_rain))
         factor = setting.chosen.material_factor(row.material)
         case = Case(

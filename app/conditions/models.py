@@ -85,6 +85,18 @@ class Condition(Base):
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
 
 
+class SensorWarning(Base):
+    """When a string's live sensor last showed high current or a flashover.
+
+    It counts as a saturated recording would, since an uncalibrated log is never graded at all.
+    """
+
+    __tablename__ = "sensor_warnings"
+
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
+    at: Mapped[datetime]
+
+
 class ReferenceString(Base):
     """What a string's own evidence passes on to its zone."""
 

@@ -1,6 +1,7 @@
 """Keeps each string's condition row in step with its evidence, its neighbours' and the date."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from itertools import chain
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.assets.models import String, Tower
 from app.conditions import cases, rows, savings, zones
 from app.conditions.cases import Member, Setting
-from app.conditions.models import Condition, Standing, ZoneEstimate
+from app.conditions.models import Condition, SensorWarning, Standing, ZoneEstimate
 from app.core import clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
 from app.grading import standing
@@ -49,6 +50,12 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
         for name, pooled in zones.load(db, named).items():
             if name and pooled.trusted:
                 _suspend(db, name, pooled, setting)
+
+
+def heed_sensor(db: Session, string_id: int, at: datetime) -> None:
+    """A live sensor has shown high current or a flashover, so nothing calls the string clean."""
+    db.merge(SensorWarning(string_id=string_id, at=at))
+    refresh(db, [string_id])
 
 
 def refresh_all(db: Session) -> None:

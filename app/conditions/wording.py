@@ -14,7 +14,7 @@ from ml.forecast.readings import Sitting
 _HAZARDS = {Hazard.FLASHOVER: "Flashover", Hazard.HEAVY_ACTIVITY: "Heavy activity"}
 _LAPSES = {
     Lapse.HAZARD: "heavy activity or a flashover was seen",
-    Lapse.SATURATED: "a later recording was saturated",
+    Lapse.SATURATED: "a later recording was saturated, or a sensor showed high current",
     Lapse.WORSE: "a later reading was worse than forecast",
     Lapse.CONFLICT: "readings conflict",
 }

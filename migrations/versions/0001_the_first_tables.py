@@ -723,6 +723,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("string_id"),
     )
     op.create_table(
+        "sensor_warnings",
+        sa.Column("string_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["string_id"], ["strings.id"]),
+        sa.PrimaryKeyConstraint("string_id"),
+    )
+    op.create_table(
         "sensors",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),

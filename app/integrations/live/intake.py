@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.alarms.schemas import AlarmRules
+from app.conditions import service as conditions
 from app.core import clock, events, preferences
 from app.core.errors import TooLargeError
 from app.core.formats import moment
@@ -188,6 +189,8 @@ def _watch(db: Session, sensor: Sensor, new: Readings, rules: AlarmRules) -> Non
             when = moment(at(change.time_s), preferences.site_zone(db))
             message = f"{when}, sensor {sensor.name}: {change.finding} {alarms.ADVICE[kind]}"
             alarms.raise_alarm(db, sensor.string_id, kind, message)
+            if kind in (AlarmKind.HIGH_CURRENT, AlarmKind.FLASHOVER):
+                conditions.heed_sensor(db, sensor.string_id, at(change.time_s))
     if memory.period_from_s != before.period_from_s:
         for sign, seen_s in memory.held_s.items():
             if sign is not Sign.FLASHOVER and seen_s >= before.period_from_s:

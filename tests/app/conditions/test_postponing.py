@@ -6,6 +6,7 @@ from app.alarms import wet_weather
 from app.conditions import service
 from app.core import clock
 from app.weather.models import Station, WeatherHour
+from tests.support.integrations import Monitor, ago
 from tests.support.sites import days_ago
 from tests.support.washing import condition, swab, wash
 
@@ -112,3 +113,11 @@ def test_wet_weather_raises_one_alarm_for_a_tower_near_its_limit_and_a_wash_clea
     for string in "AB":
         wash(zoned, 0, "T10", string)
     assert warned() == []
+
+
+def test_high_current_at_a_live_sensor_ends_a_postponement_and_the_clean_grade(zoned):
+    swab(zoned, 2, 0.015)
+    assert "T1A" in postponed(zoned)
+    Monitor(zoned).log(ago(minutes=30), [5.0] * 60 + [400.0] * 60, step_s=10, humidity_pct=95)
+    assert "T1A" not in postponed(zoned)
+    assert condition(zoned, "T1")["grade"] is None
