@@ -3,7 +3,6 @@
 python -m benchmarks regrading
 """
 
-import importlib
 import tempfile
 import time
 from contextlib import closing
@@ -88,7 +87,7 @@ def repeat(db: Session, filmed: list[Recording], string_ids: list[int]) -> None:
 
 
 def _seconds(recordings: int) -> tuple[float, float]:
-    """To train, and then to regrade."""
+    """To train, with the loading of its libraries, and then to regrade."""
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(open_site(Path(folder))) as site,
@@ -96,7 +95,6 @@ def _seconds(recordings: int) -> tuple[float, float]:
     ):
         setup_id = build(site, recordings)
         run_jobs(site, child)
-        child.run(_load_libraries, None, lambda share: None)
         started = time.perf_counter()
         with site.write() as db:
             calibration_id = calibrations.start_training(db, setup_id, None).id
@@ -109,11 +107,6 @@ def _seconds(recordings: int) -> tuple[float, float]:
         with site.read() as db:
             assert db.scalar(sa.select(sa.func.count(Assessment.calibration_id))) >= recordings
     return trained - started, regraded - trained
-
-
-def _load_libraries(*unused: object) -> None:
-    """Or the smaller run would be flattered by the second that this takes."""
-    importlib.import_module("ml.models.calibration")
 
 
 def rows(recordings: int = 10_000) -> list[Row]:
