@@ -1,4 +1,4 @@
-"""Work on the whole register, on SQLite, at two sizes.
+"""Work on the whole register, on SQLite, at two sizes, in seconds of CPU.
 
 Towers have 6 strings, lines 200 towers and zones 100. Every string has a last wash, and one string
 on every third tower has two simulated swabs.
@@ -52,9 +52,9 @@ def _seconds(share: float) -> dict[str, float]:
 
     @contextmanager
     def timed(work: str) -> Iterator[None]:
-        started = time.perf_counter()
+        started = time.process_time()
         yield
-        spent[work] = time.perf_counter() - started
+        spent[work] = time.process_time() - started
 
     with (
         TemporaryDirectory() as folder,
@@ -85,4 +85,4 @@ def _seconds(share: float) -> dict[str, float]:
 
 def rows() -> list[Row]:
     tenth = _seconds(0.1)
-    return [linear(work, seconds, tenth[work]) for work, seconds in _seconds(1).items()]
+    return [linear(f"{work} (CPU)", seconds, tenth[work]) for work, seconds in _seconds(1).items()]

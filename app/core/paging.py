@@ -58,8 +58,11 @@ def page_of(
 ) -> Page[T]:
     """The columns of `order` hold no nulls, and together tell any two rows apart."""
     if paging.cursor:
-        seen, row = _decode(paging.cursor, order), sa.tuple_(*order)
+        last = _decode(paging.cursor, order)
+        seen, row = sa.tuple_(*last), sa.tuple_(*order)
         query = query.where(row < seen if descending else row > seen)
+        # Implied by that, but an index can serve it even when the columns are of several tables.
+        query = query.where(order[0] <= last[0] if descending else order[0] >= last[0])
     ordered = query.add_columns(*order).order_by(*(c.desc() if descending else c for c in order))
     rows = db.execute(ordered.limit(paging.limit + 1)).all()
     shown = rows[: paging.limit]
@@ -67,10 +70,10 @@ def page_of(
     return Page([row[0] for row in shown], cursor and cursor.rstrip("="))
 
 
-def _decode(cursor: str, order: Sequence[SortColumn]) -> sa.ColumnElement[Any]:
+def _decode(cursor: str, order: Sequence[SortColumn]) -> list[sa.ColumnElement[Any]]:
     try:
         values = json.loads(base64.urlsafe_b64decode(cursor + "=="))
-        return sa.tuple_(*(_bound(*pair) for pair in zip(values, order, strict=True)))
+        return [_bound(*pair) for pair in zip(values, order, strict=True)]
     except (ValueError, TypeError):
         raise FieldError("cursor", "Pass `next` from the page before, unchanged.") from None
 
