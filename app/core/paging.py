@@ -63,8 +63,12 @@ def page_of(
         query = query.where(row < seen if descending else row > seen)
         # Implied by that, but an index can serve it even when the columns are of several tables.
         query = query.where(order[0] <= last[0] if descending else order[0] >= last[0])
-    ordered = query.add_columns(*order).order_by(*(c.desc() if descending else c for c in order))
-    rows = db.execute(ordered.limit(paging.limit + 1)).all()
+    query = query.order_by(*(c.desc() if descending else c for c in order)).limit(paging.limit + 1)
+    if len(order) == 1:
+        # Picked before any eager join, or SQLite may join and sort a whole table for one page.
+        picked = query.with_only_columns(*order, maintain_column_froms=True).correlate(None)
+        query = query.limit(None).where(order[0].in_(picked))
+    rows = db.execute(query.add_columns(*order)).all()
     shown = rows[: paging.limit]
     cursor = base64.urlsafe_b64encode(to_json(shown[-1][1:])).decode() if rows != shown else None
     return Page([row[0] for row in shown], cursor and cursor.rstrip("="))
