@@ -29,11 +29,15 @@ from tests.support.servers import postgres
 from tests.support.sites import Utility
 from workers.embedded import running_jobs
 
-SMALL, LARGE, REPEATS, LIMIT_MS, BACKLOG = 1000, 100_000, 3, 200, 80
+SMALL, LARGE, LIMIT_MS, BACKLOG = 1000, 100_000, 200, 80
 
 
 def _typical(site: Site, call: Call) -> Cost:
-    return sorted((calls.cost(site, call) for _ in range(REPEATS)), key=lambda c: c.seconds)[1]
+    """The median of three, or the slower of two that both take too long for noise to matter."""
+    costs = [calls.cost(site, call) for _ in range(2)]
+    if min(cost.seconds for cost in costs) < 2 * LIMIT_MS / 1000:
+        costs.append(calls.cost(site, call))
+    return sorted(costs, key=lambda cost: cost.seconds)[1]
 
 
 def _p95_row(work: str, seconds: list[float]) -> Row:
