@@ -53,6 +53,7 @@ class SwabRow(SwabIn, StringAddress):
 
 class SwabQuery(Paging):
     string_id: RowId | None = None
+    line_id: RowId | None = None
     voided: bool | None = None
 
 

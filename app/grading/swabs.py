@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import String
+from app.assets.models import String, Tower
 from app.core import audit, clock, events, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import FieldError
@@ -127,6 +127,9 @@ def of_string(db: Session, string_id: int) -> Sequence[Swab]:
 def search(db: Session, query: SwabQuery) -> Page[SwabOut]:
     """Newest entry first."""
     wanted = sa.select(Swab).filter_by(**query.model_dump(include={"string_id"}, exclude_none=True))
+    if query.line_id:
+        on_line = sa.select(String.id).join(String.tower).where(Tower.line_id == query.line_id)
+        wanted = wanted.where(Swab.string_id.in_(on_line))
     if query.voided is not None:
         wanted = wanted.where(Swab.voided_at.is_not(None) == query.voided)
     page = page_of(db, wanted, [Swab.id], query, descending=True)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from tests.support import files
+from tests.support.sites import days_ago
 
 
 def test_every_page_that_is_linked_to_opens(utility):
@@ -28,3 +29,11 @@ def test_every_page_that_is_linked_to_opens(utility):
 def test_the_web_process_loads_no_heavy_library():
     probe = "import sys, cli.serving; print({'av', 'cv2', 'sklearn', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+
+
+def test_the_swab_and_flight_lists_filter_by_line(utility):
+    utility.import_register("line,tower,string\nUpland,U1,A\n")
+    utility.post("/strings/1/swabs", taken_at=days_ago(1), esdd_mg_cm2=0.123)
+    assert "0.123" in utility.admin.words("/swabs?line_id=1&voided=")
+    assert "No such swabs" in utility.admin.words("/swabs?line_id=2")
+    assert '<option value="2" selected>' in utility.admin.get("/flights?line_id=2&crew=").text

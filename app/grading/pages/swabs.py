@@ -1,10 +1,11 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
+from app.assets import register
 from app.assets.models import String
 from app.conditions import service as conditions
 from app.core import formats
-from app.core.fields import RowId, Why
+from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
@@ -18,12 +19,15 @@ SUGGESTIONS_SHOWN = 5
 
 
 @router.get("/swabs")
-def swabs_page(caller: Viewer, cursor: str | None = None) -> Response:
+def swabs_page(caller: Viewer) -> Response:
+    query = validate(SwabQuery, {"limit": 50, **caller.request.query_params})
     with caller.read() as db:
         return caller.render(
             "grading/swabs.html",
-            page=swabs.search(db, SwabQuery(limit=50, cursor=cursor)),
-            suggestions=[] if cursor else advice.swabs_worth_taking(db, SUGGESTIONS_SHOWN),
+            page=swabs.search(db, query),
+            query=query,
+            lines=register.lines(db),
+            suggestions=[] if query.cursor else advice.swabs_worth_taking(db, SUGGESTIONS_SHOWN),
         )
 
 

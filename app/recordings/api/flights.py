@@ -7,9 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 from app.accounts.access import Caller, Crew, Viewer
 from app.conditions import service as conditions
 from app.core.errors import NotFoundError
-from app.core.fields import FileName, Input, Name, RowId
+from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch
-from app.core.paging import Listing, Paging, page_of
+from app.core.paging import Listing
 from app.core.web import bodies, ranges
 from app.grading.flight_report import ClipOut, Stage, Summary, report
 from app.recordings.flights import clips, manifest, service, telemetry
@@ -24,6 +24,7 @@ from app.recordings.flights.schemas import (
     FlightChanges,
     FlightIn,
     FlightOut,
+    FlightQuery,
     ManifestOut,
     TrackOut,
 )
@@ -36,19 +37,11 @@ EMPTY_CLIP = "The file is empty. Copy it from the camera again."
 router = APIRouter(tags=["Flights"])
 
 
-class FlightQuery(Paging):
-    line_id: RowId | None = None
-    crew: Name | None = None
-
-
 @router.get("/flights")
 def list_flights(caller: Viewer, query: Annotated[FlightQuery, Query()]) -> Listing[FlightOut]:
     """Newest first."""
-    wanted = query.model_dump(include={"line_id", "crew"}, exclude_none=True)
     with caller.read() as db:
-        flights = sa.select(Flight).filter_by(**wanted)
-        page = page_of(db, flights, [Flight.id], query, descending=True)
-        return page.listing(FlightOut.model_validate)
+        return service.search(db, query).listing(FlightOut.model_validate)
 
 
 @router.post("/flights", status_code=201)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from app.core.fields import FileName, Input, Name, Output, PastMoment, RowId, Sentence
+from app.core.paging import Paging
 from app.recordings.models import HumiditySource
 from app.recordings.schemas import Conditions, Details, Option, OptionsIn
 
@@ -140,3 +141,8 @@ class TrackOut(Output):
     started_at: datetime | None = Field(description="By the drone's clock, with no time zone.")
     positions: int
     hovers: list[tuple[float, float]]
+
+
+class FlightQuery(Paging):
+    line_id: RowId | None = None
+    crew: Name | None = None

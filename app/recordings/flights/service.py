@@ -14,13 +14,14 @@ from app.core import audit
 from app.core.database import actor_of
 from app.core.errors import FieldError
 from app.core.orm import fetch
+from app.core.paging import Page, page_of
 from app.recordings import service as recordings
 from app.recordings import setups
 from app.recordings.flights import clips, sources
 from app.recordings.flights.manifest import Entry
 from app.recordings.flights.models import COUNTS, Clip, ClipState, StoredTrack
 from app.recordings.flights.route import Route
-from app.recordings.flights.schemas import FlightChanges, FlightIn
+from app.recordings.flights.schemas import FlightChanges, FlightIn, FlightQuery
 from app.recordings.flights.telemetry import Track
 from app.recordings.models import Flight, HumiditySource, Recording
 from app.recordings.schemas import Correction
@@ -164,3 +165,8 @@ def unconfirmed_counts(db: Session) -> dict[int, tuple[int, int]]:
     counts = counts.where(Clip.string_id.is_(None), Clip.state == ClipState.MEASURED, COUNTS)
     rows = db.execute(counts.group_by(Clip.flight_id).order_by(Clip.flight_id.desc()))
     return {flight_id: (waiting, hazards) for flight_id, waiting, hazards in rows}
+
+
+def search(db: Session, query: FlightQuery) -> Page[Flight]:
+    wanted = query.model_dump(include={"line_id", "crew"}, exclude_none=True)
+    return page_of(db, sa.select(Flight).filter_by(**wanted), [Flight.id], query, descending=True)

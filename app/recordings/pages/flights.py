@@ -8,16 +8,15 @@ from sqlalchemy.orm import Session
 from app.accounts.access import Caller, Crew, Viewer
 from app.assets import register
 from app.conditions import service as conditions
-from app.core.fields import RowId
+from app.core.fields import RowId, validate
 from app.core.orm import fetch
-from app.core.paging import Paging, page_of
 from app.core.web.forms import Form
 from app.core.web.rendering import environment, redirect
 from app.grading.flight_report import report
 from app.recordings import setups
 from app.recordings.flights import service
 from app.recordings.flights.models import COUNTS, Clip
-from app.recordings.flights.schemas import MAX_CLIPS, FlightChanges, FlightIn
+from app.recordings.flights.schemas import MAX_CLIPS, FlightChanges, FlightIn, FlightQuery
 from app.recordings.models import Flight
 
 DIGEST_LETTERS = 7
@@ -26,9 +25,10 @@ router = APIRouter(prefix="/flights")
 
 
 @router.get("")
-def flights_page(caller: Viewer, cursor: str | None = None) -> Response:
+def flights_page(caller: Viewer) -> Response:
+    query = validate(FlightQuery, caller.request.query_params)
     with caller.read() as db:
-        page = page_of(db, sa.select(Flight), [Flight.id], Paging(cursor=cursor), descending=True)
+        page = service.search(db, query)
         counts = sa.select(
             Clip.flight_id,
             sa.func.count().label("clips"),
@@ -36,7 +36,13 @@ def flights_page(caller: Viewer, cursor: str | None = None) -> Response:
             sa.func.count(Clip.original_id).label("arrived"),
         ).where(COUNTS, Clip.flight_id.in_([flight.id for flight in page.items]))
         counted = {row.flight_id: row for row in db.execute(counts.group_by(Clip.flight_id))}
-        return caller.render("recordings/flights.html", page=page, counts=counted)
+        return caller.render(
+            "recordings/flights.html",
+            page=page,
+            counts=counted,
+            query=query,
+            lines=register.lines(db),
+        )
 
 
 @router.get("/new")
