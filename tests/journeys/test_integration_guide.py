@@ -53,7 +53,7 @@ def test_every_example_runs_and_an_alarm_reaches_the_screen_and_the_receiver(tmp
             wait_for(lambda: news in (tmp_path / f"{name}.log").read_text(), news)  # noqa: B023
 
         page.goto(f"{server.url}/docs")
-        page.get_by_role("link", name="SCADA", exact=True).click()
+        page.get_by_text("SCADA", exact=True).click()
         page.get_by_text("List Points").click()
         page.get_by_role("button", name="Try it out").wait_for()
         server.make_first_admin(page)

@@ -89,7 +89,9 @@ def spare(
     kept = sorted(windows, key=lambda window: (window.end_at, window.recording_id))[-1:]
     for group in groups.values():
         kept.append(max(group, key=lambda window: (window.severity, window.end_at)))
-        kept.append(max(group, key=lambda window: (window.usable_s, window.severity)))
+        kept.append(
+            max(group, key=lambda window: (window.usable_s, window.severity, window.end_at))
+        )
     return {window.recording_id for window in windows} - {window.recording_id for window in kept}
 
 

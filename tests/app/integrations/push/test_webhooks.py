@@ -4,12 +4,14 @@ import pytest
 import sqlalchemy as sa
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from app.alarms import service as alarms
+from app.alarms.models import AlarmKind
 from app.conditions.models import Condition
 from app.core import events, jobs
 from app.integrations.push import outbox, receivers, sending
 from app.integrations.push.models import Channel
 from app.integrations.push.schemas import MailSettings
-from tests.support.integrations import Monitor, ago, listening, run_watched_jobs
+from tests.support.integrations import ago, listening, run_watched_jobs
 
 
 def subscribe(utility, listener, topics=("alarms", "orders", "grades")):
@@ -76,7 +78,8 @@ def test_regrades_fold_into_one_message_and_neither_they_nor_their_jobs_delay_an
             jobs.enqueue(db, "rebuild_conditions", {"string_ids": [1]}, lane)
     listener.status = 200
     listener.calls.clear()
-    Monitor(utility).log(ago(seconds=1), [500])
+    with utility.site.write() as db:
+        alarms.raise_alarm(db, 1, AlarmKind.PULSES, "Pulses.")
     move_clock(seconds=600)
     for _ in range(3):
         run_watched_jobs(utility)
