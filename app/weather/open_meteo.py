@@ -2,10 +2,8 @@
 
 import json
 from datetime import UTC, datetime
-from http.client import HTTPException
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import urlopen
+
+import httpx2
 
 from app.weather.hours import Hour
 from app.weather.schemas import ReadingIn
@@ -23,26 +21,32 @@ MAX_BYTES = 2_000_000
 
 def fetch_hours(url: str, key: str | None, latitude: float, longitude: float) -> list[Hour]:
     """The past week and the next. Refusals never quote the address, which holds the key."""
-    query = {
+    query: dict[str, str | float] = {
         "latitude": latitude,
         "longitude": longitude,
         "hourly": ",".join(VARIABLES.values()),
         "timeformat": "unixtime",
         "past_days": 7,
         "forecast_days": 7,
-    } | ({"apikey": key} if key else {})
+    }
+    if key:
+        query["apikey"] = key
     try:
-        with urlopen(f"{url}{'&' if '?' in url else '?'}{urlencode(query)}", timeout=20) as answer:
-            columns = json.loads(answer.read(MAX_BYTES))["hourly"]
+        columns = json.loads(_get(httpx2.URL(url).copy_merge_params(query)))["hourly"]
         rows = zip(columns["time"], *(columns[name] for name in VARIABLES.values()), strict=True)
         return [_hour(*row) for row in rows]
-    except HTTPError as error:
-        error.close()
-        raise InputError(f"The feed answered {error.code}. Check its address and key.") from None
-    except (OSError, HTTPException):
+    except httpx2.HTTPStatusError as error:
+        status = error.response.status_code
+        raise InputError(f"The feed answered {status}. Check its address and key.") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL):
         raise InputError("The feed could not be reached. Check its address.") from None
     except (ValueError, LookupError, TypeError, OverflowError):
         raise InputError("The answer was not Open-Meteo's hourly weather.") from None
+
+
+def _get(url: httpx2.URL) -> bytes:
+    with httpx2.stream("GET", url, timeout=20, follow_redirects=True) as answer:
+        return next(answer.raise_for_status().iter_bytes(MAX_BYTES), b"")
 
 
 def _hour(
