@@ -1,14 +1,52 @@
 """The jobs that send webhooks and e-mail."""
 
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 
-from app.core.jobs import Lane
-from app.integrations.push import outbox, sending
-from workers.work import Chore, Computation, Kinds, Watch
+from sqlalchemy.orm import Session
+
+from app.core.jobs import Job, Lane
+from app.core.site import Site
+from app.integrations.push import feed, outbox, sending
+from app.integrations.push.receivers import MAX_RECEIVERS
+from ml.contents import Progress
+from workers.work import Chore, Errand, Kinds, Watch
+
+LOOK_EVERY_S = 1.0
+
+
+def _send(site: Site, job: Job, progress: Progress) -> None:
+    """Each receiver gets its next messages as soon as it has answered, whoever else hangs."""
+    calls: dict[Future[list[sending.Outcome]], int] = {}
+    with ThreadPoolExecutor(MAX_RECEIVERS) as pool:
+        while True:
+            progress(0)
+            for receiver_id, sack in _collect(site, set(calls.values())).items():
+                calls[pool.submit(sending.send, sack)] = receiver_id
+            if not calls:
+                return
+            for call in wait(calls, LOOK_EVERY_S, FIRST_COMPLETED).done:
+                del calls[call]
+                with site.write() as db:
+                    outbox.record(db, call.result())
+
+
+def _collect(site: Site, busy_ids: set[int]) -> dict[int, sending.Sack]:
+    with site.read() as db:
+        if not outbox.has_work(db, busy_ids):
+            return {}
+    with site.write() as db:
+        return outbox.collect(db, busy_ids)
+
+
+def _tidy(db: Session, job: Job) -> None:
+    outbox.forget_old(db)
+    feed.forget_old_events(db)
+
 
 KINDS: Kinds = {
-    "send_messages": Computation(
-        outbox.collect, sending.send, outbox.record, when=Watch(outbox.has_work, Lane.ALERT)
+    "send_messages": Errand(
+        _send, lambda db, job, nothing: None, when=Watch(outbox.has_work, Lane.ALERT)
     ),
-    "tidy_outbox": Chore(lambda db, job: outbox.forget_old(db), every=timedelta(days=1)),
+    "tidy_outbox": Chore(_tidy, every=timedelta(days=1)),
 }

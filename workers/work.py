@@ -50,14 +50,14 @@ class Chore:
 
 @dataclass(frozen=True)
 class Errand(Generic[Result]):
-    """Long work that reads the database as it goes, in short transactions of its own."""
+    """Long work that uses the database as it goes, in short transactions of its own."""
 
     prepare: Callable[[Site, Job, Progress], Result]
     """It keeps its lease by reporting progress. An `InputError` fails the job at once."""
     save: Callable[[Session, Job, Result], None]
     """It may set the job's `error`, to fail it and yet keep a result."""
     every: None = None
-    when: None = None
+    when: Watch | None = None
 
 
 Kinds = dict[str, Computation[Any, Any] | Chore | Errand[Any]]

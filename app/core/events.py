@@ -1,6 +1,5 @@
 """What has happened, numbered in commit order, for jobs and other systems to follow."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -40,10 +39,10 @@ def _append(db: Session) -> None:
     db.execute(sa.insert(Event), db.info.pop("events"))
 
 
-def since(db: Session, number: int, limit: int) -> Sequence[Event]:
-    later = sa.select(Event).where(Event.id > number).order_by(Event.id)
-    return db.scalars(later.limit(limit)).all()
-
-
 def latest(db: Session) -> int:
     return db.scalar(sa.select(sa.func.max(Event.id))) or 0
+
+
+def forget(db: Session, *which: sa.ColumnElement[bool]) -> None:
+    # The newest event stays, since cursors are checked against its number.
+    db.connection().execute(sa.delete(Event).where(Event.id < latest(db), *which))

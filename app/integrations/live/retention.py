@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import Wash
 from app.conditions import service as conditions
-from app.core import clock, jobs, preferences
+from app.core import clock, events, jobs, preferences
 from app.core.audit import AuditEntry
 from app.core.events import Event
 from app.core.orm import Base, fetch
@@ -68,12 +68,7 @@ def tidy_all(db: Session) -> None:
 
 
 def forget_read_events(db: Session) -> None:
-    expired = Event.at < clock.now() - KEEP_READ_EVENTS
-    # The newest event stays, since cursors are checked against its number.
-    newest = sa.select(sa.func.max(Event.id)).scalar_subquery()
-    db.connection().execute(
-        sa.delete(Event).where(Event.kind == READ_EVENT, expired, Event.id < newest)
-    )
+    events.forget(db, Event.kind == READ_EVENT, Event.at < clock.now() - KEEP_READ_EVENTS)
 
 
 def spare(

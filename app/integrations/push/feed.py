@@ -35,6 +35,8 @@ NEWS = ("alarm.opened", "alarm.reopened")
 IN_BULK = (AlarmKind.WET_WEATHER, AlarmKind.HEAVY_ACTIVITY, AlarmKind.SILENT_SENSOR)
 """A forecast, a regrade or a network outage can raise these by the thousand."""
 BETWEEN_BULK_EMAILS = timedelta(minutes=10)
+KEEP_EVENTS = timedelta(days=7)
+"""SCADA's cursor needs only the present day's, since after midnight it sends every point."""
 GRADES_EVENT = Event.kind == "conditions.changed"
 
 
@@ -115,6 +117,16 @@ def catch_up(db: Session, receiver: Receiver) -> None:
         if not found:
             receiver.seen_grades_event = latest
         _write_grades(db, receiver, string_ids)
+
+
+def forget_old_events(db: Session) -> None:
+    """Except those that a receiver has still to be told of."""
+    untold = []
+    for receiver in db.scalars(sa.select(Receiver)):
+        untold.append((Event.id > receiver.seen_event) & _wanted(receiver))
+        if Topic.GRADES in receiver.topics:
+            untold.append((Event.id > receiver.seen_grades_event) & GRADES_EVENT)
+    events.forget(db, Event.at < clock.now() - KEEP_EVENTS, *map(sa.not_, untold))
 
 
 def _post(db: Session, receiver: Receiver, type_: str, body: str, priority: Priority) -> Delivery:

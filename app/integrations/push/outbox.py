@@ -1,5 +1,6 @@
 """Which messages are due, and what became of each attempt."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -8,13 +9,12 @@ from sqlalchemy.orm import Session
 from app.core import audit, clock, events, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError
-from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
 from app.integrations.push import feed, receivers
 from app.integrations.push.models import Channel, Delivery, DeliveryState, Receiver
 from app.integrations.push.schemas import DeliveryQuery, MailSettings, WebhookSettings
-from app.integrations.push.sending import Letter, Outcome, Round, Sack
+from app.integrations.push.sending import Letter, Outcome, Sack
 
 RETRY_WAITS_S = (5, 30, 120, 600, 1800, 3600, 7200, 18_000, 36_000, 36_000)
 """A little over a day in all."""
@@ -29,20 +29,26 @@ def _due() -> sa.Select[Delivery]:
     return sa.select(Delivery).where(pending, Delivery.next_attempt_at <= clock.now())
 
 
-def has_work(db: Session) -> bool:
-    if not (everyone := receivers.all_receivers(db)):
+def _idle(db: Session, busy_ids: Collection[int]) -> list[Receiver]:
+    return [each for each in receivers.all_receivers(db) if each.id not in busy_ids]
+
+
+def has_work(db: Session, busy_ids: Collection[int] = ()) -> bool:
+    if not (idle := _idle(db, busy_ids)):
         return False
     latest = events.latest(db)
-    is_due = bool(db.scalar(sa.select(_due().exists())))
-    return is_due or any(feed.is_behind(db, receiver, latest) for receiver in everyone)
+    is_due = db.scalar(sa.select(_due().where(Delivery.receiver_id.not_in(busy_ids)).exists()))
+    return is_due or any(feed.is_behind(db, receiver, latest) for receiver in idle)
 
 
-def collect(db: Session, job: Job) -> Round | None:
+def collect(db: Session, busy_ids: Collection[int]) -> dict[int, Sack]:
+    """By receiver, for those that are not being called already."""
     lock(db, receivers.LOCK)
-    allowed_hosts, sacks = preferences.load(db, WebhookSettings).allowed_hosts, []
-    for receiver in receivers.all_receivers(db):
+    allowed_hosts = preferences.load(db, WebhookSettings).allowed_hosts
+    mail, sacks = preferences.load(db, MailSettings), {}
+    for receiver in _idle(db, busy_ids):
         feed.catch_up(db, receiver)
-        db.flush()  # Dates the new messages, so that they are due in this round.
+        db.flush()  # Dates the new messages, so that they are due now.
         due = _due().filter_by(receiver_id=receiver.id).order_by(Delivery.priority, Delivery.id)
         letters = [
             Letter(d.id, d.message_id, d.body) for d in db.scalars(due.limit(LETTERS_IN_A_SACK))
@@ -51,10 +57,10 @@ def collect(db: Session, job: Job) -> Round | None:
         is_url = receiver.channel is Channel.WEBHOOK
         refusal = receivers.refusal(receiver.address, allowed_hosts) if is_url else None
         if letters:
-            sacks.append(
-                Sack(receiver.channel, receiver.address, _secrets(receiver), letters, refusal)
+            sacks[receiver.id] = Sack(
+                receiver.channel, receiver.address, _secrets(receiver), letters, refusal, mail
             )
-    return Round(sacks, preferences.load(db, MailSettings)) if sacks else None
+    return sacks
 
 
 def _secrets(receiver: Receiver) -> list[str]:
@@ -63,7 +69,7 @@ def _secrets(receiver: Receiver) -> list[str]:
     return [secret for secret in (receiver.secret, receiver.old_secret) if secret]
 
 
-def record(db: Session, job: Job, sent: Round, outcomes: list[Outcome]) -> None:
+def record(db: Session, outcomes: list[Outcome]) -> None:
     lock(db, receivers.LOCK)
     chosen = sa.select(Delivery).where(Delivery.id.in_([each.delivery_id for each in outcomes]))
     deliveries = {delivery.id: delivery for delivery in db.scalars(chosen)}

@@ -1,4 +1,4 @@
-"""The network calls, made in a child process with no database. Receivers are called side by side.
+"""The network calls that take one receiver its messages. No database here.
 
 An error's own text may quote a URL or a server's answer, so only its kind is ever kept.
 """
@@ -17,14 +17,12 @@ import httpx2
 from standardwebhooks.webhooks import Webhook
 
 from app.core import clock
-from app.core.storage import Storage
 from app.integrations.push.models import Channel
 from app.integrations.push.schemas import MailSettings, Security
-from ml.contents import Progress
 
 ANSWER_WITHIN_S = 10.0
 START_WITHIN_S = 3.0
-"""What a round has not begun by then waits for the next, so that new alarms can overtake it."""
+"""Letters not begun by then wait for the next sack, so that new alarms can overtake them."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,6 @@ class Sack:
     secrets: list[str] = field(repr=False)
     letters: list[Letter]
     refusal: str | None
-
-
-@dataclass(frozen=True)
-class Round:
-    sacks: list[Sack]
     mail: MailSettings
 
 
@@ -58,39 +51,30 @@ class Outcome:
     error: str | None
 
 
-def send(task: Round, storage: Storage, progress: Progress) -> list[Outcome]:
-    return asyncio.run(_send_all(task))
+def send(sack: Sack) -> list[Outcome]:
+    # Only the asynchronous client can be given one deadline for a whole request.
+    return asyncio.run(_empty(sack, ssl.create_default_context()))
 
 
-async def _send_all(task: Round) -> list[Outcome]:
-    trust = ssl.create_default_context()
+async def _empty(sack: Sack, trust: ssl.SSLContext) -> list[Outcome]:
     # No proxy from the environment and no redirect, since either would get round the allow-list.
     client = httpx2.AsyncClient(verify=trust, trust_env=False, follow_redirects=False, timeout=None)
-    async with client:
-        sent = await asyncio.gather(
-            *(_empty(sack, client, task.mail, trust) for sack in task.sacks)
-        )
-    return [outcome for outcomes in sent for outcome in outcomes]
-
-
-async def _empty(
-    sack: Sack, client: httpx2.AsyncClient, mail: MailSettings, trust: ssl.SSLContext
-) -> list[Outcome]:
     outcomes: list[Outcome] = []
     started, unreachable = time.monotonic(), sack.refusal
-    for letter in sack.letters:
-        error = unreachable  # One that cannot be reached is not tried again for each message.
-        if not unreachable:
-            if outcomes and time.monotonic() - started > START_WITHIN_S:
-                break
-            try:
-                if sack.channel is Channel.WEBHOOK:
-                    error = await _post(client, sack, letter)
-                else:
-                    error = await asyncio.to_thread(_mail, mail, trust, sack.address, letter)
-            except (httpx2.HTTPError, OSError, ValueError) as fault:
-                error = unreachable = _explained(fault)
-        outcomes.append(Outcome(letter.delivery_id, clock.now(), error))
+    async with client:
+        for letter in sack.letters:
+            error = unreachable  # One that cannot be reached is not tried again for each message.
+            if not unreachable:
+                if outcomes and time.monotonic() - started > START_WITHIN_S:
+                    break
+                try:
+                    if sack.channel is Channel.WEBHOOK:
+                        error = await _post(client, sack, letter)
+                    else:
+                        error = _mail(sack.mail, trust, sack.address, letter)
+                except (httpx2.HTTPError, OSError, ValueError) as fault:
+                    error = unreachable = _explained(fault)
+            outcomes.append(Outcome(letter.delivery_id, clock.now(), error))
     return outcomes
 
 

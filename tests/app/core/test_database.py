@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 
 from app.assets.models import Circuit
 from app.core import events, jobs
+from app.core.events import Event
 from app.core.schema import migrate
 from app.tables import metadata
 from ml.errors import InputError
@@ -52,7 +53,7 @@ def test_a_reader_that_follows_event_numbers_misses_none(site):
         while True:
             finished = all(each.done() for each in writes)
             with site.read() as db:
-                for event in events.since(db, last, 1000):
+                for event in db.scalars(sa.select(Event).where(Event.id > last).order_by(Event.id)):
                     seen.add(event.payload["number"])
                     last = event.id
             if finished:

@@ -1,15 +1,18 @@
 import email
 import email.policy
+import ssl
+import subprocess
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.core import preferences
 from app.integrations.push.schemas import MailSettings
 from tests.support.integrations import run_watched_jobs
-from tests.support.servers import free_port
+from tests.support.servers import free_port, program
 
 
 class Inbox(list):
@@ -80,3 +83,54 @@ def test_a_trickle_of_bulk_alarms_gathers_but_a_flashover_does_not_wait(utility,
     move_clock(minutes=11)
     run_watched_jobs(utility)
     assert len(inbox) == 3
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """For 127.0.0.1, signed by itself, with its key."""
+    path = tmp_path_factory.mktemp("tls") / "server.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl"), *request.split(), "-keyout", path, "-out", path]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_mail_over_tls_needs_a_trusted_certificate_and_the_right_password(
+    utility, certificate, security, monkeypatch
+):
+    def error_with(password):
+        utility.api.patch("/settings/mail", json=mail | {"password": password}).raise_for_status()
+        if not utility.get("/receivers")["items"]:
+            utility.post("/receivers", channel="email", address="a@example.org", topics=["alarms"])
+        utility.post("/receivers/1/test")
+        run_watched_jobs(utility)
+        return utility.get("/receivers")["items"][0]["error"]
+
+    def sign_in(server, session, envelope, mechanism, given):
+        passwords.append(given.password)
+        return AuthResult(success=given == (b"creepage", b"correct horse"), handled=False)
+
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate)
+    ways = {
+        "starttls": {"tls_context": context, "require_starttls": True},
+        "tls": {"ssl_context": context, "auth_require_tls": False},
+    }
+    received, passwords, port = Inbox(), [], free_port()
+    mail = {"host": "127.0.0.1", "port": port, "security": security}
+    mail |= {"sender": "creepage@example.org", "username": "creepage"}
+    options = {"server_hostname": "localhost", "authenticator": sign_in, "auth_required": True}
+    server = Controller(received, "127.0.0.1", port, **options, **ways[security])
+    server.start()
+    try:
+        assert "certificate is not trusted" in error_with("correct horse")
+        assert passwords == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert "refused the user name or password" in error_with("wrong horse")
+        assert received == []
+        assert error_with("correct horse") is None
+    finally:
+        server.stop()
+    assert received[0]["Subject"] == "Creepage: a test"

@@ -1,4 +1,5 @@
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
@@ -8,15 +9,23 @@ from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.conditions.models import Condition
 from app.core import events, jobs
+from app.core.events import Event
 from app.integrations.push import outbox, receivers, sending
 from app.integrations.push.models import Channel
 from app.integrations.push.schemas import MailSettings
 from tests.support.integrations import ago, listening, run_watched_jobs
+from tests.support.servers import wait_for
+from workers.kinds import KINDS
 
 
 def subscribe(utility, listener, topics=("alarms", "orders", "grades")):
     utility.api.patch("/settings/webhooks", json={"allowed_hosts": ["127.0.0.1"]})
     return utility.post("/receivers", channel="webhook", address=listener.url, topics=topics)
+
+
+def raise_alarm(utility):
+    with utility.site.write() as db:
+        alarms.raise_alarm(db, 1, AlarmKind.FLASHOVER, "It collapsed.")
 
 
 def regrade(utility, grade):
@@ -78,8 +87,7 @@ def test_regrades_fold_into_one_message_and_neither_they_nor_their_jobs_delay_an
             jobs.enqueue(db, "rebuild_conditions", {"string_ids": [1]}, lane)
     listener.status = 200
     listener.calls.clear()
-    with utility.site.write() as db:
-        alarms.raise_alarm(db, 1, AlarmKind.PULSES, "Pulses.")
+    raise_alarm(utility)
     move_clock(seconds=600)
     for _ in range(3):
         run_watched_jobs(utility)
@@ -135,15 +143,53 @@ def test_only_listed_names_and_networks_are_allowed(url, allowed):
     assert (receivers.refusal(url, ["scada.example", "127.0.0.0/24"]) is None) == allowed
 
 
-def test_a_receiver_that_never_answers_costs_one_wait_and_holds_up_no_other(listener, monkeypatch):
+def test_a_receiver_that_never_answers_costs_one_wait(monkeypatch):
     monkeypatch.setattr(sending, "ANSWER_WITHIN_S", 1.0)
     letters = [sending.Letter(number, f"msg_{number}", "{}") for number in range(3)]
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        urls = (f"http://127.0.0.1:{mute.getsockname()[1]}/", listener.url)
-        sacks = [sending.Sack(Channel.WEBHOOK, url, ["whsec_AAAA"], letters, None) for url in urls]
-        outcomes = sending.send(sending.Round(sacks, MailSettings()), None, None)
+        url = f"http://127.0.0.1:{mute.getsockname()[1]}/"
+        sack = sending.Sack(Channel.WEBHOOK, url, ["whsec_AAAA"], letters, None, MailSettings())
+        outcomes = sending.send(sack)
         mute.settimeout(0)
         mute.accept()[0].close()
         with pytest.raises(BlockingIOError):
             mute.accept()
-    assert [each.error for each in outcomes] == ["There was no answer within 1 s."] * 3 + [None] * 3
+    assert [each.error for each in outcomes] == ["There was no answer within 1 s."] * 3
+
+
+def test_a_new_alarm_reaches_one_receiver_while_another_still_hangs(utility, listener, monkeypatch):
+    monkeypatch.setattr(sending, "ANSWER_WITHIN_S", 600.0)
+    subscribe(utility, listener, ["alarms"])
+    with ThreadPoolExecutor() as pool, socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"http://127.0.0.1:{mute.getsockname()[1]}/"
+        hanging = utility.post("/receivers", channel="webhook", address=url, topics=["orders"])
+        utility.post(f"/receivers/{hanging['id']}/test")
+        worker = pool.submit(run_watched_jobs, utility)
+        mute.settimeout(90)
+        with mute.accept()[0]:
+            raise_alarm(utility)
+            wait_for(lambda: listener.calls, "the alarm")
+            (unanswered,) = utility.get("/deliveries", receiver_id=hanging["id"])["items"]
+            assert unanswered["attempts"] == []
+    worker.result()
+    assert [message["type"] for message in listener.messages] == ["alarm.opened"]
+
+
+def test_old_events_go_once_every_receiver_has_been_told(utility, listener, move_clock):
+    def kinds_after_tidying():
+        with utility.site.write() as db:
+            KINDS["tidy_outbox"].run(db, None)
+            return db.scalars(sa.select(Event.kind).order_by(Event.id)).all()
+
+    subscribe(utility, listener)
+    raise_alarm(utility)
+    regrade(utility, "IV")
+    with utility.site.write() as db:
+        events.publish(db, "wash.recorded")
+        events.publish(db, "plan.proposed")
+    assert "wash.recorded" in kinds_after_tidying()
+    move_clock(days=8)
+    assert set(kinds_after_tidying()) == {"alarm.opened", "conditions.changed", "plan.proposed"}
+    with utility.site.write() as db:
+        outbox.collect(db, ())
+    assert kinds_after_tidying() == ["plan.proposed"]
