@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ml.errors import InputError
+from ml.leakage.blanks import log_lost_its_peaks
 from ml.leakage.readers.source import Block
 from ml.leakage.timeline import is_time, usual_step_s
 from ml.leakage.waveforms import MAX_CURRENT_MA, MIN_OVERLOADS
@@ -71,7 +72,8 @@ def measure_log(time_s: Seconds, current_ma: Seconds, is_rms: bool) -> LogMeasur
     quality = np.where(known, Quality.OK, Quality.GAP).astype(np.uint8)
     if (ceiling_ma := _ceiling_ma(magnitude_ma[known])) is not None:
         quality[magnitude_ma == ceiling_ma] = Quality.SATURATED
-    if (overloaded := ~known & ~np.isnan(current_ma)).sum() >= MIN_OVERLOADS:
+    overloaded = ~known if log_lost_its_peaks(magnitude_ma) else ~known & ~np.isnan(current_ma)
+    if overloaded.sum() >= MIN_OVERLOADS:
         magnitude_ma[overloaded] = magnitude_ma[known].max(initial=0)
         quality[overloaded] = Quality.SATURATED
     return LogMeasurement(time_s, quality, magnitude_ma, is_rms)

@@ -1,6 +1,7 @@
 """A stream of current samples, reduced to a row of parameters per ten mains cycles.
 
-A row depends on its own samples only, so it is the same however the stream was cut into blocks.
+A row's values depend on its own samples only, so they are the same however the stream was cut into
+blocks. Whether its blanks are gaps or clipping is judged over the whole stream.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ml.errors import InputError
 from ml.leakage.banded import one_blas_thread
+from ml.leakage.blanks import blank_phases, briefly_blank, waveforms_lost_their_peaks
 from ml.leakage.parameters import (
     BATCH_ROWS,
     CYCLES,
@@ -87,7 +89,7 @@ def _pieces(blocks_ma: Iterable[ArrayLike]) -> Iterator[Floats]:
 
 
 def _holding_overloads(rows: Floats, suspects: Mask) -> tuple[Floats, Mask]:
-    """Each overload replaced by the value before it, and the rows that this makes lower bounds."""
+    """Each overload or blank replaced by the value before it, and the suspects with several."""
     known = np.abs(rows) < MAX_CURRENT_MA
     latest = np.maximum.accumulate(np.where(known, np.arange(rows.shape[1]), 0), axis=1)
     held = np.take_along_axis(np.where(known, rows, np.float32(0)), latest, axis=1)
@@ -105,6 +107,8 @@ class _Reducer:
         self._cutter = Cutter(self._period)
         self._columns = [np.empty((len(WaveformParameters._fields), 0), np.float32)]
         self._quality = [np.empty(0, np.uint8)]
+        self._blanked = [np.empty(0, np.bool_)]
+        self._blank_phases = [np.empty(0, np.complex128)]
 
     def add(self, samples_ma: Floats) -> None:
         rows = self._cutter.cut(samples_ma)
@@ -116,7 +120,15 @@ class _Reducer:
     def measurement(self) -> WaveformMeasurement:
         quality = np.concatenate(self._quality)
         time_s = np.arange(len(quality)) * CYCLES / self.mains_hz
-        return WaveformMeasurement(time_s, quality, *np.concatenate(self._columns, axis=1))
+        columns, blanked = np.concatenate(self._columns, axis=1), np.concatenate(self._blanked)
+        phases, peak_ma = np.concatenate(self._blank_phases), columns[0]
+        whole = ~blanked & (quality == Quality.OK)
+        live = blanked & (quality != Quality.NO_SIGNAL)
+        if waveforms_lost_their_peaks(phases, peak_ma[live], peak_ma[whole]):
+            quality[blanked] = Quality.SATURATED
+        else:
+            quality[blanked], columns[:, blanked] = Quality.GAP, np.nan
+        return WaveformMeasurement(time_s, quality, *columns)
 
     def _reduce(self, rows: Floats) -> tuple[Floats, Flags]:
         columns = np.full((len(WaveformParameters._fields), len(rows)), np.nan, np.float32)
@@ -124,9 +136,14 @@ class _Reducer:
         lowest, highest = rows.min(axis=1), rows.max(axis=1)
         whole = (lowest > -MAX_CURRENT_MA) & (highest < MAX_CURRENT_MA)
         overloaded = ~whole & ~np.isnan(highest)
-        if overloaded.any():
+        self._blanked.append(blanked := np.isnan(highest))
+        if blanked.any():
+            blanked[blanked] = briefly_blank(rows[blanked])
+            self._blank_phases.append(blank_phases(rows[blanked]))
+        if overloaded.any() or blanked.any():
             rows, overloaded = _holding_overloads(rows, overloaded)
-            whole |= overloaded
+            lowest, highest = rows.min(axis=1), rows.max(axis=1)
+            whole |= overloaded | blanked
         if not whole.any():
             return columns, quality
         if not whole.all():
