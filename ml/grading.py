@@ -105,14 +105,13 @@ def _too_quiet(
 def _inconclusive(
     refusal: Refusal, screened: Screened, capture: Capture, model: Model | None, index: float | None
 ) -> Assessment:
-    looks_like = None
-    if model and index is not None and not screened.stuck:
-        driest, wettest = model.card.humidity_range_pct
-        humidity_pct = capture.humidity_pct
-        if humidity_pct is None:
-            humidity_pct = (driest + wettest) / 2
-        ln_esdd = model.ln_esdd(index, min(max(humidity_pct, driest), wettest))
-        looks_like = grade_of(math.exp(min(ln_esdd, 0.0)))
+    looks_like = _looks_like(model, index, capture) if model and index is not None else None
+    # A level that stands still is most likely a fault, but a heavy one is too grave to pass over.
+    if screened.stuck and looks_like is not Grade.IV:
+        looks_like = None
+    if model and screened.frozen:
+        frozen = _looks_like(model, _index(model, statistics(screened.frozen)), capture)
+        looks_like = frozen if frozen is Grade.IV else looks_like
     # A steady current has no quiet spell to be raised above, but a model can tell that it is high.
     high = looks_like in (Grade.III, Grade.IV)
     if screened.cut_off and high and capture.energised is not False:
@@ -126,10 +125,19 @@ def _inconclusive(
     )
 
 
+def _looks_like(model: Model, index: float, capture: Capture) -> Grade:
+    """The grade that this much activity would get in humid air."""
+    driest, wettest = model.card.humidity_range_pct
+    humidity_pct = capture.humidity_pct
+    if humidity_pct is None:
+        humidity_pct = (driest + wettest) / 2
+    ln_esdd = model.ln_esdd(index, min(max(humidity_pct, driest), wettest))
+    return grade_of(math.exp(min(ln_esdd, 0.0)))
+
+
 def _hazard(
     reason: Reason, screened: Screened, capture: Capture, looks_like: Grade | None
 ) -> Hazard | None:
-    """`looks_like` is the grade that this much activity would get in humid air."""
     if reason is Reason.FLASHOVER:
         return Hazard.FLASHOVER
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:

@@ -57,10 +57,12 @@ class Screened:
     """Activity went beyond the instrument's range."""
     cut_off: bool
     """A current that looked steady stopped at once, and for good."""
+    frozen: UvMeasurement | None
+    """Frames that show discharge but were left out as one repeated picture."""
 
     @property
     def stuck(self) -> bool:
-        """A frozen picture or a jammed sensor, whose level means nothing."""
+        """A frozen picture or a jammed sensor, or activity that pins it at one level."""
         return self.rows.time_s.size >= MIN_ROWS and _is_stuck(self.rows)
 
     @property
@@ -93,7 +95,8 @@ def screen(measurement: Measurement, capture: Capture) -> Screened:
         or _faults(measurement, quality, rows, outages)
     )
     doubts = _doubts(measurement, quality, usable_s, saturated_share)
-    return Screened(rows, usable_s, refusal, doubts, overloaded, outages.cut_off)
+    frozen = _frozen(measurement, capture)
+    return Screened(rows, usable_s, refusal, doubts, overloaded, outages.cut_off, frozen)
 
 
 def flashover(after_s: float | None = None) -> Refusal:
@@ -192,6 +195,18 @@ def _usable_rows(measurement: Measurement, quality: Flags, *, lift: bool) -> Mea
     return WaveformMeasurement(time_s, flags, *kept)
 
 
+def _frozen(measurement: Measurement, capture: Capture) -> UvMeasurement | None:
+    if not isinstance(measurement, UvMeasurement):
+        return None
+    area_px = measurement.spot_area_px
+    lit = (measurement.quality == Quality.NO_SIGNAL) & np.isfinite(area_px) & (area_px > 0)
+    if lit.sum() < MIN_ROWS:
+        return None
+    time_s, quality = measurement.time_s[lit], measurement.quality[lit]
+    frames = replace(measurement, time_s=time_s, quality=quality, spot_area_px=area_px[lit])
+    return normalised(frames, capture.distance_ratio)
+
+
 def _wrong_conditions(measurement: Measurement, capture: Capture) -> Refusal | None:
     humidity_pct = capture.humidity_pct
     if capture.energised is False:
@@ -287,6 +302,14 @@ def _faults(
             f"Only {_spoken(usable_rows * row_s)} is usable, and discharge comes and goes. Record "
             f"at least {needed_s:g} s, with {MIN_ROWS} readings or more"
             + ("." if is_video else "; 30 minutes is needed for a full grade."),
+        )
+    blank = quality == Quality.GAP
+    blanks = np.count_nonzero(blank[1:] & ~blank[:-1])
+    if isinstance(measurement, LogMeasurement) and blanks > max(2, MAX_SATURATED_SHARE * present):
+        return Refusal(
+            Reason.OBSCURED,
+            f"The log is blank in {blanks} places, and a logger may blank what is over its range, "
+            "so the worst readings may be lost. Check its range and wiring, and record again.",
         )
     return None
 

@@ -85,7 +85,14 @@ HAZARDS = {
     "arcs in dry air": (waveform_measurement(0.3, 85), Capture(45), Hazard.DRY_DISCHARGE),
     "a steady current in dry air": (of_samples(np.sin(np.arange(1e5) / 15.9)), Capture(45), None),
     "a burnt-out sky": (flagged(with_areas(0), EVERY, Quality.SATURATED), HUMID, None),
-    "a frozen bright patch": (with_areas(9000), HUMID, None),
+    "a large constant area": (with_areas(9000), HUMID, Hazard.HEAVY_ACTIVITY),
+    "a large area in frames flagged as frozen": (
+        flagged(with_areas(9000), EVERY, Quality.NO_SIGNAL),
+        HUMID,
+        Hazard.HEAVY_ACTIVITY,
+    ),
+    "a small constant area": (with_areas(200), HUMID, None),
+    "a small constant area in dry air": (with_areas(200), Capture(45), None),
     "loud noise": (of_samples(np.random.default_rng(0).normal(0, 9, 100_000)), HUMID, None),
 }
 
