@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
+from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.errors import NotFoundError
 from app.core.jobs import Job
@@ -101,7 +102,10 @@ def _save(db: Session, job: Job, task: GradingTask, looked: Looked) -> None:
 
 def _give_up(db: Session, job: Job, message: str) -> None:
     if found := _clip(db, job):
-        found[1].state, found[1].message = ClipState.FAILED, message
+        clip = found[1]
+        clip.state, clip.message = ClipState.FAILED, message
+        if clip.string_id:
+            conditions.refresh(db, [clip.string_id])
 
 
 def _warn(db: Session, job: Job) -> None:

@@ -26,7 +26,8 @@ def _recording(db: Session, job: Job) -> Recording | None:
 def _load(db: Session, job: Job) -> GradingTask | None:
     if (recording := _recording(db, job)) is None:
         return None
-    recording.state = State.RUNNING
+    if recording.captured_at:
+        recording.state = State.RUNNING
     return task_of(db, recording)
 
 
@@ -48,7 +49,8 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     if isinstance(result, Question):
         recording.original.contents = asdict(result.contents)
         recording.measurement = None
-        recordings.ask(recording, list(result.options), result.message)
+        recordings.ask(recording, result.options, result.message)
+        conditions.refresh(db, [recording.string_id])
         return
     if result.measurement:
         new = Measurement(
@@ -58,7 +60,10 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         db.flush()
     by, why = job.payload["by"], job.payload["why"]
     if result.refusal:
-        _give_up(db, job, result.refusal)
+        _fail(recording, result.refusal)
+    elif recording.captured_at is None:
+        # With no place in the history it cannot be current, but what it shows is heeded.
+        db.add(grading.row_for(recording, result.assessment, by, why, result.model))
     else:
         grading.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)
@@ -70,9 +75,14 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         alarms.raise_for(db, recording, result.assessment.hazard)
 
 
+def _fail(recording: Recording, message: str) -> None:
+    recording.state, recording.message = State.FAILED, f"{recording.filename}: {message}"
+
+
 def _give_up(db: Session, job: Job, message: str) -> None:
     if recording := _recording(db, job):
-        recording.state, recording.message = State.FAILED, f"{recording.filename}: {message}"
+        _fail(recording, message)
+        conditions.refresh(db, [recording.string_id])
 
 
 KINDS: Kinds = {

@@ -106,7 +106,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     flashovers = _days(db, Flashover, Flashover.occurred_at, ids, setting)
     warnings = sa.select(SensorWarning).where(SensorWarning.string_id.in_(ids))
     warned = {each.string_id: setting.day(each.at) for each in db.scalars(warnings)}
-    observations = evidence.of_strings(db, ids)
+    observations, unread = evidence.of_strings(db, ids), evidence.unread(db, ids)
     rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
 
     grouped: dict[tuple[int, int], list[Member]] = defaultdict(list)
@@ -116,6 +116,10 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         readings += [Reading(day, "report", hazard=Hazard.FLASHOVER) for day in flashovers[row.id]]
         if row.id in warned:
             readings.append(Reading(warned[row.id], "sensor", saturated=True))
+        if row.id in unread and not any(
+            each.at == unread[row.id] and not each.is_current for each in observations[row.id]
+        ):
+            readings.append(Reading(setting.day(unread[row.id]), "upload", unread=True))
         upkeep = Upkeep(washes[row.id], rain.get(row.tower_id, no_rain))
         factor = setting.chosen.material_factor(row.material)
         case = Case(
@@ -173,6 +177,7 @@ def _reading(seen: Observation, setting: Setting) -> Reading:
         seen.upper_bound_only,
         seen.reason is Reason.SATURATED,
         seen.hazard,
+        unread=not seen.is_current,
     )
 
 

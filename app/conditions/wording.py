@@ -17,6 +17,7 @@ _LAPSES = {
     Lapse.SATURATED: "a later recording was saturated, or a sensor showed high current",
     Lapse.WORSE: "a later reading was worse than forecast",
     Lapse.CONFLICT: "readings conflict",
+    Lapse.UNREAD: "a later recording has no result yet",
 }
 _WHERE = {Basis.OWN: "", Basis.TOWER: " on this tower", Basis.ZONE: " in its zone"}
 _INSTRUMENTS = {

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from app.grading import trust, visits
 from app.grading.models import Assessment, Review
 from app.grading.visits import Visit
-from app.recordings.models import Recording
+from app.recordings.flights.models import COUNTS, Clip, ClipState
+from app.recordings.models import Flight, Recording, State
 from ml.assessment import Hazard, Reason
 from ml.measurement import MeasurementKind
 
@@ -19,6 +20,8 @@ LEAST_ESDD_MG_CM2 = 0.001
 SWAB_SPREAD = 1.28
 """Nine swabs in ten are within this factor of their string: 15% in method and between discs."""
 UNDERSTATED_SPREAD = 3.0
+LATEST_POSSIBLE = sa.func.coalesce(Recording.captured_at, Recording.created_at)
+"""When a recording was made. Where that is not known, no earlier wash may be taken to answer it."""
 
 
 class Source(StrEnum):
@@ -47,14 +50,15 @@ class Observation:
     recording_id: int | None = None
     swab_id: int | None = None
     """The first of its climb."""
+    is_current: bool = True
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Observation]]:
     """Oldest first, with an entry for every string. Four queries at most, for up to 1,000 strings.
 
     A person cannot take back what a model saw: beside an override to a cleaner grade, the model's
-    verdict is listed too, exactly as it was. Nor does a correction make a string look cleaner
-    while it waits, or if it fails: the withdrawn verdict is listed, untrusted, unless it was quiet.
+    verdict is listed too, exactly as it was. A recording with no current assessment is listed by
+    its last verdict, untrusted, unless that was quiet. Its upload stands in for a missing time.
     """
     found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
     overrides = {}
@@ -76,17 +80,36 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
     return found
 
 
+def unread(db: Session, string_ids: Collection[int]) -> dict[int, datetime]:
+    """When each string's latest recording that is held up with no result was made.
+
+    It failed, needs an answer, or waits after a correction. A new one in the queue is not.
+    """
+    is_held_up = Recording.corrected | Recording.state.in_([State.FAILED, State.NEEDS_INPUT])
+    recordings = sa.select(Recording.string_id, LATEST_POSSIBLE).where(
+        Recording.string_id.in_(string_ids), Recording.assessment_id.is_(None), is_held_up
+    )
+    clips = (
+        sa.select(Clip.string_id, Flight.flown_at)
+        .join(Flight, Flight.id == Clip.flight_id)
+        .where(Clip.string_id.in_(string_ids), Clip.state == ClipState.FAILED, COUNTS)
+    )
+    both = sa.union_all(recordings, clips).subquery()
+    string_id, at = both.c
+    return dict(db.execute(sa.select(string_id, sa.func.max(at)).group_by(string_id)).all())
+
+
 def _assessed(
     db: Session, among: sa.ColumnElement[bool], *, by_model: bool = False
 ) -> Iterator[tuple[int, Observation]]:
     columns = (
-        *(Recording.string_id, Recording.id, Recording.setup_id, Recording.captured_at),
+        *(Recording.string_id, Recording.id, Recording.setup_id, LATEST_POSSIBLE),
         *(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high),
         *(Assessment.reason, Assessment.hazard, Recording.assessment_id),
     )
     chosen = trust.newest_by_model() if by_model else trust.last_said()
     assessed = trust.select_facts(*columns, chosen=chosen).order_by(Recording.id)
-    for row in db.execute(assessed.where(among, Recording.captured_at.is_not(None))):
+    for row in db.execute(assessed.where(among)):
         facts, rest = trust.facts_in(row), row[-len(columns) :]
         string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard, current = rest
         is_quiet = facts.upper_bound_only or facts.grade in trust.QUIET_GRADES
@@ -105,6 +128,7 @@ def _assessed(
             bool(facts.circumstances.several_strings),
             setup_id,
             recording_id,
+            is_current=bool(current),
         )
         yield string_id, seen
 

@@ -120,10 +120,13 @@ def newest_by_model() -> sa.ScalarSelect[int]:
 
 
 def last_said() -> sa.ColumnElement[int | None]:
-    """A recording's current assessment, or the one that a correction has withdrawn."""
+    """A recording's current assessment. While it has none: its last override, or last verdict."""
     verdict = aliased(Assessment)
     newest = sa.select(sa.func.max(verdict.id)).where(verdict.recording_id == Recording.id)
-    return sa.func.coalesce(Recording.assessment_id, newest.correlate(Recording).scalar_subquery())
+    said = (newest.where(verdict.review == Review.OVERRIDDEN), newest)
+    return sa.func.coalesce(
+        Recording.assessment_id, *(each.correlate(Recording).scalar_subquery() for each in said)
+    )
 
 
 def select_facts(

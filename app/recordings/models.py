@@ -144,6 +144,8 @@ class Recording(Base):
     notes: Mapped[str | None]
 
     state: Mapped[State]
+    corrected: Mapped[bool] = mapped_column(default=False)
+    """Corrected or answered since its upload, so that being queued does not mean being new."""
     needs: Mapped[list[str]] = mapped_column(default=list)
     message: Mapped[str | None]
     """Why it failed, or what it needs."""

@@ -1,5 +1,6 @@
 """Adding recordings, correcting them, and sending them to the workers."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -159,10 +160,12 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
     if recording.setup:
         asked = {name: text for name, text in recording.options.items() if name in recording.needs}
         setups.remember(db, recording.setup, asked)
+        if "setup_id" not in before:
+            setups.reconsider(db, recording, read_with)
     changes = {name: [old, wanted[name]] for name, old in before.items()}
     audit.record(db, "corrected", f"recording {recording.id}", why=typed.why, **changes)
     # The old verdict rested on what has just been withdrawn. Its row stays.
-    recording.assessment_id = None
+    recording.assessment_id, recording.corrected = None, True
     queue(db, recording, typed.why)
     if recording.flight_id:  # It may have been the one that showed the camera to work.
         jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
@@ -170,20 +173,26 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
 
 
 def queue(db: Session, recording: Recording, why: str | None = None) -> None:
-    """Have a worker measure and grade it. Any job that it already has is superseded."""
-    if recording.captured_at is None:
-        ask(recording, ["captured_at"], NEEDS_TIME)
-        return
+    """Have a worker measure and grade it. Any job that it already has is superseded.
+
+    One with no capture time is read too, since an alarm must not wait for the answer.
+    """
     is_small = recording.original.size_bytes <= QUICK_LANE_BYTES
     lane = jobs.Lane.QUICK if is_small or reusable_measurement(recording) else jobs.Lane.HEAVY
     payload = {"recording_id": recording.id, "by": actor_of(db), "why": why}
     recording.job = jobs.enqueue(db, GRADE_JOB, payload, lane)
     recording.state, recording.needs, recording.message = State.QUEUED, [], None
+    if recording.captured_at is None:
+        ask(recording)
     db.flush()
 
 
-def ask(recording: Recording, needs: list[str], message: str) -> None:
-    recording.state, recording.needs, recording.message = State.NEEDS_INPUT, needs, message
+def ask(recording: Recording, options: Sequence[str] = (), question: str = "") -> None:
+    """For these reading options, and for the capture time if that is missing."""
+    needs = list(options)
+    if recording.captured_at is None:
+        needs, question = ["captured_at", *needs], f"{NEEDS_TIME} {question}".strip()
+    recording.state, recording.needs, recording.message = State.NEEDS_INPUT, needs, question
 
 
 def reading_options(recording: Recording) -> dict[str, str]:

@@ -76,19 +76,46 @@ def _keep_what_was_relied_on(db: Session, setup: Setup, wanted: Mapping[str, str
     for name, old in setup.options.items():
         if wanted.get(name) == old:
             continue
-        relying = (
-            sa.select(Recording.id)
-            .filter_by(setup_id=setup.id)
-            .join(Measurement, Measurement.id == Recording.measurement_id)
-            .where(Measurement.options[name].as_string() == old)
-            .where(Recording.options[name].as_string().is_(None))
-        )
+        relying = _read_with(setup, name, old).with_only_columns(Recording.id)
+        relying = relying.where(Recording.options[name].as_string().is_(None))
         if ids := db.scalars(relying.order_by(Recording.id).limit(NAMED_RECORDINGS)).all():
             raise FieldError(
                 name,
                 f"Recordings were read with {old}, such as number {', '.join(map(str, ids))}. If "
                 "that was wrong, correct each first. If the instrument changed, add a new setup.",
             )
+
+
+def _read_with(setup: Setup, name: str, text: str) -> sa.Select[Recording]:
+    return (
+        sa.select(Recording)
+        .filter_by(setup_id=setup.id)
+        .join(Measurement, Measurement.id == Recording.measurement_id)
+        .where(Measurement.options[name].as_string() == text)
+    )
+
+
+def reconsider(db: Session, corrected: Recording, read_with: Mapping[str, str]) -> None:
+    """A correction of what the setup remembered replaces it, unless other files were read with it.
+
+    Then only a person knows which is right: they keep it as their own, and the next file asks.
+    """
+    setup = corrected.setup
+    assert setup
+    for name, old in setup.options.items():
+        new = corrected.options.get(name, old)
+        if new == old or read_with.get(name) != old:
+            continue
+        alike = _read_with(setup, name, old).where(Recording.id != corrected.id)
+        alike = alike.where(sa.func.coalesce(Recording.options[name].as_string(), old) == old)
+        locked = alike.order_by(Recording.id).with_for_update(key_share=True, of=Recording)
+        others = db.scalars(locked).all()
+        for other in others:
+            other.options = other.options | {name: old}
+        rest = {key: text for key, text in setup.options.items() if key != name}
+        setup.options = rest if others else rest | {name: new}
+        change = {name: [old, setup.options.get(name)]}
+        audit.record(db, "corrected a setup's answer", f"setup {setup.id}", **change)
 
 
 def remember(db: Session, setup: Setup, answers: Mapping[str, str]) -> None:

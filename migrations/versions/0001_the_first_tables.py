@@ -676,6 +676,7 @@ def upgrade() -> None:
         sa.Column("several_strings", sa.Boolean(), nullable=True),
         sa.Column("notes", sa.Text(), nullable=True),
         sa.Column("state", sa.String(40), nullable=False),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
         sa.Column("needs", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("message", sa.Text(), nullable=True),
         sa.Column("job_id", sa.Integer(), nullable=True),

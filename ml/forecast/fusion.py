@@ -34,6 +34,7 @@ class Lapse(StrEnum):
     SATURATED = "saturated"
     WORSE = "worse"
     CONFLICT = "conflict"
+    UNREAD = "unread"
 
 
 class Doubt(NamedTuple):
@@ -78,6 +79,9 @@ class Own:
     """The gravest since the last wash."""
     latest: Reading | None = None
     first_hazard_on: Day | None = None
+    unread_on: Day | None = None
+    """The latest recording with no result, unless that day or a later one has a trusted reading.
+    It may be worse, but it is no sign of dirt, so its zone does not hear of it."""
 
     @property
     def climate(self) -> Climate | None:
@@ -123,6 +127,12 @@ def weigh(readings: Sequence[Reading], upkeep: Upkeep, rules: Rules, now: Day) -
         for each in readings
         if (each.saturated or each.hazard in WASH_NOW) and int(each.day) + 1 > trusted_on
     ]
+    unread = [each for each in readings if each.unread]
+    doubts += [
+        Doubt(each.day, Lapse.UNREAD)
+        for each in unread
+        if each.band and not upkeep.washed_since(each.day) and int(each.day) + 1 > trusted_on
+    ]
     return Own(
         fused,
         hints,
@@ -131,6 +141,7 @@ def weigh(readings: Sequence[Reading], upkeep: Upkeep, rules: Rules, now: Day) -
         min(hazards, key=lambda each: (WASH_NOW.index(each[1]), each[0]), default=None),
         max(readings, key=lambda each: (each.day, each.band is None, each.instrument)),
         min((day for day, _ in hazards), default=None),
+        max((each.day for each in unread if int(each.day) > trusted_on), default=None),
     )
 
 

@@ -112,4 +112,8 @@ def _lapse(
             return mate.doubt.lapse, Basis.TOWER
     if fresh.basis is Basis.ZONE and zone.doubted_on and zone.doubted_on > recent:
         return Lapse.WORSE, Basis.ZONE
+    if own.unread_on and (own.unread_on > recent or not upkeep.washed_since(own.unread_on)):
+        return Lapse.UNREAD, Basis.OWN
+    if inherits and any(mate.unread_on and mate.unread_on > recent for mate in mates):
+        return Lapse.UNREAD, Basis.TOWER
     return None, Basis.OWN

@@ -25,6 +25,8 @@ class Reading:
     upper_bound_only: bool = False
     saturated: bool = False
     hazard: Hazard | None = None
+    unread: bool = False
+    """It has no current result. Any band is what it seemed to show."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -169,7 +169,7 @@ def change_clip(caller: Crew, clip_id: RowId, typed: ClipChanges) -> None:
 def cut_clip(caller: Crew, clip_id: RowId, typed: Cuts) -> None:
     """Cut a file into clips, such as its `proposed_parts`."""
     with caller.write() as db:
-        clips.cut(db, clip_id, typed)
+        conditions.refresh(db, clips.cut(db, clip_id, typed))
 
 
 @router.get("/clips/{clip_id}/thumbnail", **bodies.answers_with("image/jpeg"))

@@ -132,7 +132,7 @@ def record_if_ready(db: Session, flight: Flight, clip: Clip) -> None:
 
 
 def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> set[int]:
-    """Gives the strings whose evidence changed, which happens when a recording is retagged."""
+    """Gives the strings whose evidence changed: by a retagged recording, or a failed clip."""
     flight, changed = hold(db, flight_id), set()
     clips = {clip.id: clip for clip in of_flight(db, flight_id)}
     for wanted in confirmations:
@@ -145,13 +145,20 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
             raise FieldError(
                 "string_id", f"{string.label} is not in service on this flight's line."
             )
+        changed |= _held_back_by(clip)
         clip.tower_id, clip.string_id, clip.confirmed_by = string.tower_id, string.id, actor_of(db)
+        changed |= _held_back_by(clip)
         if clip.recording_id:
             retagged = Correction(**recordings.address_of(string), why=CHANGED_IN_TABLE)
             changed |= recordings.correct(db, clip.recording_id, retagged)
         record_if_ready(db, flight, clip)
     audit.record(db, "confirmed clips", f"flight {flight_id}", clips=len(confirmations))
     return changed
+
+
+def _held_back_by(clip: Clip) -> set[int]:
+    """A confirmed clip that cannot be read keeps its string from being postponed."""
+    return {clip.string_id} if clip.string_id and clip.state is ClipState.FAILED else set()
 
 
 def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
@@ -171,6 +178,7 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
         return recordings.correct(
             db, clip.recording_id, Correction(**capture, why=CHANGED_IN_TABLE)
         )
+    changed = _held_back_by(clip)
     if "tower" in told:
         tower = register.find_tower(db, flight.line.name, typed.tower) if typed.tower else None
         clip.tower_id, clip.string_id = tower.id if tower else None, None
@@ -178,11 +186,11 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
         clip.set_aside = typed.set_aside
     if typed.set_aside is False or (capture and clip.state is ClipState.MEASURED):
         queue(db, clip)
-    return set()
+    return changed
 
 
-def cut(db: Session, clip_id: int, typed: Cuts) -> None:
-    """Replace a file's parts. It can be done before the file has arrived."""
+def cut(db: Session, clip_id: int, typed: Cuts) -> set[int]:
+    """Replace a file's parts, even before it arrives. Gives the strings whose evidence changed."""
     flight, clip = held(db, clip_id)
     if clip.parent_id:
         raise ConflictError("This is already a part. Cut the whole file again instead.")
@@ -191,6 +199,7 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
         raise ConflictError(f"{clip.name} already has a recording. Trim that on its own page.")
     wanted = [part.options() for part in typed.parts]
     _check_parts(wanted)
+    changed = {string_id for each in (clip, *earlier) for string_id in _held_back_by(each)}
     for each in earlier:
         db.delete(each)
     clip.is_cut, clip.string_id = bool(wanted), None
@@ -206,6 +215,7 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
         queue(db, clip)
     _check_count(db, flight.id)
     audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))
+    return changed
 
 
 def _check_parts(parts: Sequence[dict[str, str]]) -> None:

@@ -64,3 +64,26 @@ def test_a_result_outlives_its_dropped_original_whatever_is_corrected(utility):
     assert correct(utility, captured_at=days_ago(2)).is_success
     utility.work()
     assert utility.get("/recordings/1")["assessment"]["grade"] == "III"
+
+
+def test_a_corrected_unit_replaces_the_answer_that_the_setup_remembered(utility):
+    utility.post("/setups", name="Logger", instrument="current_sensor", rate_hz=5000)
+    utility.grade(files.bare_csv(files.current_ma(0.16)), setup="Logger")
+    for unit in ("uA", "mA"):
+        correct(utility, unit=unit)
+        utility.work()
+    following = utility.grade(files.bare_csv(files.current_ma(0.16, seed=1)), setup="Logger")
+    assert following["assessment"]["grade"] == "III"
+
+
+def test_a_setup_asks_again_when_a_correction_disagrees_with_its_other_recordings(utility):
+    def upload(seed):
+        return utility.grade(files.bare_csv(files.current_ma(0.16, seed=seed)), setup="Logger")
+
+    utility.post("/setups", **LOGGER)
+    upload(0), upload(1)
+    correct(utility, unit="uA")
+    assert upload(2)["needs"] == ["unit"]
+    assert utility.api.patch("/recordings/2", json={"notes": "Fog", "why": "Late"}).is_success
+    utility.work()
+    assert utility.get("/recordings/2")["assessment"]["grade"] == "III"

@@ -31,6 +31,7 @@ inconclusive = st.builds(
     st.just("a"),
     saturated=st.booleans(),
     hazard=st.sampled_from([None, None, *Hazard]),
+    unread=st.booleans(),
 )
 untrusted = st.one_of(graded(st.just(False)), graded(st.just(False)), inconclusive)
 histories = st.lists(st.one_of(graded(st.just(True)), graded(st.booleans()), untrusted), max_size=4)
