@@ -118,4 +118,5 @@ def _split_unit(name: str) -> tuple[str, str | None]:
         is_joined = "/" in joint or (joint == "_" and len(stem) > 2)
         if not (is_joined and quantity.search(stem)):
             return name, None
-    return (stem, unit) if is_electrical(unit) or unit in ("kV", "pct") else (name, None)
+    is_known = is_electrical(unit) or str(unit).casefold() in ("kv", "pct")
+    return (stem, unit) if is_known else (name, None)

@@ -17,6 +17,7 @@ from ml.leakage.units import standard_unit, unit_in_name
         ("shunt_v", "V"),
         ("Time (ms)", "ms"),
         ("RH (%)", "%"),
+        ("HUMIDITY_PCT", "PCT"),
         ("Channel A", None),
         ("Current A", None),
         ("I_A", None),

@@ -2,16 +2,18 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import zip_longest
 
 from ml.errors import InputError
 
 SPACES = " "
 GROUPING = "['’\u00a0\u202f ]"
 LEDGER_MINUS = r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$"
+POINTED_THOUSANDS = r"^[+−-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 OVERLOAD = r"(?i)^[+-]?(over\w*|ovl?d?|o\.?l\.?)$"
 CLOCK = (
     r"(?i)(?:^|[\sT,_-])(\d{1,2}):(\d{2})(?::(\d{2}(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
@@ -34,6 +36,7 @@ _NO_VALUE = re.compile(
 )
 _TWO_INTEGERS = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_UNDER_A_THOUSAND = re.compile(r"[1-9]\d\d?")
 
 
 class Kind(Enum):
@@ -49,6 +52,8 @@ class Dialect:
     separator: str
     """A space stands for any run of blanks."""
     decimal_comma: bool = False
+    points_group: bool = False
+    """1.645 is 1645. A table with decimal commas may also have a column with decimal points."""
 
     def split(self, line: str) -> list[str]:
         if self.separator == SPACES:
@@ -86,7 +91,7 @@ def to_number(cell: str, dialect: Dialect) -> float:
     if kind_of(cell) is not Kind.NUMBER:
         return float("nan")
     digits = re.sub(GROUPING, "", _minus_first(cell)).replace("−", "-")
-    if dialect.decimal_comma and "," in digits:
+    if dialect.decimal_comma and ("," in digits or _is_grouped(digits, dialect)):
         digits = digits.replace(".", "").replace(",", ".")
     try:
         return float(digits.replace(",", ""))
@@ -94,19 +99,46 @@ def to_number(cell: str, dialect: Dialect) -> float:
         return float("nan")
 
 
+def _is_grouped(digits: str, dialect: Dialect) -> bool:
+    return dialect.points_group and bool(re.match(POINTED_THOUSANDS, digits))
+
+
 def find_dialect(lines: Sequence[str]) -> Dialect:
     """From the lines that end a sample of the file, since a preamble follows its own rules."""
-    body = [line.strip("\r\n ") for line in lines if re.search(r"\d", line)]
-    body = body[len(body) // 2 :][-200:]
+    filled = [line.strip("\r\n ") for line in lines if re.search(r"\d", line)]
+    body = filled[len(filled) // 2 :][-200:]
     separator = _separator(body, lines)
-    cells = [cell for line in body for cell in Dialect(separator).split(line)]
-    numbers = [cell for cell in cells if kind_of(cell) is Kind.NUMBER]
+    rows = [Dialect(separator).split(line) for line in body]
+    numbers = _numbers(rows)
     with_comma = [cell for cell in numbers if "," in cell]
-    points = sum("." in cell for cell in numbers)
     decimal_commas = sum(not _THOUSANDS.fullmatch(cell) for cell in with_comma)
-    only_points = sum("." in cell and "," not in cell for cell in numbers)
-    decimal_comma = decimal_commas > only_points / 2 if points else bool(with_comma)
-    return Dialect(separator, decimal_comma)
+    # A time column shows its decimal points only in its first rows, before it reaches 1.000.
+    alike = [row for row in map(Dialect(separator).split, filled) if len(row) == len(rows[-1])]
+    may_group = all(re.match(POINTED_THOUSANDS, cell) for cell in _numbers(alike) if "." in cell)
+    if may_group and (decimal_commas or (separator != "," and _has_thousands(alike, "."))):
+        return Dialect(separator, decimal_comma=True, points_group=True)
+    if any("." in cell for cell in numbers):
+        only_points = sum("." in cell and "," not in cell for cell in numbers)
+        return Dialect(separator, decimal_commas > only_points / 2)
+    commas_group = not decimal_commas and _has_thousands(alike, ",")
+    return Dialect(separator, bool(with_comma) and not commas_group)
+
+
+def _numbers(rows: Iterable[Sequence[str]]) -> list[str]:
+    return [cell for row in rows for cell in row if kind_of(cell) is Kind.NUMBER]
+
+
+def _has_thousands(rows: Sequence[Sequence[str]], mark: str) -> bool:
+    """Where the mark always has three digits after it: a column has 987 and 45 beside 1.645.
+
+    One such whole number alone may be a logger's code for no reading.
+    """
+    columns = (_numbers([column]) for column in zip_longest(*rows, fillvalue=""))
+    return any(
+        any(mark in cell for cell in cells)
+        and len({*filter(_UNDER_A_THOUSAND.fullmatch, cells)}) > 1
+        for cells in columns
+    )
 
 
 def _separator(body: Sequence[str], lines: Sequence[str]) -> str:

@@ -88,7 +88,7 @@ def _table(path: Path, raw_lines: list[bytes], layout: Layout) -> Table:
     origin = sum(map(len, raw_lines[: layout.first_line]))
     if not origin and raw_lines[0].startswith(codecs.BOM_UTF8):
         origin = len(codecs.BOM_UTF8)
-    return Table(path, origin, layout.dialect, len(layout.names))
+    return Table(path, origin, layout.dialect, len(layout.names)).without_last_blank_lines()
 
 
 def _is_cut_short(table: Table) -> bool:
@@ -122,6 +122,8 @@ def _source(format_name: str, table: Table, layout: Layout, options: ReadingOpti
             clock.restart()
         used_axes = {axis for n in wanted if (axis := columns[n].axis)}
         for chunk in table.chunks():
+            if axes and not (chunk := chunk.without_blank_runs()).data:
+                continue
             stamps = {axis: clocks[axis].stamps(chunk) for axis in used_axes}
             parsed = chunk.numbers([columns[n].position for n in wanted])
             if not axes and (has_margin or any(np.isnan(values).any() for values in parsed)):

@@ -4,17 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
 
 from ml.errors import InputError
-from ml.leakage.readers.tables.cells import GROUPING, LEDGER_MINUS, OVERLOAD, SPACES, Dialect
+from ml.leakage.readers.tables.cells import (
+    GROUPING,
+    LEDGER_MINUS,
+    OVERLOAD,
+    POINTED_THOUSANDS,
+    SPACES,
+    Dialect,
+)
 from ml.measurement import Seconds
 
 CHUNK_BYTES = 8 << 20
 _TAIL_BYTES = 1 << 16
 _PADDING = b"\x00\x1a"
+_BLANK_LINES = re.compile(rb"\n[\r\n]+")
 _BLANKS = re.compile(rb"[ \t]+")
 
 
@@ -30,7 +39,8 @@ class Chunk:
     def numbers(self, columns: Sequence[int]) -> list[Seconds]:
         """Infinity for a cell that says the input was overloaded; NaN for any other word."""
         if not (self.dialect.decimal_comma and self.dialect.separator == ","):
-            frame = self._parse(columns, pl.Float64())
+            may_be_grouped = self.dialect.points_group and b"." in self.data
+            frame = None if may_be_grouped else self._parse(columns, pl.Float64())
             if frame is not None and not any(series.has_nulls() for series in frame):
                 return [frame[str(column)].to_numpy() for column in columns]
         # Padded, grouped and oddly signed numbers take this slower way.
@@ -38,7 +48,8 @@ class Chunk:
         digits = digits.str.replace(LEDGER_MINUS, "-${1}${2}").str.replace(OVERLOAD, "inf")
         if self.dialect.decimal_comma:
             pointed = digits.str.replace_all(".", "", literal=True).str.replace(",", ".")
-            digits = pl.when(digits.str.contains(",")).then(pointed).otherwise(digits)
+            marks = f",|{POINTED_THOUSANDS}" if self.dialect.points_group else ","
+            digits = pl.when(digits.str.contains(marks)).then(pointed).otherwise(digits)
         else:
             digits = digits.str.replace_all(r",(\d{3})\b", "$1")
         frame = self.texts(columns).select(digits.cast(pl.Float64, strict=False).name.keep())
@@ -53,6 +64,12 @@ class Chunk:
         if frame is None:
             raise InputError("Part of this table cannot be read as text. Export it again.")
         return frame
+
+    def without_blank_runs(self) -> "Chunk":
+        """For a table whose rows give their own times. Searching every chunk would be slow."""
+        if not _is_crowded(self.data[::509]):
+            return self
+        return replace(self, data=_BLANK_LINES.sub(b"\n", self.data).lstrip(b"\r\n"))
 
     def first_and_last(self) -> tuple[list[str], list[str]]:
         first = self.data[: self.data.find(b"\n")]
@@ -99,7 +116,7 @@ class Table:
         with self.path.open("rb") as file:
             while position < end:
                 # Finding the last line's end first saves copying the chunk to trim it.
-                file.seek(min(position + CHUNK_BYTES, end))
+                file.seek(min(position + _chunk_bytes(file, position), end))
                 if len(file.readline(CHUNK_BYTES)) == CHUNK_BYTES:
                     raise InputError(
                         "A line of this table is megabytes long. "
@@ -122,7 +139,8 @@ class Table:
             for sixteenth in range(16):
                 file.seek(self.origin + max(size, 0) * sixteenth // 16)
                 sample = file.read(1 << 14)
-                densities.append(sample.count(b"\n") / max(len(sample), 1))
+                rows = _BLANK_LINES.sub(b"\n", sample).count(b"\n")
+                densities.append(rows / max(len(sample), 1))
         return int(0.95 * size * min(densities))
 
     def ends_mid_line(self) -> bool:
@@ -136,6 +154,16 @@ class Table:
         """Unless it was finished."""
         tail = self._tail()
         return replace(self, end=self._end() - len(tail) + tail.rfind(b"\n") + 1)
+
+    def without_last_blank_lines(self) -> "Table":
+        """A spreadsheet may save a million rows of bare separators."""
+        table, blank = self, f"{self.dialect.separator} \t\r\n".encode()
+        while (tail := table._tail()) and not tail.rstrip(blank):
+            table = replace(table, end=table._end() - len(tail))
+        with self.path.open("rb") as file:
+            file.seek(table._end() - len(tail) + len(tail.rstrip(blank)))
+            file.readline(_TAIL_BYTES)
+            return replace(self, end=min(file.tell(), self._end()))
 
     def _end(self) -> int:
         return self.path.stat().st_size if self.end is None else self.end
@@ -154,6 +182,19 @@ class Table:
                 data = _BLANKS.sub(b" ", data)
             data = data.replace(b"\n ", b"\n").removeprefix(b" ")
         return _without_open_quotes(data) if b'"' in data else data
+
+
+def _is_crowded(sample: bytes) -> bool:
+    return sample.count(b"\n") > 0.4 * len(sample)
+
+
+def _chunk_bytes(file: IO[bytes], position: int) -> int:
+    """Memory goes by rows, so less is taken where lines are blank or next to it."""
+    for eighth in range(8):
+        file.seek(position + eighth * CHUNK_BYTES // 8)
+        if _is_crowded(file.read(256)):
+            return max(eighth, 1) * CHUNK_BYTES // 8
+    return CHUNK_BYTES
 
 
 def _without_open_quotes(data: bytes) -> bytes:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ml.errors import InputError
 from ml.leakage.readers.tables import text
+from ml.leakage.readers.tables.cells import Dialect
 from ml.leakage.waveforms import measure_waveforms
 from ml.measurement import Quality
 from tests.ml.leakage.recordings import (
@@ -117,6 +118,53 @@ def test_only_the_largest_values_may_be_quoted_for_their_thousands(saved):
     cells = [f'"{value:,}"' if value > 999 else value for value in values]
     (found,) = channels(saved(table_text(cells, 1, "time_s,peak_ma", "{},{}")))
     assert (found.samples, found.max) == (902, 1234.5)
+
+
+@pytest.mark.parametrize("first_rows", [0, 900])
+@pytest.mark.parametrize("heading", ["time_s;peak_ma", "Time (s);Peak (mA)"])
+def test_thousands_points_are_not_decimals_beside_decimal_commas(saved, heading, first_rows):
+    cells = ["987"] * first_rows + ["1.645", "12.000"] * 9
+    table = "".join(f"{n},5;{cell}\n" for n, cell in enumerate(cells))
+    found = measured(saved(f"{heading}\n{table}")).measurement
+    assert list(found.current_ma[-2:]) == [1645, 12_000]
+
+
+@pytest.mark.parametrize(
+    ("cells", "highest"),
+    [
+        ("987 45 1.645", 1645),
+        ("987 45 1,645", 1645),
+        ("-999 1.645 2.000", 2),
+        ("12 13 14,645 3,25", 14.645),
+    ],
+)
+def test_a_mark_beside_whole_numbers_under_a_thousand_groups_them(saved, cells, highest):
+    table = "".join(f"{n};{cell}\n" for n, cell in enumerate(cells.split() * 9))
+    (found,) = channels(saved(f"time (s);peak (µA)\n{table}"))
+    assert found.max == highest
+
+
+def test_a_time_column_keeps_its_points_beside_decimal_commas(saved):
+    table = "".join(f"{n / 100:.3f};{n % 7},5\n" for n in range(900))
+    assert channels(saved(f"time (s);I (mA)\n{table}"))[0].sample_rate_hz == 100
+
+
+@pytest.mark.parametrize("blank", ["\n", ",\r\n"])
+def test_millions_of_empty_rows_under_a_log_do_not_count_against_its_limit(saved, blank):
+    table = "time (s),peak (mA)\n0,1.5\n1,2.5\n2,3.5\n" + blank * 4_000_000
+    assert list(measured(saved(table)).measurement.current_ma) == [1.5, 2.5, 3.5]
+
+
+def test_millions_of_blank_lines_within_a_timed_log_are_passed_over(saved):
+    lines = [f"{n},{n % 7}.5\n" for n in range(2000)]
+    table = "".join(["time (s),peak (mA)\n", *lines[:1000], "\n" * 5_000_000, *lines[1000:]])
+    assert len(measured(saved(table)).measurement.current_ma) == 2000
+
+
+def test_a_run_of_blank_lines_is_parsed_in_small_chunks(saved):
+    path = saved("1.5\n" + "\n" * text.CHUNK_BYTES + "2.5\n")
+    chunks = text.Table(path, 0, Dialect(","), 1).chunks()
+    assert max(len(chunk.data) for chunk in chunks) < text.CHUNK_BYTES / 4
 
 
 @pytest.mark.parametrize(
