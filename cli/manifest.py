@@ -10,7 +10,7 @@ from typing import TypeVar
 from app.core.errors import FieldError
 from cli.options import naming
 from ml.assessment import Capture
-from ml.errors import InputError
+from ml.errors import InputError, OptionError
 from ml.files import measure
 from ml.grades import GRADES, Grade
 from ml.measurement import Measurement
@@ -62,9 +62,8 @@ def read_manifest(
             raise FieldError("file", f"There is no file {path}. Paths start from the manifest.")
         try:
             options = ReadingOptions.parse(cells)
-        except InputError as error:
-            option, _, message = str(error).partition(": ")
-            raise FieldError(option, message) from None
+        except OptionError as error:
+            raise FieldError(error.option, error.message) from None
         labels = _labels(cells) if labelled else (None, None)
         return Entry(cells["file"], path, options, capture(cells), cells.get("string"), *labels)
 

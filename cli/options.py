@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from ml.errors import InputError, MissingOptionsError
+from ml.errors import InputError, MissingOptionsError, OptionError
 from ml.options import ReadingOptions
 
 READING = {
@@ -40,9 +40,8 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: object) -> None:
         try:
             reading = ReadingOptions.parse({name: arguments.pop(name) for name in READING})
-        except InputError as error:
-            name, _, message = str(error).partition(": ")
-            raise InputError(f"{FLAGS[name]}: {message}") from None
+        except OptionError as error:
+            raise InputError(f"{FLAGS[error.option]}: {error.message}") from None
         command(reading=reading, **arguments)
 
     parameters = dict(inspect.signature(command).parameters)

@@ -8,6 +8,18 @@ class InputError(Exception):
     """
 
 
+class OptionError(InputError):
+    """A reading option that cannot be used. Each caller has its own way to point at it."""
+
+    def __init__(self, option: str, message: str) -> None:
+        super().__init__(option, message)
+        self.option = option
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.option}: {self.message}"
+
+
 class MissingOptionsError(InputError):
     """A readable file that leaves something open. `options` names the reading options needed."""
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from ml.errors import InputError
+from ml.errors import InputError, OptionError
 from ml.text import parse_number
 
 
@@ -79,10 +79,10 @@ class ReadingOptions:
                 try:
                     values[name] = parser(text)
                 except InputError as error:
-                    raise InputError(f"{name}: {error}") from None
+                    raise OptionError(name, str(error)) from None
         options = cls(**values)
         if options.end_s is not None and options.end_s <= (options.start_s or 0):
-            raise InputError("end_s: The end must come after the start.")
+            raise OptionError("end_s", "The end must come after the start.")
         return options
 
     def as_text(self) -> dict[str, str]:

@@ -15,6 +15,7 @@ ENCODINGS = ["utf_8", "utf_16", os.environ.get("CREEPAGE_LEGACY_ENCODING", "cp12
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([\s'’]\d{3})+([.,]\d*)?")
 
 
 def decode(data: bytes) -> str:
@@ -28,7 +29,7 @@ def decode(data: bytes) -> str:
 
 def parse_number(text: str) -> float:
     """One typed number, with a decimal point or a decimal comma."""
-    typed = text.strip().replace("−", "-")
+    typed = _unspaced(text.strip().replace("−", "-"))
     if "," in typed and _DECIMAL_OR_THOUSANDS.fullmatch(typed):
         raise _ambiguous(typed)
     if not _NUMBER.fullmatch(typed) or math.isinf(number := float(typed.replace(",", "."))):
@@ -36,9 +37,14 @@ def parse_number(text: str) -> float:
     return number
 
 
+def _unspaced(text: str) -> str:
+    """A space or an apostrophe can only group thousands, so it needs no settling."""
+    return re.sub(r"[\s'’]", "", text) if _SPACED.fullmatch(text) else text
+
+
 def decimal_mark(cells: Iterable[str], small_cells: Iterable[str] = ()) -> str | None:
     """The one that a table's numbers show, or None. `small_cells` cannot hold thousands."""
-    telling = [cell for cell in cells if not _DECIMAL_OR_THOUSANDS.fullmatch(cell)]
+    telling = [_unspaced(cell) for cell in cells if not _DECIMAL_OR_THOUSANDS.fullmatch(cell)]
     numbers = "".join(filter(_NUMBER.fullmatch, [*telling, *small_cells]))
     marks = [mark for mark in ".," if mark in numbers]
     return marks[0] if len(marks) == 1 else None

@@ -1,16 +1,15 @@
 """Each line's washing calendar and criticality."""
 
-import re
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Self
 
-from dateutil import parser
 from pydantic import AfterValidator, Field, model_validator
 from sqlalchemy.orm import Session
 
 from app.assets import register
 from app.assets.models import CalendarKind, Line
 from app.core import audit
+from app.core.dates import day_of_year
 from app.core.errors import FieldError
 from app.core.fields import AnyCase, Input, Name, Output, Typed, validate
 from app.core.tables import Row, parse_rows, read_table
@@ -23,26 +22,6 @@ ALIASES = {
     **dict.fromkeys(("wash_interval_days", "interval"), "interval_days"),
     **dict.fromkeys(("yearly_deadline", "wash_by"), "deadline"),
 }
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})[ ./-]+(\d{1,2})(?:\D|$)")
-# Leap years, and unlike in month and day, which shows whether the text left either out.
-_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
-
-
-def _month_and_day(typed: str) -> str:
-    """Any year is dropped: spreadsheets add one to “31 Oct” by themselves."""
-    spelt = typed
-    if numbers := _DAY_AND_MONTH.match(typed):
-        first, second = int(numbers[1]), int(numbers[2])
-        if first != second and max(first, second) <= 12:
-            raise ValueError(f"“{typed}” could be day first or month first. Write it like 1 Oct.")
-        spelt = f"2000-{min(first, second)}-{max(first, second)}"
-    try:
-        found = {f"{parser.parse(spelt, default=each, ignoretz=True):%m-%d}" for each in _DEFAULTS}
-    except (ValueError, ArithmeticError):
-        found = set()
-    if len(found) != 1:
-        raise ValueError(f"“{typed}” is not a day of the year. Write it like 31 Oct.")
-    return found.pop()
 
 
 class CalendarIn(Input):
@@ -51,7 +30,7 @@ class CalendarIn(Input):
     criticality: Annotated[Criticality, AnyCase] | None = None
     calendar: Annotated[CalendarKind, AnyCase] | None = None
     interval_days: Annotated[int, Field(ge=1, le=36_500), Typed] | None = None
-    deadline: Annotated[Name, AfterValidator(_month_and_day)] | None = Field(
+    deadline: Annotated[Name, AfterValidator(day_of_year)] | None = Field(
         default=None, description="Each year, like 31 Oct."
     )
 

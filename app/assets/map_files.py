@@ -13,7 +13,8 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from app.core import workbooks
 from app.core.errors import RowProblem, RowsError
-from app.core.tables import BLANKS, Row, column_name
+from app.core.headings import column_name
+from app.core.tables import BLANKS, Row
 from ml.errors import InputError
 from ml.text import decode
 

@@ -17,9 +17,8 @@ from app.core import audit
 from app.core.database import lock
 from app.core.dates import DateColumn
 from app.core.errors import FieldError, TooLargeError
-from app.core.fields import Output, is_future
+from app.core.fields import Output
 from app.core.tables import Row, parse_rows, read_table
-from ml.errors import InputError
 from ml.options import DateOrder
 
 MAX_BYTES = 30_000_000
@@ -116,12 +115,7 @@ def _strings(tree: Tree, row: Row) -> list[int]:
 def _moment(file: PastFile, row: Row) -> datetime:
     if (cell := row.cells.get("date")) is None:
         raise FieldError("date", "This is needed. Leave out a row whose date is not known.")
-    try:
-        moment = file.dates.parse(cell)
-    except InputError as error:
-        raise FieldError("date", str(error)) from None
-    if is_future(moment):
-        raise FieldError("date", f"“{cell}” is in the future. Check the date.")
+    moment = file.dates.parse_past(cell, "date")
     if file.kind is Kind.FLASHOVERS and moment.time() == time.min:
         return moment + timedelta(days=1, seconds=-1)
     return moment

@@ -12,10 +12,9 @@ from app.assets.names import name_key
 from app.assets.schemas import RegisterOptions, RegisterRow, TowerDetails
 from app.core.dates import DateColumn
 from app.core.errors import FieldError
-from app.core.fields import is_future, validate
+from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
 from ml.contents import Progress
-from ml.errors import InputError
 
 MAX_BYTES = 200_000_000
 SAME_PLACE_DEGREES = 0.001  # About 100 m.
@@ -127,10 +126,4 @@ def _gather(details: dict[str, object], typed: RegisterRow) -> None:
 def _last_washed(row: Row, dates: DateColumn) -> datetime | None:
     if (cell := row.cells.get("last_washed", "never")).casefold() in ("never", "unknown"):
         return None
-    try:
-        moment = dates.parse(cell)
-    except InputError as error:
-        raise FieldError("last_washed", str(error)) from None
-    if is_future(moment):
-        raise FieldError("last_washed", f"“{cell}” is in the future. Check the date.")
-    return moment
+    return dates.parse_past(cell, "last_washed")

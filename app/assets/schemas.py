@@ -8,7 +8,7 @@ from app.assets.models import Material
 from app.core.fields import AnyCase, FileName, Input, Name, Output, PastMoment, Sentence, Typed
 from ml.options import DateOrder
 
-_THOUSANDS = re.compile(r"([1-4]?\d)[.,'\s](\d{3})([.,]\d{1,2})?")
+_THOUSANDS = re.compile(r"([1-4]?\d)[.,](\d{3})([.,]\d{1,2})?")
 _MATERIAL_SPELLINGS = {
     "ceramic": Material.PORCELAIN,
     "toughened glass": Material.GLASS,

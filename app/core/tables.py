@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from app.core import workbooks
 from app.core.errors import FieldError, RowProblem, RowsError, TooLargeError
 from app.core.exports import FORMULA_STARTS
+from app.core.headings import column_name, has_unit, is_in, with_units
 from ml.errors import InputError
 from ml.text import decimal_mark, decode, plain_number
 
@@ -24,14 +25,15 @@ MAX_PROBLEMS = 100
 HEADER_SEARCH_ROWS = 30
 SEPARATORS = ",;\t|"
 BLANKS = {"", "-", "–", "n/a", "#n/a", "null"}
-UNIT_SPELLINGS = {"kv": "kv", "mm": "mm", "m": "m", "pct": "%", "days": "d|days?", "c": "°? ?c"}
-"""By the end of a column's name, the unit that people also type into its cells."""
 SMALL_NUMBERS = ("_pct", "_c", "_mg_cm2", "_ratio", "latitude", "longitude")
 LARGE_NUMBERS = ("_days", "_hz", "_ohms", "_ma", "start_s", "end_s")
 OTHER_NUMBERS = ("_kv", "_mm", "_cm", "_m", "_mm2", "_cm2", "_m2", "_cm3", "_ml", "_l")
 """By the end of a column's name. Small numbers never reach a thousand, so any mark in them is a
 decimal one. For large ones, 4.900 could as well be 4900 as 4.9."""
-_WHOLE = re.compile(r"(\d+)[.,]0")
+_WHOLE = re.compile(r"\d+[.,]0")
+_TOTAL = re.compile(r"(grand )?totals?|sum|average|mean|count", re.IGNORECASE)
+_AMOUNT = re.compile(r"[-+−\d\s.,'’%]{1,30}")
+_WITH_UNIT = re.compile(rf"({_AMOUNT.pattern}(?<=\d))\s?([^-+\d\s.,].{{0,10}})")
 NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old XLS workbook, or one with a password",
     b"%PDF": "a PDF document",
@@ -51,12 +53,6 @@ class Row:
     cells: Mapping[str, str]
 
 
-def column_name(heading: str) -> str:
-    """“Voltage (kV)” is `voltage_kv`, and “Humidity %” is `humidity_pct`."""
-    spelt = heading.casefold().replace("%", " pct").replace("²", "2")
-    return "_".join(re.findall(r"[^\W_]+", spelt))
-
-
 def read_table(
     data: bytes, required: Collection[str], aliases: Mapping[str, str] | None = None
 ) -> list[Row]:
@@ -71,7 +67,7 @@ def read_table(
     for start, what in NOT_TABLES.items():
         if data.startswith(start):
             raise InputError(f"This is {what}. Save the table as XLSX or CSV.")
-    text = decode(data)
+    text = decode(data).rstrip(f"{SEPARATORS} \r\n")  # A spreadsheet may save a million empty rows.
     try:
         rows = _under_header((_split(text, each) for each in SEPARATORS), required, aliases or {})
     except csv.Error as error:
@@ -86,10 +82,16 @@ def _under_header(
     """A candidate is a sheet, or the text split at one separator."""
     nearest: set[str] = set()
     for lines in candidates:
-        for number, cells in enumerate(islice(lines, HEADER_SEARCH_ROWS), 1):
-            names = [aliases.get(name, name) for name in map(column_name, cells)]
+        top = list(islice(lines, HEADER_SEARCH_ROWS + 1))
+        for number, cells in enumerate(top[:HEADER_SEARCH_ROWS], 1):
+            names = [*map(column_name, cells)]
+            if not any(aliases.get(name, name) in required for name in names):
+                continue
+            if top[number:] and (named := with_units(names, top[number])):
+                names, number = named, number + 1
+            names = [aliases.get(name, name) for name in names]
             if (found := set(required) & set(names)) == set(required):
-                return _rows(names, lines, number + 1)
+                return _rows(names, chain(top[number:], lines), number + 1)
             nearest = max(nearest, found, key=len)
     missing = ", ".join(name for name in required if name not in nearest)
     raise MissingColumnsError(
@@ -119,7 +121,29 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
             rows[number] = filled
     if not rows:
         raise InputError("The table has a header but no rows.")
+    while len(rows) > 1 and _ends_in_a_total(rows):
+        rows.popitem()
+    for name in filter(has_unit, names):
+        _drop_units(name, rows.values())
     return rows
+
+
+def _ends_in_a_total(rows: Cells) -> bool:
+    """A word such as “Total” and only numbers after it, unless other rows have that name too."""
+    upwards = reversed(rows.values())
+    (name, label), *others = next(upwards).items()
+    return (
+        bool(_TOTAL.fullmatch(label.rstrip(": ")))
+        and all(_AMOUNT.fullmatch(cell) for _, cell in others)
+        and all(row.get(name) != label for row in upwards)
+    )
+
+
+def _drop_units(name: str, rows: Iterable[dict[str, str]]) -> None:
+    """People type a column's own unit into its cells as well."""
+    for row in rows:
+        if (found := _WITH_UNIT.fullmatch(row.get(name, ""))) and is_in(name, found[2]):
+            row[name] = found[1]
 
 
 def _decimal_mark(rows: Cells) -> str | None:
@@ -135,30 +159,28 @@ def _with_plain_numbers(row: Row, mark: str | None) -> Row:
     plain = {}
     for name, cell in row.cells.items():
         if ("," in cell or (mark != "." and "." in cell)) and name.endswith(endings):
+            own = mark or (_mark_beside_whole(cell) if name.endswith("_days") else None)
             try:
-                plain[name] = plain_number(cell, mark)
+                plain[name] = plain_number(cell, own)
             except InputError as error:
                 raise FieldError(name, str(error)) from None
     return Row(row.number, {**row.cells, **plain}) if plain else row
 
 
+def _mark_beside_whole(cell: str) -> str | None:
+    """The decimal mark that makes 1,095 a whole number. With 1,000, either would."""
+    found = re.fullmatch(r"\d+([.,])(?!000)\d{3}", cell)
+    return {",": ".", ".": ","}[found[1]] if found else None
+
+
 def _tidied(rows: Cells) -> list[Row]:
+    """A program that holds circuit 1 as a number writes 1.0, which would name another circuit."""
     for name in {name for cells in rows.values() for name in cells}:
-        _tidy_column(name, rows.values())
+        filled = [cells for cells in rows.values() if name in cells]
+        if all(_WHOLE.fullmatch(cells[name]) for cells in filled):
+            for cells in filled:
+                cells[name] = cells[name][:-2]
     return [Row(number, cells) for number, cells in rows.items()]
-
-
-def _tidy_column(name: str, rows: Collection[dict[str, str]]) -> None:
-    # A program that holds circuit 1 as a number writes 1.0, which would name another circuit.
-    if all(_WHOLE.fullmatch(row[name]) for row in rows if name in row):
-        pattern = _WHOLE
-    elif unit := UNIT_SPELLINGS.get(name.rpartition("_")[2]):
-        pattern = re.compile(rf"(.*\d)\s?(?:{unit})", re.IGNORECASE)
-    else:
-        return
-    for row in rows:
-        if found := pattern.fullmatch(row.get(name, "")):
-            row[name] = found[1]
 
 
 def _unescaped(cell: str) -> str:

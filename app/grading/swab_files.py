@@ -88,7 +88,7 @@ def _units(headings: set[str]) -> dict[str, tuple[str, float]]:
     """For each heading that names a quantity, its field and the factor to that field's unit."""
     found: dict[str, tuple[str, float]] = {}
     for heading in sorted(headings):
-        quantity, *words = heading.replace("μ", "u").replace("³", "3").split("_")
+        quantity, *words = heading.replace("μ", "u").split("_")
         if (factors := UNITS.get(quantity)) is None:
             continue
         field = f"{quantity}_{next(iter(factors))}"
@@ -118,10 +118,7 @@ def _when(row: Row, dates: DateColumn) -> dict[str, datetime]:
         return {}
     if "time" in row.cells:
         cell = f"{re.sub(r'[ T]00:00(:00)?$', '', cell)} {row.cells['time']}"
-    try:
-        moment = dates.parse(cell)
-    except InputError as error:
-        raise FieldError("taken_at", str(error)) from None
+    moment = dates.parse(cell, "taken_at")
     # Spreadsheets write a bare day as its midnight.
     if moment.time() == time.min and moment <= clock.now():
         moment = min(moment.replace(hour=23, minute=59), clock.now())

@@ -22,6 +22,7 @@ TRACE_OF_RAIN = "t"
 
 _UTC_NAMES = ("time_utc", "timestamp_utc", "datetime_utc", "date_time_utc")
 _TIME_NAMES = ("time", "time_hour", "timestamp", "datetime", "date_time", *_UTC_NAMES, "date")
+_TIME_OF_DAY = re.compile(r"[\d:]+( ?[ap]m)?|0[.,]\d+", re.IGNORECASE)
 _UNSTATED = timezone(timedelta(0), "unstated")
 ALIASES = dict.fromkeys(("origin", "station_name"), "station")
 
@@ -104,11 +105,7 @@ def read_weather(
     dates = DateColumn(map(_stamp, rows), stated_zone or zone or _UNSTATED, date_order)
 
     def parse(row: Row) -> tuple[datetime, dict[str, float]]:
-        try:
-            at = dates.parse(_stamp(row))
-        except InputError as error:
-            raise FieldError("time", str(error)) from None
-        return at, {
+        return dates.parse(_stamp(row), "time"), {
             field: convert(value)
             for field, (column, convert) in columns.items()
             if (value := _number(row, column)) is not None
@@ -137,7 +134,7 @@ def _timed_rows(data: bytes) -> list[Row]:
 
 def _stamp(row: Row) -> str:
     stamp = next((row.cells[name] for name in _TIME_NAMES if name in row.cells), "")
-    if "date" in row.cells and re.fullmatch(r"[\d:]+( ?[ap]m)?", stamp, re.IGNORECASE):
+    if row.cells.get("date", stamp) != stamp and _TIME_OF_DAY.fullmatch(stamp):
         return f"{row.cells['date']} {stamp}"
     return stamp
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ml.errors import InputError
 from ml.text import decimal_mark, decode, parse_number, plain_number
 
 
@@ -25,3 +26,14 @@ def test_mixed_or_whole_numbers_show_no_decimal_mark():
 def test_a_name_with_symbols_is_read_as_it_was_saved(name, encoding):
     text = f"line,tower,string\n{name},T1,A\n{name},T1,B\n"
     assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("typed", ["1 095", "1\u00a0095,0", "1\u202f095.000", "1'095", "1’095"])
+def test_spaces_and_apostrophes_group_thousands(typed):
+    assert parse_number(typed) == 1095
+
+
+@pytest.mark.parametrize("typed", ["1 95", "10 20", "0 095", "1095 000"])
+def test_two_numbers_in_a_cell_are_not_joined(typed):
+    with pytest.raises(InputError, match="not a number"):
+        parse_number(typed)

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 from app.assets.names import name_key
 from app.core.dates import DateColumn
 from app.core.errors import FieldError
-from app.core.fields import is_future, validate
+from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
 from app.recordings.flights.route import Route, Stop, string_in
 from app.recordings.flights.schemas import ManifestRow
 from app.recordings.models import Flight
 from app.recordings.schemas import CaptureIn
 from app.recordings.service import PART_OF_FILE
-from ml.errors import InputError
+from ml.errors import OptionError
 from ml.options import OPTION_ALIASES, DateOrder
 
 MAX_BYTES = 10_000_000
@@ -53,9 +53,8 @@ def read_manifest(
                 raise FieldError(name, f"This flight's {name} is not “{given}”. Start another.")
         try:
             options = typed.options()
-        except InputError as error:
-            option, _, message = str(error).partition(": ")
-            raise FieldError(option, message) from None
+        except OptionError as error:
+            raise FieldError(error.option, error.message) from None
         part = {name: options.pop(name) for name in PART_OF_FILE if name in options}
         if any(other["part"] == part for other in entries[file_key(typed.file)]):
             raise FieldError("file", f"“{typed.file}” is also in an earlier row.")
@@ -80,13 +79,7 @@ def read_manifest(
 def _captured_at(row: Row, dates: DateColumn) -> dict[str, Any]:
     if (cell := row.cells.get("captured_at")) is None:
         return {}
-    try:
-        moment = dates.parse(cell)
-    except InputError as error:
-        raise FieldError("captured_at", str(error)) from None
-    if is_future(moment):
-        raise FieldError("captured_at", f"“{cell}” is in the future. Check the date.")
-    return {"captured_at": moment}
+    return {"captured_at": dates.parse_past(cell, "captured_at")}
 
 
 def _address(typed: ManifestRow, route: Route) -> tuple[Stop | None, str | None]:

@@ -79,3 +79,37 @@ def test_a_tables_other_numbers_show_what_a_mark_means_and_names_keep_theirs(tex
 def test_a_mark_that_nothing_settles_is_refused_by_row_and_column():
     with pytest.raises(InputError, match=r"Row 2.*wash_interval_days.*1000 or 1"):
         read_table(b"tower;wash_interval_days\nT1;1.000", ["tower"])
+
+
+CLEAN = "Line,Tower,Creepage (mm),ESDD (µg/cm²),Lat,Days\nCoast,T1,6125,80,27.5,1095\n"
+SAVED_AS = {
+    "a row of units": CLEAN.replace(" (mm)", "").replace(
+        " (µg/cm²),Lat,Days", ",Lat,Days\n-,,[mm],µg/cm²,°N,d"
+    ),
+    "units said twice": CLEAN.replace("Days", "Days\nUnits,,mm,µg/cm²"),
+    "units in the cells": CLEAN.replace("6125,80", "6125 mm,80ug/cm2"),
+    "totals": CLEAN + "\nTotal:,1,6 125\n,Average,6125,80\n",
+    "a sheet's worth of empty rows": CLEAN + ",,,,,\r\n" * 1_048_574,
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_what_surrounds_a_tables_rows_does_not_change_them(form):
+    clean, saved = (read_table(text.encode(), ["tower"]) for text in (CLEAN, SAVED_AS[form]))
+    assert [row.cells for row in saved] == [row.cells for row in clean]
+
+
+@pytest.mark.parametrize("rows", ["M,C,A\nM,C,B", "Coast,1,A\nTotal,1,A", "Total,1,1\nTotal,1,2"])
+def test_names_that_look_like_units_or_a_total_are_kept(rows):
+    assert len(read_table(f"line,tower,string\n{rows}".encode(), ["tower"])) == 2
+
+
+def test_a_unit_that_contradicts_its_heading_is_refused():
+    with pytest.raises(InputError, match="creepage_mm and the unit under it, cm, disagree"):
+        read_table(b"tower,creepage_mm\n,cm\nT1,612", ["tower"])
+
+
+@pytest.mark.parametrize("days", ["1,095", "1.095"])
+def test_days_are_whole_so_their_mark_groups_thousands(days):
+    (row,) = read_table(f"line;interval_days\nCoast;{days}".encode(), ["line"])
+    assert row.cells["interval_days"] == "1095"

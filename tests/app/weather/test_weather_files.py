@@ -45,3 +45,15 @@ def test_reducing_to_hours_loses_no_rain_and_counts_no_repeat(falls):
     start = datetime(2026, 1, 1, tzinfo=UTC)
     readings = [Hour(start + timedelta(minutes=at), rain_mm=mm) for at, mm in falls.items()]
     assert sum(hour.rain_mm for hour in hourly(readings * 2)) == pytest.approx(sum(falls.values()))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Date,Time,RH,Temp,Rain\ndd/mm/yyyy,hh:mm,%RH,degF,in\n46023,0.25,81,50,0.1\nTotal,,,,0.1",
+        "Date,RH (%RH),Temp (deg F),Rain (in)\n46023.25,81,50,0.1",
+    ],
+)
+def test_units_under_the_headings_and_counted_days_are_read(table):
+    (hour,) = read_weather(table.encode(), Units.METRIC, UTC).stations[None]
+    assert hour == Hour(datetime(2026, 1, 1, 6, tzinfo=UTC), 81, pytest.approx(2.54), 10)
