@@ -90,7 +90,7 @@ def writes(utility: Utility) -> dict[str, Call]:
 
 
 @contextmanager
-def _counting(site: Site) -> Iterator[list[str]]:
+def statements_of(site: Site) -> Iterator[list[str]]:
     statements: list[str] = []
 
     def note(connection: object, cursor: object, statement: str, *details: object) -> None:
@@ -102,7 +102,7 @@ def _counting(site: Site) -> Iterator[list[str]]:
 
 
 def cost(site: Site, call: Call) -> Cost:
-    with _counting(site) as statements:
+    with statements_of(site) as statements:
         began = time.perf_counter()
         status = call().status_code
         return Cost(time.perf_counter() - began, len(statements), status)

@@ -9,7 +9,7 @@ from app.assets.models import Circuit, Line, Material, String, Tower
 from app.assets.schemas import CircuitIn, LineIn, StringIn, TowerIn
 from app.conditions import queries
 from app.conditions import service as conditions
-from app.core.fields import RowId, Why
+from app.core.fields import Name, RowId, Why, validate
 from app.core.orm import fetch
 from app.core.paging import Paging, page_of
 from app.core.web.forms import Form
@@ -18,12 +18,22 @@ from app.core.web.rendering import redirect
 router = APIRouter()
 
 
+class LineSearch(Paging):
+    search: Name | None = None
+
+
 @router.get("/register")
 def register_page(caller: Viewer) -> Response:
+    query = validate(LineSearch, {"limit": 50, **caller.request.query_params})
+    found = sa.select(Line)
+    if words := query.search:
+        found = found.where(queries.named_by(words, Line.name_key) | (Line.external_ref == words))
     with caller.read() as db:
+        page = page_of(db, found, [Line.name_key], query)
         counts = sa.select(Tower.line_id, sa.func.count()).group_by(Tower.line_id)
+        counts = counts.where(Tower.line_id.in_([line.id for line in page.items]))
         towers = dict(db.execute(counts).all())
-        return caller.render("assets/register.html", lines=register.lines(db), towers=towers)
+        return caller.render("assets/register.html", page=page, towers=towers, search=words)
 
 
 @router.post("/lines")

@@ -12,6 +12,8 @@ from ml.assessment import Hazard
 from ml.forecast.grounds import Basis
 from ml.grades import Grade
 
+BESIDE_RANK = ("trusted", "inferred", "postponed", "needs_inspection")
+
 
 class Standing(StrEnum):
     UNKNOWN = "unknown"
@@ -25,8 +27,9 @@ class Condition(Base):
 
     __tablename__ = "conditions"
     __table_args__ = (
-        sa.Index(None, "rank", "string_id"),
-        sa.Index(None, "due_on", "rank", "string_id"),
+        # These two also hold what lists filter by, so that a count need not read the table.
+        sa.Index("ix_conditions_worst", "rank", "string_id", *BESIDE_RANK),
+        sa.Index("ix_conditions_due", "due_on", "rank", "string_id", "risk", "grade"),
         sa.Index(None, "grade", "rank", "string_id"),
         sa.Index(None, "status", "rank", "string_id"),
         sa.Index(None, "inspect_on", "string_id"),

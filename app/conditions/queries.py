@@ -1,18 +1,22 @@
 """Strings with their conditions, for lists."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from datetime import date
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, contains_eager
 
 from app.assets.models import RETIRED, Line, String, Tower
 from app.assets.names import name_key
-from app.conditions.models import Condition
+from app.conditions.models import BESIDE_RANK, Condition
 from app.conditions.schemas import StringQuery
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
 
+T = TypeVar("T")
 FLAGS = ("trusted", "inferred", "conflict", "postponed")
 ORDERS: dict[str, list[SortColumn]] = {
     "register": [Line.name_key, Tower.name_key, String.name_key],
@@ -23,7 +27,7 @@ ORDERS: dict[str, list[SortColumn]] = {
 
 def with_strings() -> sa.Select[Condition]:
     """Joined so that it can be filtered by string, tower and line."""
-    joined = sa.select(Condition).join(Condition.string).join(String.tower).join(Tower.line)
+    joined = _with_names(sa.select(Condition).join(Condition.string))
     eager = contains_eager(Condition.string).contains_eager(String.tower).contains_eager(Tower.line)
     return joined.options(eager)
 
@@ -33,30 +37,43 @@ def named_by(words: str, *keys: SortColumn) -> sa.ColumnElement[bool]:
 
     def matches(word: str) -> sa.ColumnElement[bool]:
         counted, _, folded = name_key(word).partition("\t")
-        return sa.or_(
-            *(key.contains(counted, autoescape=True) for key in keys),
-            # Part of a number is not a match: T1 is not T12.
-            *(key.contains(folded, autoescape=True) for key in keys if not folded[-1].isdigit()),
-        )
+        # Part of a number is not a match: T1 is not T12.
+        parts = dict.fromkeys([counted] if folded[-1].isdigit() else [counted, folded])
+        return sa.or_(*(key.contains(part, autoescape=True) for part in parts for key in keys))
 
     return sa.and_(*map(matches, words.split()))
 
 
 def matching(query: StringQuery) -> sa.Select[Condition]:
-    found = with_strings().where(String.retired_at.is_(None))
+    if query.order == "register":
+        return _filtered(query).where(String.retired_at.is_(None))
+    return _filtered(query).where(Condition.string_id.not_in(RETIRED))
+
+
+def _filtered(query: StringQuery) -> sa.Select[Condition]:
+    """Retired strings too. Names are joined only where they are needed."""
+    found = sa.select(Condition).where(*_on_condition(query))
+    if query.order == "register":
+        return _with_names(found.join(Condition.string)).where(*_on_names(query))
+    if on_names := list(_on_names(query)):  # They are read far faster in their own order.
+        named = _with_names(sa.select(String.id)).where(*on_names)
+        return found.where(Condition.string_id.in_(named.correlate(None)))
+    return found
+
+
+def _with_names(strings: sa.Select[T]) -> sa.Select[T]:
+    return strings.join(String.tower).join(Tower.line)
+
+
+def _on_names(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
     if query.line:
-        found = found.where(Line.name_key == name_key(query.line))
+        yield Line.name_key == name_key(query.line)
     if query.tower:
-        found = found.where(Tower.name_key == name_key(query.tower))
+        yield Tower.name_key == name_key(query.tower)
     if query.external_ref:
-        found = found.where(String.external_ref == query.external_ref)
+        yield String.external_ref == query.external_ref
     if query.search:
-        named = named_by(query.search, Line.name_key, Tower.name_key, String.name_key)
-        if query.order != "register":  # Names are read far faster in their own order.
-            ids = sa.select(String.id).join(String.tower).join(Tower.line).where(named)
-            named = Condition.string_id.in_(ids.correlate(None))
-        found = found.where(named)
-    return found.where(*_on_condition(query))
+        yield named_by(query.search, Line.name_key, Tower.name_key, String.name_key)
 
 
 def _on_condition(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
@@ -68,16 +85,23 @@ def _on_condition(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
     if query.due_by:
         yield Condition.due_on <= query.due_by
     if query.order == "due":
-        yield Condition.due_on.is_not(None)
+        yield Condition.due_on >= date.min  # Not null, put so that an index serves it.
 
 
-def count(db: Session, query: StringQuery, *only: sa.ColumnElement[bool]) -> int:
-    counting = sa.select(sa.func.count())
-    if query.line or query.tower or query.external_ref or query.search:
-        counting = counting.select_from(matching(query).where(*only).subquery())
-    else:
-        counting = counting.where(Condition.string_id.not_in(RETIRED), *_on_condition(query), *only)
-    return db.execute(counting).scalar_one()
+def count(db: Session, query: StringQuery, *left_out: sa.Select[int]) -> int:
+    """The few strings that are retired or left out are subtracted, not looked for on every row."""
+    unordered = query.model_copy(update={"order": "worst"}) if query.order == "register" else query
+    found = (
+        _filtered(unordered).with_only_columns(sa.func.count(Condition.string_id)).correlate(None)
+    )
+    if any(True for _ in _on_names(query)):  # Names cost more to match twice.
+        kept = (Condition.string_id.not_in(ids) for ids in (RETIRED, *left_out))
+        return db.execute(found.where(*kept)).scalar_one()
+    if any(getattr(query, flag) is not None for flag in BESIDE_RANK):
+        # True of all, but SQLite then reads the narrow index and not the table.
+        found = found.where(Condition.rank < sys.float_info.max)
+    few = found.where(Condition.string_id.in_(sa.union(RETIRED, *left_out)))
+    return int(db.execute(sa.select(found.scalar_subquery() - few.scalar_subquery())).scalar_one())
 
 
 def search(db: Session, query: StringQuery) -> Page[Condition]:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy.orm import QueryableAttribute, Session
+from sqlalchemy.orm import Mapper, QueryableAttribute, Session
 
 from app.core.errors import FieldError
 from app.core.fields import Day, Input, Moment, Notes
@@ -64,14 +64,27 @@ def page_of(
         # Implied by that, but an index can serve it even when the columns are of several tables.
         query = query.where(order[0] <= last[0] if descending else order[0] >= last[0])
     query = query.order_by(*(c.desc() if descending else c for c in order)).limit(paging.limit + 1)
-    if len(order) == 1:
-        # Picked before any eager join, or SQLite may join and sort a whole table for one page.
-        picked = query.with_only_columns(*order, maintain_column_froms=True).correlate(None)
-        query = query.limit(None).where(order[0].in_(picked))
+    table = sa.inspect(query.column_descriptions[0]["entity"])
+    is_joined = any(each.lazy == "joined" for each in table.relationships)
+    if is_joined:
+        # Picked before the eager joins, or a database may join a whole table for one page.
+        query = query.with_only_columns(*table.primary_key, maintain_column_froms=True)
     rows = db.execute(query.add_columns(*order)).all()
-    shown = rows[: paging.limit]
-    cursor = base64.urlsafe_b64encode(to_json(shown[-1][1:])).decode() if rows != shown else None
-    return Page([row[0] for row in shown], cursor and cursor.rstrip("="))
+    shown, cursor = rows[: paging.limit], None
+    if len(rows) > paging.limit:
+        cursor = base64.urlsafe_b64encode(to_json(shown[-1][-len(order) :])).decode().rstrip("=")
+    firsts = [row[: -len(order)] for row in shown]
+    return Page(_loaded(db, table, firsts) if is_joined else [row[0] for row in firsts], cursor)
+
+
+def _loaded(db: Session, table: Mapper[T], keys: Sequence[Sequence[Any]]) -> list[T]:
+    """In the order of these primary keys, without any that has been deleted meanwhile."""
+    if not keys:
+        return []
+    among = (column.in_({key[at] for key in keys}) for at, column in enumerate(table.primary_key))
+    rows = db.execute(sa.select(table, *table.primary_key).where(*among))
+    found = {row[1:]: row[0] for row in rows}
+    return [found[key] for key in keys if key in found]
 
 
 def _decode(cursor: str, order: Sequence[SortColumn]) -> list[sa.ColumnElement[Any]]:

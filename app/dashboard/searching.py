@@ -41,11 +41,13 @@ def find(db: Session, words: str) -> Found:
     on_tower = queries.named_by(words, Line.name_key, Tower.name_key) | (
         Tower.external_ref == words
     )
-    exact_first = Tower.name_key.not_in([name_key(word) for word in words.split()])
-    towers = towers.where(on_tower).order_by(exact_first, Line.name_key, Tower.name_key)
+    towers = towers.where(on_tower).order_by(Line.name_key, Tower.name_key).limit(MOST)
+    # Two lists in the index's order, each cut short, cost less than sorting every match.
+    exact = Tower.name_key.in_([name_key(word) for word in words.split()])
+    exact_first = [tower for among in (exact, ~exact) for tower in db.scalars(towers.where(among))]
     referenced = db.scalars(queries.with_strings().where(String.external_ref == words).limit(MOST))
     return Found(
         db.scalars(sa.select(Line).where(on_line).order_by(Line.name_key).limit(MOST)).all(),
-        db.scalars(towers.limit(MOST)).all(),
+        exact_first[:MOST],
         referenced.all() or queries.search(db, StringQuery(search=words, limit=MOST)).items,
     )

@@ -4,18 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 
 import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from app.assets import register
-from app.assets.models import String
+from app.assets.models import RETIRED, Wash
 from app.core import clock
 from app.grading import calibrations, pairing, takes, visits
 from app.grading.pairing import Match
-from app.grading.takes import CLOSE_IN_TIME, Cleanings, Take
+from app.grading.takes import CLOSE_IN_TIME, DAY, Cleanings, Take
 from app.recordings import setups
-from app.recordings.models import Measurement, Recording
+from app.recordings.models import Recording
 from ml.measurement import MeasurementKind
 from ml.models.card import MIN_STRINGS
 from ml.models.model import HUMIDITY_SLOPE
@@ -26,6 +29,8 @@ FOR_UPKEEP = 4
 WIDE_GAP = 0.5
 """In ln activity, which is about ln ESDD: a grade's width."""
 NEW_RECORDING_DISCOUNT = 0.6
+
+FloatArray = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -44,15 +49,19 @@ class Suggestion:
 
 def swabs_worth_taking(db: Session, limit: int = 50) -> list[Suggestion]:
     """Over every setup, best first, and each string once."""
-    found = []
+    holds: dict[tuple[int, MeasurementKind], bool] = {}
     for setup in setups.all_setups(db):
         models = calibrations.in_use(db, setup.id)
         for kind in calibrations.kinds_of(db, setup):
-            calibrated = kind in models and models[kind].holds
-            matches = pairing.of_setup(db, setup.id, kind)
-            found += for_setup(db, setup.id, kind, matches, calibrated=calibrated)
+            holds[setup.id, kind] = kind in models and models[kind].holds
+    found: dict[tuple[int, MeasurementKind], list[Suggestion]] = {each: [] for each in holds}
+    for each in sorted(holds, key=holds.__getitem__):
+        ahead = {one.string_id for one in chain(*found.values()) if one.worth > 1}
+        if holds[each] and len(ahead) >= limit:
+            break  # No swab for a calibrated setup is worth more than 1.
+        found[each] = for_setup(db, *each, pairing.of_setup(db, *each), calibrated=holds[each])
     best: dict[int, Suggestion] = {}
-    for suggestion in sorted(found, key=lambda suggestion: -suggestion.worth):
+    for suggestion in sorted(chain(*found.values()), key=lambda suggestion: -suggestion.worth):
         best.setdefault(suggestion.string_id, suggestion)
     return list(best.values())[:limit]
 
@@ -70,9 +79,7 @@ def for_setup(
     deadlines = _deadlines(db, candidates)
     ease = np.array([1 if deadline else NEW_RECORDING_DISCOUNT for deadline in deadlines])
     # With nothing swabbed, start from the dirty end, where a mistake costs most.
-    gaps = np.full(len(places), np.inf) if covered else 1e3 + places[:, 0] - places[:, 0].min()
-    for place in covered:
-        gaps = np.minimum(gaps, np.linalg.norm(places - place, axis=1))
+    gaps = _gaps(places, covered) if covered else 1e3 + places[:, 0] - places[:, 0].min()
     chosen = []
     for _ in range(min(max(MIN_STRINGS - len(swabbed), FOR_UPKEEP), len(candidates))):
         at = int(np.argmax(gaps * ease))
@@ -96,16 +103,30 @@ def for_setup(
     ]
 
 
+def _gaps(places: FloatArray, covered: Sequence[tuple[float, ...]]) -> FloatArray:
+    """From each place to the nearest that is covered."""
+    dirts, humidities = np.ascontiguousarray(places.T)
+    squares = np.full(len(places), np.inf)
+    for dirt, humidity in covered:
+        np.minimum(squares, (dirts - dirt) ** 2 + (humidities - humidity) ** 2, out=squares)
+    return np.asarray(np.sqrt(squares))
+
+
 def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Take]:
     """Each string's newest recording that a model could learn from."""
+    newest_first = Recording.captured_at.desc(), Recording.id
     recent = (
-        takes.select()
-        .where(Recording.setup_id == setup_id, Measurement.kind == kind)
-        .where(Recording.captured_at >= clock.now() - LOOK_BACK, String.retired_at.is_(None))
-        .order_by(Recording.captured_at.desc(), Recording.id)
+        sa.select(Recording.id)
+        .filter_by(setup_id=setup_id, measurement_kind=kind)
+        .where(
+            Recording.captured_at >= clock.now() - LOOK_BACK, Recording.string_id.not_in(RETIRED)
+        )
+        .order_by(*newest_first)
+        .limit(MAX_RECORDINGS)
     )
+    wanted = takes.select().where(Recording.id.in_(recent.correlate(None)))
     newest: dict[int, Take] = {}
-    for take in takes.fetch(db, recent.limit(MAX_RECORDINGS)):
+    for take in takes.fetch(db, wanted.order_by(*newest_first)):
         if take.string_id not in newest and take.fault is None and _place(take):
             newest[take.string_id] = take
     return list(newest.values())
@@ -123,7 +144,9 @@ def _place(take: Take) -> tuple[float, ...] | None:
 def _deadlines(db: Session, candidates: Sequence[Take]) -> list[datetime | None]:
     now = clock.now()
     fresh = [take for take in candidates if take.at + CLOSE_IN_TIME > now]
-    cleanings = Cleanings(db, fresh, visits.washes_of(db, [take.string_id for take in fresh]))
+    recent = Wash.washed_at > now - CLOSE_IN_TIME - DAY
+    washes = visits.washes_where(db, Wash.string_id.in_([take.string_id for take in fresh]), recent)
+    cleanings = Cleanings(db, fresh, washes)
     deadlines = {
         take.recording_id: take.at + CLOSE_IN_TIME
         for take in fresh
@@ -132,7 +155,7 @@ def _deadlines(db: Session, candidates: Sequence[Take]) -> list[datetime | None]
     return [deadlines.get(take.recording_id) for take in candidates]
 
 
-def _why(place: np.typing.NDArray[np.float64], covered: Sequence[tuple[float, ...]]) -> str:
+def _why(place: FloatArray, covered: Sequence[tuple[float, ...]]) -> str:
     dirts, humidities = zip(*covered, strict=True) if covered else ((-math.inf,), ())
     if place[0] > max(dirts):
         return "Extends the dirty end"

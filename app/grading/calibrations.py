@@ -13,7 +13,7 @@ from app.grading import lessons, pairing, regrading, service, standing
 from app.grading.lessons import Lesson
 from app.grading.models import Calibration
 from app.grading.stored_models import StoredModel
-from app.recordings.models import Instrument, Measurement, Recording, Setup
+from app.recordings.models import Instrument, Recording, Setup
 from ml.assessment import Capture
 from ml.errors import InputError
 from ml.measurement import MeasurementKind
@@ -57,17 +57,11 @@ def in_use(db: Session, setup_id: int | None) -> dict[MeasurementKind, StoredMod
 def kinds_of(db: Session, setup: Setup) -> list[MeasurementKind]:
     """What it has recorded or been calibrated for, or else what its instrument usually gives."""
     trained = set(db.scalars(sa.select(Calibration.kind).filter_by(setup_id=setup.id)))
+    its_own = sa.exists().where(Recording.setup_id == setup.id)
+    asked = (its_own.where(Recording.measurement_kind == kind) for kind in MeasurementKind)
+    recorded = dict(zip(MeasurementKind, db.execute(sa.select(*asked)).one(), strict=True))
+    kinds = [kind for kind in MeasurementKind if kind in trained or recorded[kind]]
     is_camera = setup.instrument is Instrument.CAMERA
-    its_own = Recording.setup_id == setup.id, Recording.measurement_id == Measurement.id
-
-    def has_recorded(kind: MeasurementKind) -> bool:
-        of_kind = sa.select(Measurement.id).where(Measurement.kind == kind).limit(1)
-        if is_camera and kind is not MeasurementKind.UV:
-            # Looked for among the currents, which are fewer than a camera's clips.
-            return bool(db.scalar(of_kind.where(sa.exists().where(*its_own))))
-        return bool(db.scalar(of_kind.where(*its_own)))
-
-    kinds = [kind for kind in MeasurementKind if kind in trained or has_recorded(kind)]
     return kinds or [MeasurementKind.UV if is_camera else MeasurementKind.WAVEFORM]
 
 

@@ -1,7 +1,9 @@
 """Why a recording has its result, and how far to trust it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -10,12 +12,22 @@ from app.grading import pairing, service, takes, trust
 from app.grading.models import Assessment
 from app.grading.schemas import Verdict
 from app.grading.visits import Visit
-from app.recordings.models import Recording
+from app.recordings.models import Measurement, Recording
 from ml.grades import Grade, grade_of
+from ml.measurement import MeasurementKind
 
 SIMILAR_STRINGS = 3
 SIMILAR_WITHIN = 0.7
 """In ln activity: about a factor of two."""
+TRIED_FIRST = 30
+
+
+class _Neighbour(NamedTuple):
+    gap: float
+    string_id: int
+    visit: Visit
+    take: takes.Take
+    activity: float
 
 
 @dataclass(frozen=True)
@@ -61,20 +73,8 @@ def _similar(db: Session, recording: Recording, verdict: Assessment) -> list[Sim
     own = takes.apparent_dirt(verdict.activity, recording.humidity_pct)
     if own is None or recording.setup_id is None or recording.measurement is None:
         return []
-    pairs = [
-        (abs(dirt - own), match.visit, take, mean[1])
-        for match in pairing.of_setup(db, recording.setup_id, recording.measurement.kind)
-        for take in match.takes
-        if (dirt := takes.apparent_dirt(take.activity, take.humidity_pct)) is not None
-        and (mean := takes.leading(take.activity))
-    ]
-    nearest: dict[int, tuple[Visit, takes.Take, float]] = {}
-    for gap, visit, take, activity in sorted(pairs, key=lambda pair: pair[0]):
-        if gap > SIMILAR_WITHIN or len(nearest) == SIMILAR_STRINGS:
-            break
-        if visit.string_id not in nearest:
-            nearest[visit.string_id] = visit, take, activity
-    labels = register.labels(db, list(nearest))
+    nearest = _nearest(db, recording.setup_id, recording.measurement.kind, own)
+    labels = register.labels(db, [each.string_id for each in nearest])
     return [
         SimilarString(
             string_id,
@@ -86,5 +86,43 @@ def _similar(db: Session, recording: Recording, verdict: Assessment) -> list[Sim
             visit.esdd_mg_cm2,
             grade_of(visit.esdd_mg_cm2),
         )
-        for string_id, (visit, take, activity) in nearest.items()
+        for _, string_id, visit, take, activity in nearest
     ]
+
+
+def _nearest(db: Session, setup_id: int, kind: MeasurementKind, own: float) -> list[_Neighbour]:
+    """Pairing is the costly part, so the strings that could be nearest are tried first."""
+    shown = takes.select().where(pairing.may_pair(db))
+    shown = shown.where(Recording.setup_id == setup_id, Measurement.kind == kind)
+    light = shown.with_only_columns(
+        Recording.string_id, Assessment.activity, Recording.humidity_pct
+    )
+    at_best = sorted(
+        (abs(dirt - own), string_id)
+        for string_id, activity, humidity_pct in db.execute(light)
+        if (dirt := takes.apparent_dirt(activity, humidity_pct)) is not None
+        and abs(dirt - own) <= SIMILAR_WITHIN
+    )
+    first = {string_id for _, string_id in at_best[:TRIED_FIRST]}
+    found = _paired(pairing.of_setup(db, setup_id, kind, first), own)
+    rival = next((each for each in at_best if each[1] not in first), None)
+    if rival is None or (len(found) == SIMILAR_STRINGS and found[-1][:2] < rival):
+        return found
+    return _paired(pairing.of_setup(db, setup_id, kind), own)
+
+
+def _paired(matches: Sequence[pairing.Match], own: float) -> list[_Neighbour]:
+    """Nearest first, and each string once."""
+    pairs = [
+        _Neighbour(abs(dirt - own), take.string_id, match.visit, take, mean[1])
+        for match in matches
+        for take in match.takes
+        if (dirt := takes.apparent_dirt(take.activity, take.humidity_pct)) is not None
+        and (mean := takes.leading(take.activity))
+    ]
+    nearest: dict[int, _Neighbour] = {}
+    for pair in sorted(pairs, key=lambda pair: pair.gap):
+        if pair.gap > SIMILAR_WITHIN or len(nearest) == SIMILAR_STRINGS:
+            break
+        nearest.setdefault(pair.string_id, pair)
+    return list(nearest.values())

@@ -8,6 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assets.models import Wash
 from app.core.database import days_later
 from app.core.fields import CLOCK_TOLERANCE
 from app.grading import takes, visits
@@ -39,26 +40,46 @@ def of_strings(db: Session, string_ids: Collection[int]) -> list[Match]:
     return _matches(db, string_ids)
 
 
-def of_setup(db: Session, setup_id: int, kind: MeasurementKind) -> list[Match]:
+def of_setup(
+    db: Session, setup_id: int, kind: MeasurementKind, among: Collection[int] | None = None
+) -> list[Match]:
     """Every visit to a string that this setup has recorded."""
     recorded = sa.exists().where(
         Recording.string_id == Swab.string_id, Recording.setup_id == setup_id
     )
     swabbed = sa.select(Swab.string_id).where(recorded).correlate(None)
+    swabbed = swabbed if among is None else swabbed.where(Swab.string_id.in_(among))
     return _matches(db, swabbed, Recording.setup_id == setup_id, Measurement.kind == kind)
+
+
+def may_pair(db: Session, *only: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """The recording is close in time to one of these swabs, with a day to spare on each side."""
+    first, last = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
+    close = sa.select(Recording.id).join(Swab, Swab.string_id == Recording.string_id)
+    close = close.where(Recording.captured_at.between(first, last), *only)
+    return Recording.id.in_(close.correlate(None))
+
+
+def _washes(db: Session, string_ids: visits.StringIds) -> dict[int, list[datetime]]:
+    """Only those that can lie between two swabs, or between a recording and its swab."""
+    first, last = (
+        sa.func.min(Swab.taken_at).label("first"),
+        sa.func.max(Swab.taken_at).label("last"),
+    )
+    swabbed = sa.select(Swab.string_id, first, last).where(Swab.string_id.in_(string_ids))
+    span = swabbed.group_by(Swab.string_id).subquery()
+    earliest = days_later(db, span.c.first, -CLOSE_IN_TIME.days - 2)
+    within = Wash.washed_at.between(earliest, span.c.last)
+    return visits.washes_where(db, Wash.string_id == span.c.string_id, within)
 
 
 def _matches(
     db: Session, string_ids: visits.StringIds, *only: sa.ColumnElement[bool]
 ) -> list[Match]:
-    washes = visits.washes_of(db, string_ids)
+    washes = _washes(db, string_ids)
     climbs = visits.of_strings(db, string_ids, washes)
     near: dict[int, dict[int, Take]] = defaultdict(dict)
-    # With a day to spare on each side. The exact span is applied below.
-    first, last = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
-    close = sa.select(Recording.id).join(Swab, Swab.string_id == Recording.string_id)
-    close = close.where(Swab.string_id.in_(string_ids), Recording.captured_at.between(first, last))
-    wanted = takes.select().where(Recording.id.in_(close.correlate(None)), *only)
+    wanted = takes.select().where(may_pair(db, Swab.string_id.in_(string_ids)), *only)
     for take in takes.fetch(db, wanted) if climbs else ():
         near[take.string_id][take.recording_id] = take
     cleanings = Cleanings(db, [take for each in near.values() for take in each.values()], washes)

@@ -1,10 +1,11 @@
 """Recordings as calibration sees them, and what can come between one and a swab."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
-from typing import Any
+from datetime import datetime, time, timedelta
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -15,6 +16,7 @@ from app.grading.models import Assessment
 from app.grading.trust import CIRCUMSTANCES, Circumstances, newest_by_model
 from app.recordings.models import Measurement, Recording
 from app.weather import service as weather
+from app.weather.hours import HOUR
 from ml.assessment import Reason
 from ml.models.model import HUMIDITY_SLOPE
 
@@ -28,8 +30,7 @@ TEACHABLE = (None, Reason.NOT_CALIBRATED, Reason.NO_SIGNAL)
 Query = sa.Select[*tuple[Any, ...]]
 
 
-@dataclass(frozen=True)
-class Take:
+class Take(NamedTuple):
     """A measured recording."""
 
     recording_id: int
@@ -83,10 +84,8 @@ def select() -> Query:
 
 def fetch(db: Session, query: Query) -> list[Take]:
     split = -len(CIRCUMSTANCES)
-    rows: list[Sequence[Any]] = [
-        (*row[:split], Circumstances._make(row[split:])) for row in db.execute(query).all()
-    ]
-    return [Take(*row) for row in rows]
+    rows = db.execute(query).all()
+    return [Take._make((*row[:split], Circumstances._make(row[split:]))) for row in rows]
 
 
 class Cleanings:
@@ -95,12 +94,12 @@ class Cleanings:
     def __init__(
         self, db: Session, takes: Sequence[Take], washes: Mapping[int, list[datetime]]
     ) -> None:
-        self._db, self._washes, self._zone = db, washes, preferences.site_zone(db)
+        self._washes, self._zone = washes, preferences.site_zone(db)
         self._stations = weather.stations_of(db, {take.tower_id for take in takes})
-        self._rain_mm = {}
+        self._rain = {}
         if self._stations:
-            since = min(take.at for take in takes) - DAY
-            self._rain_mm = weather.daily_rain_mm(db, set(self._stations.values()), since)
+            since = min(take.at for take in takes)
+            self._rain = weather.rainy_hours(db, set(self._stations.values()), since)
 
     def washed(self, take: Take, until: datetime) -> bool:
         return any(
@@ -109,13 +108,11 @@ class Cleanings:
         )
 
     def rained(self, take: Take, until: datetime) -> bool:
-        by_day = self._rain_mm.get(self._stations.get(take.tower_id, 0), {})
-        first, last = (moment.astimezone(UTC).date() for moment in (take.at, until))
-        days = (first + DAY * number for number in range((last - first).days + 1))
-        # Whole days rule out most spans, and only the rest need a query for their hours.
-        if sum(by_day.get(day, 0) for day in days) < HEAVY_RAIN_MM:
-            return False
-        return (weather.rain_mm(self._db, take.tower_id, take.at, until) or 0) >= HEAVY_RAIN_MM
+        """In the hours that touch the span."""
+        hours = self._rain.get(self._stations.get(take.tower_id, 0), [])
+        first = bisect_right(hours, take.at, key=itemgetter(0))
+        last = bisect_left(hours, until + HOUR, key=itemgetter(0))
+        return sum(fall_mm for _, fall_mm in hours[first:last]) >= HEAVY_RAIN_MM
 
     def _latest(self, wash: datetime) -> datetime:
         """A wash known only by its day may have been at any time on it."""

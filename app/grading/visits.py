@@ -50,9 +50,13 @@ class _Taken(NamedTuple):
 
 
 def washes_of(db: Session, string_ids: StringIds) -> dict[int, list[datetime]]:
+    return washes_where(db, Wash.string_id.in_(string_ids))
+
+
+def washes_where(db: Session, *only: sa.ColumnElement[bool]) -> dict[int, list[datetime]]:
     washes = defaultdict(list)
     standing = sa.select(Wash.string_id, Wash.washed_at).where(Wash.voided_at.is_(None))
-    for string_id, at in db.execute(standing.where(Wash.string_id.in_(string_ids))):
+    for string_id, at in db.execute(standing.where(*only)):
         washes[string_id].append(at)
     return washes
 

@@ -133,10 +133,17 @@ def _assets(
         among.append(Tower.line_id == register.find_line(db, line).id)
     if changed is not None:
         among.append(String.id.in_(changed))
-    strings = sa.select(OWNER[level]).select_from(String).join(String.tower).where(*among)
+    strings = sa.select(String.id).select_from(String).join(String.tower).where(*among)
     if level is Level.STRING:
         return strings.order_by(String.id)
-    return sa.select(table.id).where(table.id.in_(strings.correlate(None))).order_by(table.id)
+    if line or changed is not None:
+        owning: sa.ColumnElement[bool] = table.id.in_(
+            strings.with_only_columns(OWNER[level]).correlate(None)
+        )
+    else:  # Nearly all have strings, so only those on the page are looked at.
+        own = strings if level is Level.LINE else sa.select(String.id).where(*among)
+        owning = own.where(OWNER[level] == table.id).exists()
+    return sa.select(table.id).where(owning).order_by(table.id)
 
 
 def _changed_strings(db: Session, since: _Mark, until: _Mark, zone: ZoneInfo) -> set[int] | None:

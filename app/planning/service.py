@@ -2,7 +2,6 @@
 
 from datetime import date
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.conditions import queries
@@ -12,14 +11,13 @@ from app.core.paging import Page, Paging, page_of
 from app.work_orders.service import ON_ORDER
 
 
-def _due(by: date) -> sa.Select[Condition]:
-    return queries.matching(StringQuery(due_by=by)).where(Condition.string_id.not_in(ON_ORDER))
-
-
 def schedule(db: Session, by: date, paging: Paging) -> Page[Condition]:
     """Worst first."""
-    return page_of(db, _due(by), queries.ORDERS["worst"], paging)
+    due = queries.matching(StringQuery(due_by=by, order="worst"))
+    return page_of(
+        db, due.where(Condition.string_id.not_in(ON_ORDER)), queries.ORDERS["worst"], paging
+    )
 
 
 def due_count(db: Session, by: date) -> int:
-    return queries.count(db, StringQuery(due_by=by), Condition.string_id.not_in(ON_ORDER))
+    return queries.count(db, StringQuery(due_by=by), ON_ORDER)

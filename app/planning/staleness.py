@@ -1,9 +1,10 @@
 """What has changed since a plan was made, among the days that are still to approve."""
 
-import heapq
-from itertools import chain
+import hashlib
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from app.assets import register
@@ -17,22 +18,25 @@ from app.work_orders import safety
 from app.work_orders.service import ON_ORDER
 
 EXAMPLES = 5
+RISK_SCALE = 10**15
 
 
 def changes(db: Session, plan: Plan) -> Changes:
     now = inputs.basis(db, plan.first_day, plan.last_day)
     sentences = [text for text, digest in now.items() if (plan.basis or {}).get(text) != digest]
-    strings = _changed_strings(db, plan)
+    strings = {what: _risks(db, found) for what, found in _changed_strings(db, plan).items()}
     sentences += [
         f"{formats.count(len(rows), 'string has', 'strings have')} {what}."
         for what, rows in strings.items()
-        if rows
+        if len(rows)
     ]
     sentences += _lost_days(db, plan)
-    risks = dict(sorted(chain.from_iterable(strings.values())))
-    worst = heapq.nlargest(EXAMPLES, risks, key=risks.__getitem__)
+    every = np.concatenate([*strings.values()])
+    ids, once = np.unique(every[:, 0], return_index=True)
+    risks = every[once, 1]
+    worst = ids[np.argsort(-risks, kind="stable")[:EXAMPLES]].tolist()
     # Risk drifts from day to day, but a hazard adds tens: the planner must see that afresh.
-    seen = [(string_id, risk // 5) for string_id, risk in risks.items()]
+    seen = hashlib.sha256(np.array([ids, risks // (5 * RISK_SCALE)], "<i8").tobytes()).hexdigest()
     labels = register.labels(db, worst)
     return Changes(
         sentences=sentences,
@@ -41,11 +45,20 @@ def changes(db: Session, plan: Plan) -> Changes:
     )
 
 
-def _changed_strings(db: Session, plan: Plan) -> dict[str, list[tuple[int, float]]]:
-    """Ids and risks, by what has happened to them."""
-    waiting = sa.select(PlanItem.string_id).outerjoin(PlanRoute, PlanRoute.id == PlanItem.route_id)
+def _risks(db: Session, strings: sa.Select[int]) -> NDArray[np.int64]:
+    """Rows of id and scaled risk. They come as one text, since a whole site can fall due."""
+    scaled = sa.cast(Condition.risk * float(RISK_SCALE), sa.BigInteger)
+    pair = sa.cast(Condition.string_id, sa.Text) + " " + sa.cast(scaled, sa.Text)
+    text = db.scalar(strings.with_only_columns(sa.func.aggregate_strings(pair, " ")))
+    return np.fromstring(text or "", np.int64, sep=" ").reshape(-1, 2)
+
+
+def _changed_strings(db: Session, plan: Plan) -> dict[str, sa.Select[int]]:
+    """By what has happened to them."""
+    waiting = sa.select(PlanItem.string_id).select_from(PlanItem)
+    waiting = waiting.outerjoin(PlanRoute, PlanRoute.id == PlanItem.route_id)
     waiting = waiting.where(PlanItem.plan_id == plan.id, PlanRoute.order_id.is_(None))
-    judged = waiting.add_columns(Condition.risk).join(PlanItem.condition).join(Condition.string)
+    judged = waiting.join(PlanItem.condition).join(Condition.string)
     still_overdue = sa.and_(PlanItem.due_on <= plan.first_day, Condition.due_on <= plan.first_day)
     differs = sa.or_(
         PlanItem.due_on.is_distinct_from(Condition.due_on) & still_overdue.is_not(sa.true()),
@@ -56,20 +69,16 @@ def _changed_strings(db: Session, plan: Plan) -> dict[str, list[tuple[int, float
         PlanItem.awaits_approval != safety.awaits_approval(db).self_group(),
         String.retired_at.is_not(None),
     )
-    unplanned = sa.select(Condition.string_id, Condition.risk).where(
+    unplanned = sa.select(Condition.string_id).where(
         Condition.string_id.not_in(RETIRED),
         Condition.due_on <= plan.last_day,
         Condition.string_id.not_in(ON_ORDER),
         ~waiting.where(PlanItem.string_id == Condition.string_id).exists(),
     )
-    queries = {
+    return {
         "fallen due": unplanned,
         "new evidence or a new due date": judged.where(differs),
         "gone on another order": judged.where(PlanItem.string_id.in_(ON_ORDER)),
-    }
-    return {
-        what: [(row[0], row[1]) for row in db.connection().execute(query).all()]
-        for what, query in queries.items()
     }
 
 

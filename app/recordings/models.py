@@ -3,7 +3,7 @@ from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from app.assets.models import Line, String
 from app.core.jobs import Job
@@ -69,7 +69,7 @@ class Measurement(Base):
 
     id: Mapped[Key]
     recording_id: Mapped[int] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
-    kind: Mapped[MeasurementKind] = mapped_column(index=True)
+    kind: Mapped[MeasurementKind]
     storage_key: Mapped[str] = mapped_column(index=True)
     options: Mapped[dict[str, str]]
     """The reading options that were given."""
@@ -119,7 +119,7 @@ class Recording(Base):
     __tablename__ = "recordings"
     __table_args__ = (
         sa.Index(None, "string_id", "captured_at"),
-        sa.Index(None, "setup_id", "captured_at"),
+        sa.Index(None, "setup_id", "measurement_kind", "captured_at"),
         sa.Index(None, "state", "id"),
     )
 
@@ -156,6 +156,8 @@ class Recording(Base):
     measurement_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("measurements.id", use_alter=True), index=True
     )
+    measurement_kind: Mapped[MeasurementKind | None]
+    """Its measurement's, repeated here so that one index finds a setup's recordings of a kind."""
     assessment_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("assessments.id", use_alter=True), index=True
     )
@@ -170,6 +172,11 @@ class Recording(Base):
     measurement: Mapped[Measurement | None] = relationship(
         lazy="joined", foreign_keys=measurement_id, post_update=True
     )
+
+    @validates("measurement")
+    def _follow_kind(self, name: str, measurement: Measurement | None) -> Measurement | None:
+        self.measurement_kind = measurement.kind if measurement else None
+        return measurement
 
     @property
     def progress(self) -> float:

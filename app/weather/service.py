@@ -1,7 +1,7 @@
 """The weather at a tower. With no station or no data, each question has an empty answer."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import date, datetime
 
 import numpy as np
@@ -61,16 +61,19 @@ def outlook(
     return dict(hours)
 
 
-def _observed(db: Session, tower_id: int, start: datetime, end: datetime) -> Sequence[WeatherHour]:
-    by_station = outlook(db, list(stations_of(db, [tower_id]).values()), start, end)
-    return [hour for hours in by_station.values() for hour in hours if not hour.is_forecast]
-
-
-def rain_mm(db: Session, tower_id: int, start: datetime, end: datetime) -> float | None:
-    """Observed in the hours that touch this span; None if no rain gauge reported in them."""
-    hours = _observed(db, tower_id, start, end + HOUR)
-    falls = [h.rain_mm for h in hours if h.rain_mm is not None and start < h.at < end + HOUR]
-    return sum(falls) if falls else None
+def rainy_hours(
+    db: Session, station_ids: Collection[int], since: datetime
+) -> dict[int, list[tuple[datetime, float]]]:
+    """Each station's observed rain in order: when the hour ended, and how many mm fell."""
+    hours = defaultdict(list)
+    for station_id, at, fall_mm in db.execute(
+        sa.select(WeatherHour.station_id, WeatherHour.at, WeatherHour.rain_mm)
+        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at >= since)
+        .where(WeatherHour.rain_mm > 0, ~WeatherHour.is_forecast)
+        .order_by(WeatherHour.station_id, WeatherHour.at)
+    ):
+        hours[station_id].append((at, fall_mm or 0))
+    return dict(hours)
 
 
 def daily_rain_mm(
@@ -78,13 +81,9 @@ def daily_rain_mm(
 ) -> dict[int, dict[date, float]]:
     """Each station's observed rain by UTC day, in order. Dry days are left out."""
     days: dict[int, dict[date, float]] = defaultdict(lambda: defaultdict(float))
-    for station_id, at, fall_mm in db.execute(
-        sa.select(WeatherHour.station_id, WeatherHour.at, WeatherHour.rain_mm)
-        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at >= since)
-        .where(WeatherHour.rain_mm > 0, ~WeatherHour.is_forecast)
-        .order_by(WeatherHour.station_id, WeatherHour.at)
-    ):
-        days[station_id][(at - HOUR).date()] += fall_mm or 0
+    for station_id, hours in rainy_hours(db, station_ids, since).items():
+        for at, fall_mm in hours:
+            days[station_id][(at - HOUR).date()] += fall_mm
     return {station_id: dict(falls) for station_id, falls in days.items()}
 
 
@@ -92,7 +91,8 @@ def humidity_series(
     db: Session, tower_id: int, start: datetime, end: datetime
 ) -> list[tuple[datetime, float]]:
     """Observed humidity in percent, from an hour before the span to an hour after it."""
-    hours = _observed(db, tower_id, start - HOUR, end + HOUR)
+    by_station = outlook(db, list(stations_of(db, [tower_id]).values()), start - HOUR, end + HOUR)
+    hours = (hour for hours in by_station.values() for hour in hours if not hour.is_forecast)
     return [(hour.at, hour.humidity_pct) for hour in hours if hour.humidity_pct is not None]
 
 

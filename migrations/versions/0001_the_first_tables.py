@@ -574,13 +574,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_conditions_conflict_string_id", "conditions", ["conflict", "string_id"])
     op.create_index(
-        "ix_conditions_due_on_rank_string_id", "conditions", ["due_on", "rank", "string_id"]
+        "ix_conditions_due", "conditions", ["due_on", "rank", "string_id", "risk", "grade"]
     )
     op.create_index(
         "ix_conditions_grade_rank_string_id", "conditions", ["grade", "rank", "string_id"]
     )
     op.create_index("ix_conditions_inspect_on_string_id", "conditions", ["inspect_on", "string_id"])
-    op.create_index("ix_conditions_rank_string_id", "conditions", ["rank", "string_id"])
+    op.create_index(
+        "ix_conditions_worst",
+        "conditions",
+        ["rank", "string_id", "trusted", "inferred", "postponed", "needs_inspection"],
+    )
     op.create_index("ix_conditions_renewed_on", "conditions", ["renewed_on"])
     op.create_index("ix_conditions_stale_at", "conditions", ["stale_at"])
     op.create_index(
@@ -681,6 +685,7 @@ def upgrade() -> None:
         sa.Column("message", sa.Text(), nullable=True),
         sa.Column("job_id", sa.Integer(), nullable=True),
         sa.Column("measurement_id", sa.Integer(), nullable=True),
+        sa.Column("measurement_kind", sa.String(40), nullable=True),
         sa.Column("assessment_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_by", sa.Text(), nullable=False),
@@ -697,7 +702,11 @@ def upgrade() -> None:
     op.create_index("ix_recordings_measurement_id", "recordings", ["measurement_id"])
     op.create_index("ix_recordings_original_id", "recordings", ["original_id"])
     op.create_index("ix_recordings_setup_id", "recordings", ["setup_id"])
-    op.create_index("ix_recordings_setup_id_captured_at", "recordings", ["setup_id", "captured_at"])
+    op.create_index(
+        "ix_recordings_setup_id_measurement_kind_captured_at",
+        "recordings",
+        ["setup_id", "measurement_kind", "captured_at"],
+    )
     op.create_index("ix_recordings_state_id", "recordings", ["state", "id"])
     op.create_index(
         "ix_recordings_string_id_captured_at", "recordings", ["string_id", "captured_at"]
@@ -885,7 +894,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["recording_id"], ["recordings.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_measurements_kind", "measurements", ["kind"])
     op.create_index("ix_measurements_recording_id", "measurements", ["recording_id"])
     op.create_index("ix_measurements_storage_key", "measurements", ["storage_key"])
 

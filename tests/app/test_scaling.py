@@ -1,9 +1,17 @@
 import re
+from datetime import timedelta
 
 import pytest
 
+from app.core import clock
+from app.grading import explanations
+from app.planning import calendar
+from app.weather.models import Station, WeatherHour
 from benchmarks import calls, large_sites
+from tests.support import files
+from tests.support.calibrating import on_sqlite
 from tests.support.sites import days_ago
+from tests.support.work import add_crew, issue
 
 
 def query_counts(utility):
@@ -27,6 +35,77 @@ def test_no_page_or_call_needs_more_queries_on_a_site_ten_times_as_large(utility
     assert len(utility.get("/strings")["items"]) == 60
     assert len(small) > 100
     assert query_counts(utility) == small
+
+
+def test_a_page_is_picked_before_its_details_are_joined(utility):
+    ids = [utility.upload(files.uv_csv(esdd)).json()["id"] for esdd in (0.1, 0.2, 0.3)]
+    with calls.statements_of(utility.site) as statements:
+        first = utility.get("/recordings", limit=2)
+    (picking,) = (each for each in statements if "FROM recordings" in each and "LIMIT" in each)
+    assert "JOIN" not in picking
+    rest = utility.get("/recordings", cursor=first["next"])
+    assert [each["id"] for each in first["items"] + rest["items"]] == ids[::-1]
+
+
+def test_totals_leave_out_a_string_once_even_if_it_is_both_retired_and_ordered(overdue):
+    issue(overdue, 1, 2)
+    for string_id in (2, 3):
+        overdue.admin.submit(f"/strings/{string_id}/retirement", retired="yes", why="Replaced")
+    for query, total in [("", 7), ("postponed=no", 7), ("order=due", 7), ("search=coast", 7)]:
+        assert f"{total} strings" in overdue.admin.words(f"/strings?limit=2&{query}"), query
+    assert "6 strings" in overdue.admin.words("/schedule")
+
+
+@on_sqlite
+def test_rain_costs_pairing_no_query_for_each_swab(bench):
+    utility, hour = bench.utility, clock.now().replace(minute=0, second=0, microsecond=0)
+    with utility.site.write() as db:
+        db.add(Station(name="Hill", name_key="hill", latitude=27, longitude=85.2))
+        db.flush()
+        at = hour - timedelta(days=2.5)
+        db.add(WeatherHour(station_id=1, at=at, rain_mm=9, is_forecast=False))
+    counts = []
+    for tower in (1, 2):
+        bench.record(tower, 0.1)
+        assert "rain" in bench.swab(tower, 0.1)["unpaired_because"]
+        counts.append(calls.cost(utility.site, lambda: utility.api.get("/swabs")).queries)
+    assert counts[0] == counts[1]
+
+
+@on_sqlite
+def test_similar_strings_are_the_same_however_few_are_tried_first(bench, monkeypatch):
+    bench.survey([0.08, 0.09, 0.1, 0.11, 0.12, 0.13])
+    bench.utility.post(f"/strings/{bench.string(3)['id']}/washes", washed_at=days_ago(2.5))
+    recording = bench.record(8, 0.1)
+    similar = bench.explanation(recording)["similar"]
+    assert len(similar) == 3
+    assert "Hill · H3 · A" not in [each["string"] for each in similar]
+    for tried in range(1, 6):
+        monkeypatch.setattr(explanations, "TRIED_FIRST", tried)
+        assert bench.explanation(recording)["similar"] == similar
+
+
+@on_sqlite
+def test_the_register_is_searched_and_paged_by_line(utility):
+    for name in ("Coast 2", "Hill"):
+        utility.post("/lines", name=name)
+    assert "Towers Strings Coast 3 Worst first Coast 2 0 Worst first Import" in utility.admin.words(
+        "/register?search=coa"
+    )
+    assert "Coast 3 Worst first Next page" in utility.admin.words("/register?limit=1")
+    assert "No line matches" in utility.admin.words("/register?search=nowhere")
+
+
+def test_the_calendar_pages_its_crews_and_loses_none(overdue, monkeypatch):
+    monkeypatch.setattr(calendar, "CREWS_SHOWN", 2)
+    for name in ("East", "North"):
+        add_crew(overdue, name)
+    issue(overdue, 1, 2, 4, crew="Hired")
+    first, second = (overdue.admin.words(f"/plan?page={page}") for page in (1, 2))
+    assert "2 of 3 crews Next crews" in first
+    assert ("WO-00001" in first, "WO-00001" in second) == (False, True)
+    assert "2 towers, 3 strings" in second
+    assert overdue.admin.words("/plan?page=9") == second
 
 
 def test_long_lists_are_compressed_but_pages_are_not(utility):

@@ -25,10 +25,11 @@ router = APIRouter()
 def strings_page(caller: Viewer) -> Response:
     query = validate(StringQuery, {"order": "worst", "limit": 50, **caller.request.query_params})
     with caller.read() as db:
+        page = queries.search(db, query)
         return caller.render(
             "dashboard/strings.html",
-            page=queries.search(db, query),
-            total=queries.count(db, query),
+            page=page,
+            total=queries.count(db, query) if page.items else 0,
             query=query,
             lines=register.lines(db),
         )

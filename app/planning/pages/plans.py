@@ -47,7 +47,7 @@ def render_tab(caller: Caller, db: Session, tab: str, **context: Any) -> Respons
 
 
 @router.get("")
-def calendar_page(caller: Viewer, week: Day | None = None) -> Response:
+def calendar_page(caller: Viewer, week: Day | None = None, page: int = 1) -> Response:
     today = clock.today(caller.zone)
     with caller.read() as db:
         plan = solved_plan(db)
@@ -56,7 +56,7 @@ def calendar_page(caller: Viewer, week: Day | None = None) -> Response:
             caller,
             db,
             "calendar",
-            calendar=calendar.starting(db, start, plan, today),
+            calendar=calendar.starting(db, start, plan, today, page),
             approve_through=plan and queries.end_of_first_week(db, plan),
             overdue=orders.count(db, OrderFilter(show="overdue")),
             rules=preferences.load(db, WorkRules),

@@ -12,6 +12,7 @@ from app.core.web.guard import allow_images
 from app.dashboard.maps import MapPreferences
 from app.planning import calendar
 from app.planning.pages.plans import render_tab, solved_plan
+from app.work_orders import crews
 from app.work_orders.models import WashCrew
 
 router = APIRouter(prefix="/plan")
@@ -32,17 +33,17 @@ def map_page(caller: Viewer) -> Response:
     today = clock.today(caller.zone)
     asked = {name: value for name, value in caller.request.query_params.items() if value}
     query = validate(MapQuery, {"day": today, **asked})
-    last = query.day + timedelta(days=query.days - 1)
+    span = query.day, query.day + timedelta(days=query.days - 1)
     with caller.read() as db:
         plan, tiles = solved_plan(db), preferences.load(db, MapPreferences)
-        booked = calendar.starting(db, query.day, plan, today, weeks_shown=2)
+        every = calendar.with_booked(db, crews.active(db), span, plan)
+        booked = calendar.bookings(db, span, [query.crew] if query.crew else every, plan, today)
         routes = [
-            (day, name, _base(booked.crews[name]), each, [s.model_dump() for s in each.stops])
-            for name, day in sorted(booked.bookings, key=lambda key: key[::-1])
-            if query.day <= day <= last and query.crew in (None, name)
-            for each in booked.bookings[name, day]
+            (day, name, _base(every.get(name)), each, [stop._asdict() for stop in each.stops])
+            for name, day in sorted(booked, key=lambda key: key[::-1])
+            for each in booked[name, day]
         ]
         page = render_tab(
-            caller, db, "map", query=query, routes=routes, names=list(booked.crews), tiles=tiles
+            caller, db, "map", query=query, routes=routes, names=list(every), tiles=tiles
         )
     return allow_images(page, tiles.tile_origin)

@@ -54,7 +54,7 @@ def test_forecast_rain_never_becomes_observed_rain(utility, monkeypatch):
     readings = [{"at": (start + timedelta(hours=5)).isoformat(), "humidity_pct": 80}]
     utility.post(f"/weather/stations/{mast}/readings", items=readings)
     with utility.site.read() as db:
-        assert service.rain_mm(db, 1, start, end) is None
+        assert service.rainy_hours(db, [mast], start) == {}
         assert service.daily_rain_mm(db, [mast], start) == {}
 
 
