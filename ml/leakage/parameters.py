@@ -13,7 +13,7 @@ from ml.measurement import Floats
 CYCLES = 10
 SAMPLES_PER_CYCLE = 100
 WAVEFORM_SAMPLES = CYCLES * SAMPLES_PER_CYCLE
-BATCH_ROWS = 128
+BATCH_ROWS = 256
 """Waveforms handled at once: few enough to stay in the processor's cache."""
 
 _WAVELET = {"wavelet": "db4", "mode": "symmetric"}

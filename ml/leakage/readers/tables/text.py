@@ -91,7 +91,7 @@ class Chunk:
                 separator=self.dialect.separator,
                 quote_char='"' if b'"' in self.data else None,
                 decimal_comma=self.dialect.decimal_comma and not is_text,
-                encoding="utf8-lossy" if is_text else "utf8",
+                encoding="utf8-lossy",
                 truncate_ragged_lines=True,
                 extra_columns="ignore",
                 missing_columns="insert",
