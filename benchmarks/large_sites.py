@@ -17,8 +17,8 @@ from app.conditions import service as conditions
 from app.core import clock
 from app.core.database import Database, survey_tables
 from app.core.jobs import Job, JobState, Lane
+from app.core.migrating import altering
 from app.core.orm import Base
-from app.core.schema import altering
 from app.core.settings import Settings
 from app.core.site import Site
 from app.dashboard import tallies

@@ -22,7 +22,7 @@ def _existing_site() -> "Site":
     """Never a new one: backing up a mistyped folder must not look like success."""
     import sqlalchemy as sa
 
-    from app.core.schema import altering
+    from app.core.migrating import altering
     from cli import wiring
     from ml.errors import InputError
 
@@ -73,7 +73,7 @@ def restore(file: Path, as_json: Json = False) -> None:
 @commands.command()
 def verify(as_json: Json = False) -> None:
     """Check every stored file's checksum, and look for missing files and orphans."""
-    from app.core.schema import migrate
+    from app.core.migrating import migrate
     from app.operations import verification
 
     migrate((site := _existing_site()).database)

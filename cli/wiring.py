@@ -8,7 +8,7 @@ from sqlalchemy.exc import ArgumentError
 
 from app import tables  # noqa: F401  (Foreign keys name tables in other domains.)
 from app.core import logs
-from app.core.schema import migrate
+from app.core.migrating import migrate
 from app.core.settings import Settings
 from app.core.site import Site
 from ml.errors import InputError

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `app.core.schema.migrate` supplies the connection and transaction."""
+"""Alembic's entry point. `app.core.migrating.migrate` supplies the connection and transaction."""
 
 from typing import Any, Literal
 

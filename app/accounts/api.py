@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 
 from app.accounts import tokens, users
 from app.accounts.access import Admin, Caller, Viewer
@@ -20,10 +20,9 @@ from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.patches import patch_for, patched
-from app.core.web.retries import answers_with_a_secret
+from app.core.web.retries import SECRET
 
 router = APIRouter(tags=["Users and tokens"])
-SECRET = [Depends(answers_with_a_secret)]
 UserPatch = patch_for(UserChange, "UserPatch")
 
 

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import sqlalchemy as sa
 
-from app.core import clock, schema
+from app.core import clock, migrating
 from app.core.site import Site
 from app.core.storage import CHUNK_BYTES, MissingFileError, Storage, scratch
 from app.operations import snapshots
@@ -100,7 +100,7 @@ def _add(archive: ZipFile, name: str, chunks: Iterable[bytes], compression: int)
 def restore(site: Site, path: Path) -> Summary:
     """Into an unused site on either database. If anything fails, the database is as it was."""
     try:
-        with ZipFile(path) as archive, schema.altering(site.database) as connection:
+        with ZipFile(path) as archive, migrating.altering(site.database) as connection:
             return _read(site, archive, connection)
     except (BadZipFile, zlib.error, EOFError, KeyError, ValueError, sa.exc.IntegrityError) as error:
         cause = str(error).splitlines()[0]
@@ -114,7 +114,7 @@ def _read(site: Site, archive: ZipFile, connection: sa.Connection) -> Summary:
     if index["format_version"] > FORMAT_VERSION:
         raise InputError("A newer Creepage wrote this backup. Upgrade to restore it.")
     _clear_unused(connection)
-    schema.upgrade(connection, index["revision"])
+    migrating.upgrade(connection, index["revision"])
     tables = snapshots.reflect(connection)
     with snapshots.loading(connection, tables):
         for name, rows in index["rows"].items():
@@ -130,7 +130,7 @@ def _read(site: Site, archive: ZipFile, connection: sa.Connection) -> Summary:
                 shutil.copyfileobj(member, file, CHUNK_BYTES)
             site.storage.put_file(key, path)
     missing = _missing(connection, tables, keys)
-    schema.upgrade(connection)
+    migrating.upgrade(connection)
     return Summary(sum(index["rows"].values()), len(keys), missing)
 
 

@@ -7,7 +7,7 @@ from app.core.errors import NotFoundError
 from app.core.fields import RowId, validate
 from app.core.jobs import Job
 from app.core.orm import fetch
-from app.core.web import bodies
+from app.core.web import downloads
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.reports import crew_calendar, exports, maintenance_export
@@ -54,7 +54,7 @@ def export_list(caller: Viewer, name: str, form: RegisterFormat) -> Response:
     filters = caller.request.query_params
     table = exports.read(caller.site, name, form, filters)
     if file := exports.write_if_short(caller.site, table, form):
-        return Response(file.data, media_type=file.media_type, headers=bodies.download(file.name))
+        return downloads.download(file.data, file.name, file.media_type)
     with caller.write() as db:
         return redirect(f"/exports/jobs/{exports.start(db, name, form, filters).id}")
 

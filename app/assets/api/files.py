@@ -10,7 +10,7 @@ from app.assets.schemas import ImportQuery, ImportSummary
 from app.conditions import service as conditions
 from app.core import errands
 from app.core.fields import Name
-from app.core.web import bodies
+from app.core.web import bodies, downloads
 from app.operations.schemas import JobOut
 
 router = APIRouter(tags=["Register"])
@@ -49,7 +49,7 @@ async def start_import(
     return await run_in_threadpool(_start_import, caller, data, query)
 
 
-@router.get("/assets/export", **bodies.answers_with(*MEDIA_TYPES.values()))
+@router.get("/assets/export", **downloads.answers_with(*MEDIA_TYPES.values()))
 def export_assets(
     caller: Viewer,
     form: Annotated[RegisterFormat, Query(alias="format")] = RegisterFormat.CSV,
@@ -58,8 +58,6 @@ def export_assets(
     """The register, or one line of it, as a file that imports again unchanged."""
     with caller.read() as db:
         rows = register_export.rows(db, register.find_line(db, line).id if line else None)
-    return Response(
-        register_export.write(rows, form, caller.zone),
-        media_type=MEDIA_TYPES[form],
-        headers=bodies.download(f"register.{form}"),
+    return downloads.download(
+        register_export.write(rows, form, caller.zone), f"register.{form}", MEDIA_TYPES[form]
     )

@@ -1,13 +1,12 @@
-"""Files sent as a request's body, and stored files sent back."""
+"""Files sent as a request's body."""
 
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.core.errors import TooLargeError
@@ -18,14 +17,14 @@ IDLE_S = 120
 EMPTY = "The file is empty. Check that it was copied in full, and send it as the request's body."
 
 MAX_OTHER_BODY_BYTES = 4 << 20
-_BINARY = {"schema": {"type": "string", "format": "binary"}}
+BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 
 def takes_file(media_type: str) -> dict[str, Any]:
     """Route arguments that describe a file as the request's body."""
     return {
         "max_body_size": 1 << 60,  # `chunks` applies the route's limit, once the caller is known.
-        "openapi_extra": {"requestBody": {"required": True, "content": {media_type: _BINARY}}},
+        "openapi_extra": {"requestBody": {"required": True, "content": {media_type: BINARY}}},
     }
 
 
@@ -79,16 +78,3 @@ async def receive_file(request: Request, path: Path, max_bytes: int) -> Checksum
         if not (size_bytes := file.tell()):
             raise InputError(EMPTY)
     return Checksummed(digest.hexdigest(), size_bytes)
-
-
-def download(filename: str, *, inline: bool = False) -> dict[str, str]:
-    """The header that names a file, whatever the name holds."""
-    disposition = "inline" if inline else "attachment"
-    return {"Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(filename, safe='')}"}
-
-
-def answers_with(*media_types: str) -> dict[str, Any]:
-    """Route arguments that describe a file as the answer."""
-    any_object = {"schema": {"type": "object"}}
-    content = {kind: any_object if kind.endswith("json") else _BINARY for kind in media_types}
-    return {"response_class": Response, "responses": {200: {"content": content}}}

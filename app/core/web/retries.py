@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 from starlette.datastructures import Headers
@@ -142,7 +142,10 @@ def writing(request: Request, site: Site, actor: str) -> Iterator[Session]:
         attempt.committed = True
 
 
-def answers_with_a_secret(request: Request) -> None:
-    """A dependency for routes whose answer must not be stored."""
+def _mark_secret(request: Request) -> None:
     if attempt := _attempt_of(request):
         attempt.holds_secret = True
+
+
+SECRET = [Depends(_mark_secret)]
+"""The dependencies of a route whose answer must not be stored."""

@@ -8,7 +8,7 @@ from app.conditions import service as conditions
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
-from app.core.web import bodies
+from app.core.web import downloads
 from app.grading import calibrations, reports, stored_models
 from app.grading.models import Calibration
 from app.grading.reports import CalibrationOut, CalibrationReport, Readiness
@@ -75,13 +75,11 @@ def roll_back(caller: Admin, calibration_id: RowId, typed: Why) -> CalibrationRe
     return get_calibration(caller, calibration_id)
 
 
-@router.get("/calibrations/{calibration_id}/model.zip", **bodies.answers_with("application/zip"))
+@router.get("/calibrations/{calibration_id}/model.zip", **downloads.answers_with("application/zip"))
 def download_model(caller: Viewer, calibration_id: RowId) -> Response:
     """Unpack it, and give the folder to `creepage grade --model`."""
     with caller.read() as db:
         stored = calibrations.stored(fetch(db, Calibration, calibration_id))
-    return Response(
-        stored_models.as_zip(caller.site.storage, stored),
-        media_type="application/zip",
-        headers=bodies.download(f"{stored.name}.zip"),
+    return downloads.download(
+        stored_models.as_zip(caller.site.storage, stored), f"{stored.name}.zip", "application/zip"
     )

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from app.accounts.access import Caller, ViewerOrScada
 from app.core.exports import TableFormat, write_table
-from app.core.web import bodies
+from app.core.web import downloads
 from app.integrations import polling
 from app.integrations.points import Point
 from app.integrations.polling import PointFilter, PointListing, PointQuery
@@ -22,7 +22,7 @@ def list_points(caller: ViewerOrScada, query: Annotated[PointQuery, Query()]) ->
         return polling.page(db, query, caller.zone)
 
 
-@router.get("/points.csv", **bodies.answers_with("text/csv"))
+@router.get("/points.csv", **downloads.answers_with("text/csv"))
 def export_points(caller: ViewerOrScada, wanted: Annotated[PointFilter, Query()]) -> Response:
     """The same points with no paging. The `Creepage-Since` header holds the next `since`."""
     with caller.read() as db:

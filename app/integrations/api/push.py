@@ -1,13 +1,13 @@
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 
 from app.accounts.access import Admin
 from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
-from app.core.web.retries import answers_with_a_secret
+from app.core.web.retries import SECRET
 from app.integrations.push import outbox, receivers
 from app.integrations.push.models import Delivery, Receiver
 from app.integrations.push.schemas import (
@@ -22,7 +22,6 @@ from app.integrations.push.schemas import (
 
 router = APIRouter(tags=["Webhooks and e-mail"])
 webhooks = APIRouter(tags=["Webhooks and e-mail"])
-SECRET = [Depends(answers_with_a_secret)]
 
 
 @webhooks.post("message")

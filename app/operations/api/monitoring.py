@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from app.accounts.access import Viewer, site_of
 from app.core.fields import Output
-from app.core.web import bodies
+from app.core.web import downloads
 from app.operations import health
 from app.operations.metrics import SiteCollector
 
@@ -30,7 +30,7 @@ def readiness(request: Request, response: Response) -> Health:
     return Health(status="failing" if failing else "ok", failing=failing)
 
 
-@router.get("/metrics", **bodies.answers_with("text/plain"))
+@router.get("/metrics", **downloads.answers_with("text/plain"))
 def prometheus_metrics(caller: Viewer) -> Response:
     with caller.read() as db:
         text = generate_latest(SiteCollector(db)) + generate_latest()

@@ -13,7 +13,7 @@ from app.core.fields import RowId
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.paging import Listing, page_of
-from app.core.web import bodies, ranges
+from app.core.web import downloads
 from app.operations.schemas import AuditEntryOut, AuditQuery, JobOut, JobQuery
 
 router = APIRouter(tags=["Jobs and audit log"])
@@ -35,15 +35,15 @@ def get_job(caller: Viewer, job_id: RowId) -> JobOut:
         return JobOut.model_validate(fetch(db, Job, job_id))
 
 
-@router.get("/jobs/{job_id}/file", **bodies.answers_with("application/octet-stream"))
+@router.get("/jobs/{job_id}/file", **downloads.answers_with("application/octet-stream"))
 def get_job_file(caller: Viewer, job_id: RowId) -> Response:
     """What an export has written. It is kept for a day."""
     with caller.read() as db:
         job = fetch(db, Job, job_id)
     if not (job.storage_key and job.result and "filename" in job.result):
         raise NotFoundError("This job has no file: not yet, no longer, or not of its kind.")
-    key, named = errands.file_key(job.storage_key), bodies.download(job.result["filename"])
-    return ranges.stored_file(
+    key, named = errands.file_key(job.storage_key), downloads.named(job.result["filename"])
+    return downloads.stored_file(
         caller.request, caller.site.storage, key, job.result["media_type"], named
     )
 

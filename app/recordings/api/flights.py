@@ -10,7 +10,7 @@ from app.core.errors import NotFoundError
 from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch
 from app.core.paging import Listing
-from app.core.web import bodies, ranges
+from app.core.web import bodies, downloads
 from app.grading.flight_report import ClipOut, Stage, Summary, report
 from app.recordings.flights import clips, manifest, service, telemetry
 from app.recordings.flights.models import Clip, ClipState, StoredTrack
@@ -172,19 +172,21 @@ def cut_clip(caller: Crew, clip_id: RowId, typed: Cuts) -> None:
         conditions.refresh(db, clips.cut(db, clip_id, typed))
 
 
-@router.get("/clips/{clip_id}/thumbnail", **bodies.answers_with("image/jpeg"))
+@router.get("/clips/{clip_id}/thumbnail", **downloads.answers_with("image/jpeg"))
 def get_thumbnail(caller: Viewer, request: Request, clip_id: RowId) -> Response:
     with caller.read() as db:
         key = fetch(db, Clip, clip_id).thumbnail_storage_key
     if key is None:
         raise NotFoundError("This clip has no thumbnail.")
-    return ranges.stored_file(request, caller.site.storage, key, "image/jpeg", ranges.KEEP_A_WHILE)
+    return downloads.stored_file(
+        request, caller.site.storage, key, "image/jpeg", downloads.KEEP_A_WHILE
+    )
 
 
-@router.get("/clips/{clip_id}/original", **bodies.answers_with("application/octet-stream"))
+@router.get("/clips/{clip_id}/original", **downloads.answers_with("application/octet-stream"))
 def get_clip_original(caller: Viewer, request: Request, clip_id: RowId) -> Response:
     with caller.read() as db:
         if (clip := fetch(db, Clip, clip_id)).original_id is None:
             raise NotFoundError("This clip's file has not arrived yet.")
         key = fetch(db, Original, clip.original_id).storage_key
-    return ranges.stored_download(request, caller.site.storage, key, clip.name)
+    return downloads.stored_download(request, caller.site.storage, key, clip.name)

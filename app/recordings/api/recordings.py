@@ -13,7 +13,7 @@ from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
-from app.core.web import bodies, ranges
+from app.core.web import bodies, downloads
 from app.grading import service as grading
 from app.grading.schemas import RecordingOut
 from app.recordings import measurements, service
@@ -116,19 +116,19 @@ def get_histograms(
     return histograms(_measured(caller, recording_id)[1], start_s, end_s)
 
 
-@router.get("/{recording_id}/measurement.csv", **bodies.answers_with("text/csv"))
+@router.get("/{recording_id}/measurement.csv", **downloads.answers_with("text/csv"))
 def get_measurement(caller: Viewer, recording_id: RowId) -> Response:
     recording, measurement = _measured(caller, recording_id)
     write_csv(measurement, file := io.BytesIO())
     name = f"{PurePath(recording.filename).stem}.measurement.csv"
-    return Response(file.getvalue(), media_type="text/csv", headers=bodies.download(name))
+    return downloads.download(file.getvalue(), name, "text/csv")
 
 
-@router.get("/{recording_id}/original", **bodies.answers_with("application/octet-stream"))
+@router.get("/{recording_id}/original", **downloads.answers_with("application/octet-stream"))
 def get_original(caller: Viewer, request: Request, recording_id: RowId) -> Response:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
     if recording.original.dropped_at:
         raise MissingFileError
     key = recording.original.storage_key
-    return ranges.stored_download(request, caller.site.storage, key, recording.filename)
+    return downloads.stored_download(request, caller.site.storage, key, recording.filename)

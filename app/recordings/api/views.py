@@ -13,7 +13,7 @@ from app.core.fields import Output, RowId
 from app.core.jobs import JobState
 from app.core.orm import fetch
 from app.core.storage import get_bytes
-from app.core.web import bodies, ranges
+from app.core.web import downloads
 from app.grading import service as grading
 from app.grading.schemas import RecordingOut
 from app.recordings import channels
@@ -64,7 +64,7 @@ def get_preview(caller: Viewer, recording_id: RowId) -> Readiness:
     return _rendering(caller, renderings.preview_of(_recording(caller, recording_id)))[1]
 
 
-@router.get("/preview/{name}", **bodies.answers_with("video/mp4", "image/jpeg"))
+@router.get("/preview/{name}", **downloads.answers_with("video/mp4", "image/jpeg"))
 def get_preview_file(
     caller: Viewer, request: Request, recording_id: RowId, name: PreviewFile
 ) -> Response:
@@ -75,7 +75,7 @@ def get_preview_file(
         raise NotFoundError(f"It is not ready. Ask /api/v1/recordings/{recording_id}/preview.")
     media_type = "video/mp4" if name is PreviewFile.VIDEO else "image/jpeg"
     key = f"{found.storage_key}/{name}"
-    return ranges.stored_file(request, caller.site.storage, key, media_type, {})
+    return downloads.stored_file(request, caller.site.storage, key, media_type, {})
 
 
 @router.get("/samples")

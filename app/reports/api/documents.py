@@ -8,22 +8,20 @@ from app.assets.models import Line, Tower
 from app.core.errors import NotFoundError, TooLargeError
 from app.core.fields import RowId
 from app.core.orm import fetch
-from app.core.web import bodies
+from app.core.web import downloads
 from app.reports import asset_sheets, lettering, order_sheets
 from app.work_orders import queries
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import OrderFilter
 
 router = APIRouter(tags=["Reports"])
-GIVES_PDF = bodies.answers_with("application/pdf")
+GIVES_PDF = downloads.answers_with("application/pdf")
 MOST_ORDERS = 50
 
 
 def _pdf(caller: Caller, template: str, data: dict[str, Any], name: str) -> Response:
-    return Response(
-        lettering.document(caller.site.settings, template, data),
-        media_type="application/pdf",
-        headers=bodies.download(f"{name}.pdf"),
+    return downloads.download(
+        lettering.document(caller.site.settings, template, data), f"{name}.pdf", "application/pdf"
     )
 
 

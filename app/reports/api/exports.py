@@ -7,15 +7,15 @@ from fastapi import APIRouter, Query, Response
 from app.accounts.access import Planner, Viewer
 from app.assets.register_export import RegisterFormat
 from app.core import preferences
-from app.core.exports import TableFormat
+from app.core.exports import MEDIA_TYPES, TableFormat
 from app.core.web import downloads
-from app.core.web.downloads import GIVES_TABLE
 from app.operations.schemas import JobOut
 from app.reports import exports
 from app.reports.exports import EXPORTS
 from app.reports.maintenance_export import ExportLayout
 
 router = APIRouter(prefix="/exports", tags=["Exports"])
+GIVES_TABLE = downloads.answers_with(*MEDIA_TYPES.values())
 
 
 def _add_download(name: str) -> None:
@@ -24,7 +24,8 @@ def _add_download(name: str) -> None:
     def download(caller: Viewer, form: TableFormat, query: Any) -> Response:
         """The file, however long it takes. POST to the same address to have a job make it."""
         table = EXPORTS[name].read(caller.site, query)
-        return downloads.table(table.name, table.header, table.rows, form, caller.zone)
+        file = exports.write(caller.site, table, RegisterFormat(form))
+        return downloads.download(file.data, file.name, file.media_type)
 
     download.__annotations__["query"] = Annotated[EXPORTS[name].filters, Query()]
     download.__name__ = f"export_{name.replace('-', '_')}"

@@ -9,7 +9,7 @@ from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.storage import get_bytes
-from app.core.web import bodies
+from app.core.web import bodies, downloads
 from app.work_orders import briefing, entries, photos, queries, service
 from app.work_orders.models import Entry, WorkOrder
 from app.work_orders.schemas import (
@@ -116,7 +116,7 @@ async def send_photo(
     return await run_in_threadpool(_keep_photo, caller, order_id, stamp, data)
 
 
-@router.get("/{order_id}/photos/{entry_id}", **bodies.answers_with("image/jpeg"))
+@router.get("/{order_id}/photos/{entry_id}", **downloads.answers_with("image/jpeg"))
 def get_photo(caller: Viewer, order_id: RowId, entry_id: RowId) -> Response:
     with caller.read() as db:
         entry = db.get(Entry, entry_id)

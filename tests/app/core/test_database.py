@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from app.assets.models import Circuit
 from app.core import events, jobs
 from app.core.events import Event
-from app.core.schema import migrate
+from app.core.migrating import migrate
 from app.tables import metadata
 from ml.errors import InputError
 

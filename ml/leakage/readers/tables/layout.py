@@ -9,7 +9,8 @@ from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.formats import ADVICE
 from ml.leakage.readers.source import check_channel_count
-from ml.leakage.readers.tables.cells import SPACES, Dialect, Kind, find_dialect, kind_of
+from ml.leakage.readers.tables.cells import SPACES, Dialect, Kind, kind_of
+from ml.leakage.readers.tables.dialects import find_dialect
 
 Row = list[str]
 _VALUES = (Kind.NUMBER, Kind.STAMP)

@@ -9,7 +9,8 @@ import polars as pl
 
 from ml.errors import InputError
 from ml.leakage.logs import check_log_rows
-from ml.leakage.readers.tables.cells import SPACES, Dialect, find_dialect
+from ml.leakage.readers.tables.cells import SPACES, Dialect
+from ml.leakage.readers.tables.dialects import find_dialect
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.readers.tables.text import Chunk, Table
 from ml.measurement import Measurement, Quality
