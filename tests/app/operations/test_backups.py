@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 import sqlalchemy as sa
 
-from app.core import clock, jobs, schema
+from app.core import clock, jobs, migrating
 from app.core.settings import Settings, bundled
 from app.core.site import Site
 from app.operations import backups
@@ -131,7 +131,7 @@ def test_a_migration_that_remakes_a_parent_table_keeps_every_row(
     (folder / "versions/next.py").write_text(NEXT_MIGRATION.format(head=head))
     monkeypatch.setattr(schema, "bundled", lambda name: folder)
     used.site.close()
-    schema.migrate(used.site.database)
+    migrating.migrate(used.site.database)
     backups.restore(new_laptop, tmp_path / "older.zip")
     assert everything(used.site) == everything(new_laptop) == before
 
