@@ -129,7 +129,7 @@ def test_a_migration_that_remakes_a_parent_table_keeps_every_row(
         head = db.scalar(sa.text("SELECT version_num FROM alembic_version"))
     folder = shutil.copytree(bundled("migrations"), tmp_path / "migrations")
     (folder / "versions/next.py").write_text(NEXT_MIGRATION.format(head=head))
-    monkeypatch.setattr(schema, "bundled", lambda name: folder)
+    monkeypatch.setattr(migrating, "bundled", lambda name: folder)
     used.site.close()
     migrating.migrate(used.site.database)
     backups.restore(new_laptop, tmp_path / "older.zip")
