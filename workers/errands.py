@@ -1,4 +1,4 @@
-"""Exports and register imports that are too long for a request."""
+"""Exports, PDFs and register imports that are too long for a request."""
 
 from sqlalchemy.orm import Session
 
@@ -12,7 +12,7 @@ from app.core.jobs import Job
 from app.core.site import Site
 from app.core.storage import get_bytes
 from app.core.web import problems
-from app.reports import exports
+from app.reports import exports, printing
 from ml.contents import Progress
 from ml.errors import InputError
 from workers.work import Errand, Kinds
@@ -23,6 +23,11 @@ READING_SHARE = 0.6
 
 def _write_export(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
     file = exports.write_for(site, job, progress)
+    return file, errands.keep(site.storage, file.data)
+
+
+def _print(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
+    file = printing.write_for(site, job, progress)
     return file, errands.keep(site.storage, file.data)
 
 
@@ -61,5 +66,6 @@ def _import_register(db: Session, job: Job, file: RegisterFile | InputError) -> 
 
 KINDS: Kinds = {
     exports.JOB: Errand(_write_export, _offer),
+    printing.JOB: Errand(_print, _offer),
     register_import.JOB: Errand(_read_register, _import_register),
 }

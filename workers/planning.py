@@ -1,12 +1,13 @@
-"""The jobs that make a plan, and that try it with one crew more and one fewer."""
+"""The jobs that make a plan, try it with one crew more and one fewer, and approve it."""
 
 from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
 from app.core.jobs import Job
+from app.core.site import Site
 from app.core.storage import Storage
-from app.planning import inputs, plans
+from app.planning import approval, inputs, plans
 from app.planning.inputs import Inputs
 from app.planning.models import PlanState
 from app.planning.schemas import Comparison, Summary
@@ -15,7 +16,7 @@ from app.planning.solver.problem import Schedule
 from app.planning.solver.surveys import Survey, plan_surveys
 from ml.contents import Progress
 from ml.errors import InputError
-from workers.work import Computation, Kinds
+from workers.work import Computation, Errand, Kinds
 
 COMPARISON_EFFORT = 0.5
 ADDED_CREW_ID = 0
@@ -84,7 +85,18 @@ def _save_comparison(db: Session, job: Job, task: Trial, result: Comparison) -> 
         wanted.comparison = result.model_dump()
 
 
+def _approve(site: Site, job: Job, progress: Progress) -> None:
+    """In short transactions, so that other writers get their turn."""
+    while (share := approval.share_done(job)) < 1:
+        progress(share)
+        with site.write(job.payload["by"]) as db:
+            approval.advance(db, job.id)
+        with site.read() as db:
+            job = db.get_one(Job, job.id)
+
+
 KINDS: Kinds = {
+    approval.JOB: Errand(_approve, lambda db, job, _: None),
     plans.PLAN_JOB: Computation(_load_plan, solve, _save_plan, _give_up),
     plans.COMPARE_JOB: Computation(_load_trial, compare, _save_comparison),
 }

@@ -10,7 +10,7 @@ from app.core.orm import fetch
 from app.core.web import downloads
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.reports import crew_calendar, exports, maintenance_export
+from app.reports import crew_calendar, exports, maintenance_export, printing
 from app.reports.maintenance_export import ExportLayout, Preset
 from app.work_orders import crews, queries
 from app.work_orders.schemas import OrderFilter
@@ -48,13 +48,31 @@ def save_layout(caller: Planner, form: Form) -> Response:
     return export_page(caller)
 
 
+def _download(file: exports.File) -> Response:
+    return downloads.download(file.data, file.name, file.media_type)
+
+
+@router.get("/reports/{name}.pdf")
+def print_document(caller: Viewer, name: str) -> Response:
+    """A short document comes at once. A long one is left to a job."""
+    filters, site_url = caller.request.query_params, str(caller.request.base_url)
+    query = printing.query_of(name, filters)
+    with caller.read() as db:
+        is_short = printing.is_short(db, name, query)
+    if is_short:
+        draft = printing.drafted(caller.site, name, query, site_url)
+        return _download(printing.typeset(caller.site, draft))
+    with caller.write() as db:
+        return redirect(f"/exports/jobs/{printing.start(db, name, filters, site_url).id}")
+
+
 @router.get("/exports/{name}.{form}")
 def export_list(caller: Viewer, name: str, form: RegisterFormat) -> Response:
     """A short list comes at once. A long one is left to a job."""
     filters = caller.request.query_params
     table = exports.read(caller.site, name, form, filters)
     if file := exports.write_if_short(caller.site, table, form):
-        return downloads.download(file.data, file.name, file.media_type)
+        return _download(file)
     with caller.write() as db:
         return redirect(f"/exports/jobs/{exports.start(db, name, form, filters).id}")
 
@@ -62,6 +80,6 @@ def export_list(caller: Viewer, name: str, form: RegisterFormat) -> Response:
 @router.get("/exports/jobs/{job_id}")
 def export_job_page(caller: Viewer, job_id: RowId) -> Response:
     with caller.read() as db:
-        if (job := fetch(db, Job, job_id)).kind != exports.JOB:
+        if (job := fetch(db, Job, job_id)).kind not in (exports.JOB, printing.JOB):
             raise NotFoundError(f"Job {job_id} is not an export.")
         return caller.render("reports/export.html", job=job)

@@ -7,6 +7,7 @@ from app.core import preferences
 from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging
+from app.operations.schemas import JobOut
 from app.planning import adjustments, approval, plans, queries, staleness
 from app.planning.models import Plan
 from app.planning.schemas import (
@@ -89,7 +90,14 @@ def get_changes(caller: Viewer, plan_id: RowId) -> Changes:
 def approve_plan(caller: Planner, plan_id: RowId, typed: PlanApproval) -> Approved:
     """Makes a work order of each chosen route. 409 if the plan is out of date."""
     with caller.write() as db:
-        return approval.approve(db, plan_id, typed)
+        return approval.carry_out(db, approval.grant(db, plan_id, typed))
+
+
+@router.post("/plans/{plan_id}/approval-jobs", status_code=202)
+def start_approval(caller: Planner, plan_id: RowId, typed: PlanApproval) -> JobOut:
+    """The same approval as a job, for many routes. Its `result` grows as orders are made."""
+    with caller.write() as db:
+        return JobOut.model_validate(approval.start(db, approval.grant(db, plan_id, typed)))
 
 
 @router.post("/plans/{plan_id}/comparison", status_code=202)

@@ -5,7 +5,10 @@ from sqlalchemy.orm import Session
 
 from app.accounts.access import Caller, Planner, Viewer
 from app.core import clock, formats, preferences
+from app.core.errors import NotFoundError
 from app.core.fields import Day, RowId, validate
+from app.core.jobs import Job
+from app.core.orm import fetch
 from app.core.paging import Paging
 from app.core.web.forms import Form, PostedForm
 from app.core.web.rendering import redirect
@@ -14,6 +17,7 @@ from app.planning.models import Plan, PlanRoute
 from app.planning.schemas import (
     OBSTACLES,
     AdjustmentIn,
+    Approved,
     ComparisonIn,
     ItemQuery,
     PlanApproval,
@@ -81,12 +85,24 @@ def replan(caller: Planner) -> Response:
 @router.post("/{plan_id}/approve")
 def approve(caller: Planner, plan_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        done = approval.approve(db, plan_id, form.parse(PlanApproval))
+        granted = approval.grant(db, plan_id, form.parse(PlanApproval))
+        if len(granted.route_ids) > approval.ROUTES_AT_ONCE:
+            return redirect(f"/plan/approvals/{approval.start(db, granted).id}")
+        done = approval.carry_out(db, granted)
         notice = f"{formats.count(len(done.order_ids), 'work order')} made."
         if done.withheld:
             notice += f" {len(done.withheld):,} held back and still due. {done.withheld[0][:300]}"
         return redirect("/plan", notice)
     return calendar_page(caller)
+
+
+@router.get("/approvals/{job_id}")
+def approval_page(caller: Viewer, job_id: RowId) -> Response:
+    with caller.read() as db:
+        if (job := fetch(db, Job, job_id)).kind != approval.JOB:
+            raise NotFoundError(f"Job {job_id} is not an approval.")
+        done = Approved.model_validate(job.result)
+        return caller.render("planning/approval.html", job=job, done=done)
 
 
 @router.get("/left-out")

@@ -2,6 +2,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from app.planning import approval
 from tests.support.calibrating import SOUND, on_sqlite
 from tests.support.work import add_crew, add_outage, day, due, flash_over, issue, try_order
 
@@ -42,6 +43,39 @@ def test_a_plan_becomes_orders_and_replanning_leaves_them_alone(overdue):
     assert overdue.get(f"/work-orders/{order_id}") == before
     assert ordered(overdue) == list(range(1, 10))
     assert overdue.get(again)["state"] == "approved"
+
+
+def test_a_long_approval_is_a_job_that_holds_back_what_has_become_unsafe(overdue, monkeypatch):
+    monkeypatch.setattr(approval, "ROUTES_AT_ONCE", 2)
+    add_crew(overdue, strings_per_day=3)
+    path = make_plan(overdue)
+    page = overdue.admin.submit("/plan/1/approve")
+    assert "Making work orders" in page.text
+    assert ordered(overdue) == []
+    flash_over(overdue, 1)
+    overdue.work()
+    words = overdue.admin.words(page.url.path)
+    assert "3 work orders made 1 held back and still due. Coast · T1 · A: It has flashed" in words
+    assert ordered(overdue) == list(range(2, 10))
+    assert overdue.get(path)["state"] == "approved"
+    (entry,) = overdue.get("/audit", subject="plan 1", actor="admin")["items"]
+    assert entry["detail"]["orders"] == 3
+    assert overdue.api.post(f"{path}/approval-jobs", json={}).status_code == 409
+
+
+def test_an_approval_job_resumes_where_it_was_and_stops_for_a_newer_plan(overdue, monkeypatch):
+    monkeypatch.setattr(approval, "ROUTES_AT_ONCE", 1)
+    add_crew(overdue, strings_per_day=3)
+    path = make_plan(overdue)
+    job_id = overdue.post(f"{path}/approval-jobs")["id"]
+    with overdue.site.write() as db:
+        approval.advance(db, job_id)
+    overdue.post("/plans", days=3)
+    overdue.work()
+    job = overdue.get(f"/jobs/{job_id}")
+    assert (job["state"], job["result"]["order_ids"]) == ("done", [1])
+    assert "2 crew days still to order" in job["result"]["withheld"][0]
+    assert (len(ordered(overdue)), overdue.get(path)["state"]) == (3, "superseded")
 
 
 def test_two_approvals_and_a_hand_order_at_once_order_no_string_twice(overdue):

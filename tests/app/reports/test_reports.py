@@ -6,7 +6,8 @@ import pytest
 from icalendar import Calendar
 from python_calamine import CalamineWorkbook
 
-from app.reports import lists
+from app.core import clock
+from app.reports import lists, printing
 from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.sites import days_ago
@@ -63,6 +64,25 @@ def test_a_batch_holds_the_filtered_orders_each_with_its_own_pages(utility):
     text = pdf_text(utility.api.get("/reports/work-orders", params={"last_day": day(1)}))
     assert re.findall(r"(WO-\d+), revision", text) == ["WO-00002", "WO-00001"]
     assert text.count("Page 1 of 1") == 2
+
+
+def test_a_long_pdf_is_left_to_a_job_and_reads_the_same(utility, monkeypatch):
+    issue(utility, 1, 4)
+    now = clock.now()
+    monkeypatch.setattr(clock, "now", lambda: now)  # Each says when it was printed.
+    for name in printing.DOCUMENTS:
+        path = f"/reports/{name}.pdf" + ("?crew=North" if name == "work-orders" else "?id=1")
+        at_once = pdf_text(utility.admin.get(path))
+        with monkeypatch.context() as patch:
+            patch.setattr(printing, "QUICK_ROWS", 8)
+            page = utility.admin.get(path)
+        assert "Writing the file" in page.text
+        utility.work()
+        link = re.search(r"/api/v1/jobs/\d+/file", utility.admin.get(page.url).text)
+        assert pdf_text(utility.admin.get(link[0])) == at_once
+    assert utility.api.post("/reports/labels.pdf?id=1").status_code == 202
+    for refused in ("labels.pdf?id=9", "work-orders.pdf?crew=South", "other.pdf"):
+        assert utility.api.post(f"/reports/{refused}").status_code == 404
 
 
 def test_every_list_exports_all_its_pages_with_names_as_text(utility, monkeypatch):
