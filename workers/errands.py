@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import register_files, register_import
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import ImportQuery
+from app.assets.schemas import ImportQuery, ImportSummary
 from app.conditions import service as conditions
 from app.core import errands, preferences
 from app.core.database import on_behalf_of
@@ -19,6 +19,9 @@ from workers.work import Errand, Kinds
 
 READING_SHARE = 0.6
 """Of an import's time. Storing is one transaction, so it cannot report as it goes."""
+
+Read = RegisterFile | ImportSummary | InputError
+"""A file to import, its preview, or why it is refused."""
 
 
 def _write_export(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
@@ -40,28 +43,30 @@ def _query(job: Job) -> ImportQuery:
     return ImportQuery.model_validate(job.payload["query"])
 
 
-def _read_register(site: Site, job: Job, progress: Progress) -> RegisterFile | InputError:
+def _read_register(site: Site, job: Job, progress: Progress) -> Read:
     assert job.storage_key
     with site.read() as db:
         zone = preferences.site_zone(db)
-    data = get_bytes(site.storage, errands.file_key(job.storage_key))
+    data, query = get_bytes(site.storage, errands.file_key(job.storage_key)), _query(job)
     try:
-        return register_files.read_register(
-            data, zone, _query(job), lambda share: progress(share * READING_SHARE)
+        file = register_files.read_register(
+            data, zone, query, lambda share: progress(share * READING_SHARE)
         )
     except InputError as refusal:
         return refusal
+    return register_import.preview(site, file, query.filename) if query.preview else file
 
 
-def _import_register(db: Session, job: Job, file: RegisterFile | InputError) -> None:
-    if isinstance(file, InputError):  # A job's own error is one sentence; this names every row.
-        job.result, job.error = problems.describe(file).model_dump(mode="json"), str(file)
+def _import_register(db: Session, job: Job, read: Read) -> None:
+    if isinstance(read, InputError):  # A job's own error is one sentence; this names every row.
+        job.result, job.error = problems.describe(read).model_dump(mode="json"), str(read)
         return
-    query = _query(job)
-    with on_behalf_of(db, job.payload["by"]):
-        imported = register_import.apply(db, file, query)
-    conditions.refresh(db, imported.changed_string_ids)
-    job.result = imported.summary.model_dump(mode="json")
+    if isinstance(read, RegisterFile):
+        with on_behalf_of(db, job.payload["by"]):
+            imported = register_import.import_register(db, read, _query(job).filename)
+        conditions.refresh(db, imported.changed_string_ids)
+        read = imported.summary
+    job.result = read.model_dump(mode="json")
 
 
 KINDS: Kinds = {

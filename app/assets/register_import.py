@@ -3,7 +3,7 @@
 An import adds and updates. It never removes, and a blank cell leaves a stored value alone.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -16,10 +16,12 @@ from app.assets.models import Circuit, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.register import LOCK, zones_by_key
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import Change, ImportQuery, ImportSummary, StringDetails
+from app.assets.schemas import Change, ImportSummary, StringDetails
 from app.core import audit
 from app.core.database import lock
+from app.core.site import Site
 
+Table = type[Line | Circuit | Tower | String]
 Values = dict[str, Any]
 Place = tuple[int | None, str]
 """The parent's id, and the name key."""
@@ -43,37 +45,60 @@ class _Merged:
     changes: list[Change]
 
 
-def apply(db: Session, file: RegisterFile, query: ImportQuery) -> Imported:
-    """A preview is the import itself, undone, so that it cannot differ from it."""
-    if not query.preview:
-        return import_register(db, file, query.filename)
-    with db.begin_nested() as attempt:
-        summary = import_register(db, file, query.filename).summary
-        attempt.rollback()
-    return Imported(summary, [])
+@dataclass(frozen=True)
+class _Stored:
+    """What a file is compared with."""
+
+    rows: dict[Table, Sequence[sa.RowMapping]]
+    zones: dict[str, str]
+    washes: dict[int, list[datetime]]
+
+
+def _stored(db: Session, file: RegisterFile) -> _Stored:
+    tables: list[Table] = [Line, Circuit, Tower, String]
+    read = db.connection().execute
+    first = min((entry.last_washed for entry in file.entries if entry.last_washed), default=None)
+    return _Stored(
+        {table: read(sa.select(table.__table__)).mappings().all() for table in tables},
+        zones_by_key(db),
+        washes.times_since(db, first) if first else {},
+    )
+
+
+def preview(site: Site, file: RegisterFile, filename: str) -> ImportSummary:
+    """The import itself with nothing written, so it cannot differ from it or hold up a writer."""
+    with site.read() as db:
+        stored = _stored(db, file)
+    return _merge_file(None, stored, file, filename).summary
 
 
 def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
     lock(db, LOCK)
+    imported = _merge_file(db, _stored(db, file), file, filename)
+    counts = imported.summary.model_dump(exclude={"changes", "warnings"})
+    audit.record(db, "imported a register", f"file {filename}", **counts)
+    return imported
+
+
+def _merge_file(db: Session | None, stored: _Stored, file: RegisterFile, filename: str) -> Imported:
     entries = file.entries
     wanted_lines: dict[Place, Values] = {}
     for entry in entries:
         wanted_lines.setdefault((None, entry.tower_key[0]), {"name": entry.row.line})
-    lines = _merge(db, Line, None, wanted_lines)
+    lines = _merge(db, stored, Line, None, wanted_lines)
     line_ids = [lines.rows[None, entry.tower_key[0]]["id"] for entry in entries]
 
     wanted_circuits: dict[Place, Values] = {}
     wanted_towers: dict[Place, Values] = {}
-    zones = zones_by_key(db)
     for entry, line_id in zip(entries, line_ids, strict=True):
         details = {"name": entry.row.tower, **file.towers[entry.tower_key]}
         if isinstance(zone := details.get("zone"), str):
-            details["zone"] = zones.setdefault(name_key(zone), zone)
+            details["zone"] = stored.zones.setdefault(name_key(zone), zone)
         wanted_towers.setdefault((line_id, entry.tower_key[1]), details)
         if circuit := entry.row.circuit:
             wanted_circuits.setdefault((line_id, name_key(circuit)), {"name": circuit})
-    circuits = _merge(db, Circuit, "line_id", wanted_circuits, lines)
-    towers = _merge(db, Tower, "line_id", wanted_towers, lines)
+    circuits = _merge(db, stored, Circuit, "line_id", wanted_circuits, lines)
+    towers = _merge(db, stored, Tower, "line_id", wanted_towers, lines)
 
     wanted_strings: dict[Place, Values] = {}
     washed_at: dict[Place, datetime] = {}
@@ -89,10 +114,13 @@ def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
         wanted_strings[place := (tower_id, name_key(row.string))] = {"name": row.string, **values}
         if entry.last_washed:
             washed_at[place] = entry.last_washed
-    strings = _merge(db, String, "tower_id", wanted_strings, towers)
+    strings = _merge(db, stored, String, "tower_id", wanted_strings, towers)
 
     dated = [(strings.rows[place]["id"], at) for place, at in washed_at.items()]
-    washed = washes.add_unless_known(db, dated, f"From {filename}")
+    new_washes = washes.unknown(dated, stored.washes)
+    washed = [string_id for string_id, _ in new_washes]
+    if db:
+        washes.add(db, new_washes, f"From {filename}")
     summary = ImportSummary(
         lines_added=len(lines.added),
         towers_added=len(towers.added),
@@ -105,8 +133,6 @@ def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
         warnings=_warnings(file, towers, wanted_towers, wanted_strings),
         changes=[*lines.changes, *towers.changes, *_with_circuits(strings.changes, circuits)],
     )
-    counts = summary.model_dump(exclude={"changes", "warnings"})
-    audit.record(db, "imported a register", f"file {filename}", **counts)
     changed_towers = set(towers.updated)
     moved = [row["id"] for row in strings.rows.values() if row["tower_id"] in changed_towers]
     return Imported(summary, sorted({*strings.added, *strings.updated, *washed, *moved}))
@@ -149,14 +175,17 @@ def _with_circuits(changes: list[Change], circuits: _Merged) -> list[Change]:
 
 
 def _merge(
-    db: Session,
-    table: type[Line | Circuit | Tower | String],
+    db: Session | None,
+    stored: _Stored,
+    table: Table,
     parent_column: str | None,
     wanted: Mapping[Place, Values],
     parents: _Merged | None = None,
 ) -> _Merged:
-    stored = db.connection().execute(sa.select(table.__table__)).mappings()
-    rows = {(row.get(parent_column or ""), row["name_key"]): dict(row) for row in stored}
+    """With no session nothing is written, and new rows get ids below zero."""
+    rows = {
+        (row.get(parent_column or ""), row["name_key"]): dict(row) for row in stored.rows[table]
+    }
     above = {row["id"]: row for row in parents.rows.values()} if parents else {}
     labels: dict[Place, str] = {}
     told: list[Change] = []
@@ -185,7 +214,10 @@ def _merge(
         new.append(row)
         if len(new) <= SHOWN_ADDITIONS:
             told.append(Change(subject=labels[place], field=None, new=_described(values)))
-    if new:
+    if db is None:
+        for number, row in enumerate(new, 1):
+            row["id"] = -number
+    elif new:
         blank = dict.fromkeys(name for row in new for name in row)
         keys = [
             table.id,
@@ -197,7 +229,7 @@ def _merge(
         )
         for row_id, key, parent_id in inserted:
             rows[parent_id, key]["id"] = row_id
-    if updates:
+    if db and updates:
         db.execute(sa.update(table), updates)
     for place, label in labels.items():
         rows[place]["label"] = label

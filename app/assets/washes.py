@@ -12,6 +12,11 @@ from app.core import audit, clock, events
 from app.core.database import actor_of
 from app.core.orm import fetch
 
+SAME_WITHIN = timedelta(days=1)
+
+Dated = Collection[tuple[int, datetime]]
+"""Pairs of a string's id and when it was washed."""
+
 
 def record(db: Session, string_id: int, typed: WashIn) -> Wash:
     """Recording the same wash twice gives the first record."""
@@ -27,25 +32,37 @@ def record(db: Session, string_id: int, typed: WashIn) -> Wash:
     return wash
 
 
-def add_unless_known(db: Session, dated: Collection[tuple[int, datetime]], note: str) -> list[int]:
-    """Imported washes. One within a day of a stored wash, voided or not, is that wash."""
-    if not dated:
-        return []
+def times_since(db: Session, first: datetime) -> dict[int, list[datetime]]:
+    """By string, those that an imported wash from then on could repeat, voided or not."""
     known: dict[int, list[datetime]] = {}
-    earliest = min(washed_at for _, washed_at in dated) - timedelta(days=1)
-    stored = sa.select(Wash.string_id, Wash.washed_at).where(Wash.washed_at >= earliest)
+    stored = sa.select(Wash.string_id, Wash.washed_at).where(Wash.washed_at >= first - SAME_WITHIN)
     for string_id, washed_at in db.execute(stored):
         known.setdefault(string_id, []).append(washed_at)
-    shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
+    return known
+
+
+def unknown(dated: Dated, known: dict[int, list[datetime]]) -> Dated:
+    """One within a day of a known wash is that wash. The others are added to `known`."""
     new = []
     for string_id, washed_at in dated:
         others = known.setdefault(string_id, [])
-        if all(abs(washed_at - other) >= timedelta(days=1) for other in others):
+        if all(abs(washed_at - other) >= SAME_WITHIN for other in others):
             others.append(washed_at)
             new.append((string_id, washed_at))
-    if new:
-        rows = [{"string_id": string_id, "washed_at": at, **shared} for string_id, at in new]
+    return new
+
+
+def add(db: Session, dated: Dated, note: str) -> None:
+    shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
+    if rows := [{"string_id": string_id, "washed_at": at, **shared} for string_id, at in dated]:
         db.connection().execute(sa.insert(Wash), rows)
+
+
+def add_unless_known(db: Session, dated: Dated, note: str) -> list[int]:
+    """Imported washes. Gives the string of each that was added."""
+    if not dated:
+        return []
+    add(db, new := unknown(dated, times_since(db, min(at for _, at in dated))), note)
     return [string_id for string_id, _ in new]
 
 

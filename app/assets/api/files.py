@@ -18,8 +18,10 @@ router = APIRouter(tags=["Register"])
 
 def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
     file = register_files.read_register(data, caller.zone, query)
+    if query.preview:
+        return register_import.preview(caller.site, file, query.filename)
     with caller.write() as db:
-        imported = register_import.apply(db, file, query)
+        imported = register_import.import_register(db, file, query.filename)
         conditions.refresh(db, imported.changed_string_ids)
     return imported.summary
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from app.assets.register_files import read_register
 from app.assets.schemas import RegisterOptions
+from benchmarks import calls
 from ml.errors import InputError
 from tests.support.calibrating import on_sqlite
 
@@ -56,6 +57,21 @@ def test_an_export_holds_what_was_imported_and_imports_unchanged(empty, form):
     }
     again = empty.import_register(exported).json()
     assert {name for name, value in again.items() if value} == {"strings_unchanged", "warnings"}
+
+
+def test_a_preview_only_reads_and_is_the_same_from_a_job(utility):
+    table = (
+        "line,tower,string,circuit,last_washed\nCoast,T1,A,2,2026-03-01\nHill,H1,A,1,2026-03-01\n"
+    )
+    with calls.statements_of(utility.site) as statements:
+        preview = utility.import_register(table, preview=True).json()
+    assert {each.split()[0] for each in statements} <= {"SELECT", "BEGIN"}
+    assert "BEGIN IMMEDIATE" not in statements
+    job = utility.api.post("/assets/import-jobs?preview=true", content=table).json()
+    utility.work()
+    assert utility.get(f"/jobs/{job['id']}")["result"] == preview
+    assert (preview["lines_added"], preview["washes_added"]) == (1, 2)
+    assert utility.import_register(table).json() == preview
 
 
 def test_a_preview_shows_each_change_and_makes_none(utility):
