@@ -48,10 +48,21 @@ def calls(
         return found
     case, soonest = min(pairs, key=lambda pair: pair[1].due or math.inf)
     spoken = speaker.own.fused and not speaker.upkeep.washed_since(speaker.own.fused.day)
-    if spoken and soonest.cause is Cause.LIMIT:
+    if spoken and (soonest.cause is Cause.LIMIT or _may_be_overdue(soonest)):
         return [_before_wash(case, each, case, 1, rules, now) for case, each in pairs]
+    if spoken:
+        # A string goes by its own trusted reading, so the speaker's cannot keep that fresh.
+        found = [
+            _before_wash(mate, each, mate, 1, rules, now) if mate.own.fused and each.due else None
+            for mate, each in pairs
+        ]
     found[at] = _before_wash(case, soonest, speaker, len(cases), rules, now)
     return found
+
+
+def _may_be_overdue(judged: Judgement) -> bool:
+    """It may reach its limit before it is due, since only a new reading can hurry a second wash."""
+    return bool(judged.limit_day and judged.due and judged.limit_day < judged.due)
 
 
 def _preference(case: Case) -> tuple[float, float, float]:
@@ -85,7 +96,7 @@ def _before_wash(
     if seen is None and judged.cause is Cause.GOES_STALE:
         lead //= 2  # A zone's references go first, since what they show may spare the rest.
     day = max(due - lead, since + LEAST_GAP_DAYS)
-    if judged.cause is Cause.REWASH:
+    if _may_be_overdue(judged):
         return Call(day, strings / 2)  # Or it would be washed again and again, never seen.
     made = max(day, now)
     band = band_at(grounds, made)

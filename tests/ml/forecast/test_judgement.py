@@ -182,6 +182,24 @@ def test_one_string_is_called_for_an_unseen_tower_and_none_for_a_wash_that_must_
     assert again.day == TODAY + 170 - 40
 
 
+def test_a_string_that_the_speaker_cannot_speak_for_is_called_itself():
+    def called(*cases):
+        return [bool(call) for call in inspections.calls(cases, tower(*cases), RULES, NOW)]
+
+    assert called(case(CLEAN), case(seen(150, 0.02)), case()) == [True, True, False]
+    washed = {"washed": (60, 15)}
+    unseen_since = case(seen(20, 0.2), **washed)
+    assert tower(unseen_since)[0].cause is Cause.REWASH
+    assert called(case(seen(1, 0.02), **washed), unseen_since)[1]
+
+
+def test_a_string_that_may_outgrow_even_a_monthly_calendar_is_called():
+    string = case(seen(200, 0.3), washed=range(5, 400, 30), calendar=Calendar(30))
+    (judged,) = tower(string)
+    assert judged.cause is Cause.CALENDAR
+    assert inspections.calls([string], [judged], RULES, NOW)[0].day < judged.due
+
+
 @pytest.mark.parametrize(
     ("after", "outcome"),
     [(0.04, Outcome.WORKED), (0.08, Outcome.UNCLEAR), (0.14, Outcome.FAILED)],
