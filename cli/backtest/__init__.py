@@ -1,1 +1,1 @@
-"""The `backtest` command: the real forecast and planner against calendar washing, simulated."""
+"""The `backtest` command, and its report."""

@@ -24,6 +24,10 @@ def backtest(
     ] = None,
     wash_cost: Price = 100,
     inspection_cost: Price = 25,
+    effort: Annotated[
+        float,
+        typer.Option(min=0, max=1, help="The planner's. Sites use 1, which is slow."),
+    ] = 0,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -31,8 +35,9 @@ def backtest(
     from rich.console import Console
     from rich.progress import Progress
 
-    from cli.backtest import report, trial
-    from cli.backtest.weather import read_years
+    from app.planning.backtest import trial
+    from app.planning.backtest.weather import read_years
+    from cli.backtest import report
 
     if not wash_cost + inspection_cost >= 0:
         raise InputError("A cost is not a number. Give --wash-cost and --inspection-cost as such.")
@@ -44,7 +49,7 @@ def backtest(
         runs = len(trial.SPREADS_PCT) * (len(trial.LIMIT_FACTORS) + 1)
         task = progress.add_task("Replaying three years", total=runs)
         spreads = [
-            trial.try_spread(years, pct, prices, seed, step=lambda: progress.advance(task))
+            trial.try_spread(years, pct, prices, seed, effort, step=lambda: progress.advance(task))
             for pct in trial.SPREADS_PCT
         ]
     if not as_json:
@@ -58,6 +63,7 @@ def backtest(
             "target_met": spreads[-1].meets_target,
             "weather_days": years.days_given,
             "prices": asdict(prices),
+            "effort": effort,
             "seed": seed,
             "spreads": [asdict(spread) for spread in spreads],
         }

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cli.backtest.trial import Prices, Result, Spread
-from cli.backtest.weather import Years
+from app.planning.backtest.trial import Prices, Result, Spread
+from app.planning.backtest.weather import Years
 from cli.reports import print_table
 
 HEADER = ("Policy", "Washes", "Films", "Cost", "Exposure", "Calendar", "Its cost", "Share")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from cli.backtest import report, rival, trial
-from cli.backtest.weather import read_years
+from app.planning.backtest import rival, trial
+from app.planning.backtest.weather import read_years
+from cli.backtest import report
 from cli.main import app
 from ml.errors import InputError
 from ml.simulation.network import DAYS, Network

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from app.planning.backtest.policies import Due, Policy
 from app.planning.solver.planner import plan
 from app.planning.solver.problem import Need, Place, Problem, Team
-from cli.backtest.policies import Due, Policy
 from ml.simulation.network import DAYS, STRINGS_PER_TOWER, Network
 
 REPLAN_DAYS, HORIZON_DAYS = 7, 14
@@ -22,12 +22,12 @@ class Replayed:
     exposure_hours: int
 
 
-def replay(network: Network, policy: Policy, first_day: date) -> Replayed:
+def replay(network: Network, policy: Policy, first_day: date, effort: float = 0.0) -> Replayed:
     deposit, washes, exposure_hours = network.start, 0, 0.0
     planned: dict[int, list[int]] = {}
     for day in range(DAYS):
         if day % REPLAN_DAYS == 0:
-            planned = _plan(network, policy.due(deposit, day), first_day, day)
+            planned = _plan(network, policy.due(deposit, day), first_day, day, effort)
         if washed := planned.get(day, []):
             deposit = network.washed(deposit, day, np.isin(np.arange(network.strings), washed))
             washes += len(washed)
@@ -37,7 +37,9 @@ def replay(network: Network, policy: Policy, first_day: date) -> Replayed:
     return Replayed(washes, round(exposure_hours))
 
 
-def _plan(network: Network, due: list[Due], first_day: date, day: int) -> dict[int, list[int]]:
+def _plan(
+    network: Network, due: list[Due], first_day: date, day: int, effort: float
+) -> dict[int, list[int]]:
     """The strings to wash, by day. The planner knows one week's wind and frost."""
     last = min(day + HORIZON_DAYS, DAYS) - 1
     if all(each.day > last for each in due):
@@ -61,7 +63,7 @@ def _plan(network: Network, due: list[Due], first_day: date, day: int) -> dict[i
         bad_weather={tower: unfit[line] for tower, line in enumerate(lines)},
     )
     planned: dict[int, list[int]] = defaultdict(list)
-    for route in plan(problem).routes:
+    for route in plan(problem, effort).routes:
         for visit in route.visits:
             planned[(route.day - first_day).days] += visit.string_ids
     return planned

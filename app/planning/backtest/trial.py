@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from cli.backtest import rival
-from cli.backtest.policies import Forecasting, PerfectKnowledge
-from cli.backtest.replay import replay
-from cli.backtest.rival import Tuned
-from cli.backtest.weather import Years
+from app.planning.backtest import rival
+from app.planning.backtest.policies import Forecasting, PerfectKnowledge
+from app.planning.backtest.replay import replay
+from app.planning.backtest.rival import Tuned
+from app.planning.backtest.weather import Years
 from ml.forecast.rules import Rules
 from ml.simulation.network import CLASS_RATES_MG_CM2_YEAR, LIMIT_MG_CM2, Camera, Network
 
@@ -74,6 +74,7 @@ def try_spread(
     spread_pct: int,
     prices: Prices,
     seed: int,
+    effort: float = 0.0,
     factors: tuple[float, ...] = LIMIT_FACTORS,
     step: Callable[[], None] = lambda: None,
 ) -> Spread:
@@ -82,7 +83,7 @@ def try_spread(
     usual, camera = rival.usual(calendars, network), Camera(network.strings, seed)
 
     def result(policy: Forecasting | PerfectKnowledge) -> Result:
-        done = replay(network, policy, years.first_day)
+        done = replay(network, policy, years.first_day, effort)
         inspections = policy.inspections if isinstance(policy, Forecasting) else 0
         matching = Calendar.of(rival.matching(calendars, done.exposure_hours), prices)
         cost = done.washes * prices.wash + inspections * prices.inspection

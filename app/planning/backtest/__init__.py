@@ -1,0 +1,1 @@
+"""The real forecast and planner against calendar washing, on a simulated network."""
