@@ -1,7 +1,7 @@
 """The default method against the papers' own and the ideal classifier, on simulated strings.
 
-    python benchmarks/accuracy.py accuracy uv          (or waveform)
-    python benchmarks/accuracy.py intervals uv         (or waveform, peak_log)
+    python -m benchmarks.accuracy accuracy uv          (or waveform)
+    python -m benchmarks.accuracy intervals uv         (or waveform, peak_log)
 
 Scores are against each string's true ESDD. Test strings are never trained on, and an inconclusive
 result counts as wrong.

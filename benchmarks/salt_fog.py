@@ -1,6 +1,6 @@
 """Replays a real salt-fog test through the live alarms, ten readings at a time.
 
-    python benchmarks/salt_fog.py Data.csv
+    python -m benchmarks.salt_fog Data.csv
 
 The log is from github.com/SFStefenon/LeakageCurrent (Sopelsa Neto and Meyer, FURB;
 doi 10.3390/s22166121): six insulators, a reading a second, taken here as amperes peak. One that
