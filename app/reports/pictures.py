@@ -8,9 +8,9 @@ from typing import Any
 import segno
 
 from app.assets.models import Tower
+from app.assets.positions import KM_PER_DEGREE
 from app.work_orders import photos
 
-KM_PER_DEGREE = 111.2
 SKETCH_MM = (128, 44)
 LABEL_GAP_MM = 8
 PHOTO_SIDE_PX = 900

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import Tower
+from app.assets.positions import apart_km
 from app.weather.hours import HOUR
 from app.weather.models import Station, StationLink, WeatherHour
 
 REACH_KM = 50
-KM_PER_DEGREE = 111.2
 STATION_HUMIDITY_SD_PCT = 6.0
 """Two airports in one city differ by 10 points or more in a third of humid hours."""
 
@@ -33,11 +33,9 @@ def stations_of(db: Session, tower_ids: Collection[int] | None = None) -> dict[i
     towers = db.connection().execute(query).all()
     latitudes, longitudes = (np.array([tower[at] for tower in towers], float) for at in (2, 3))
     nearest, nearest_km = np.zeros(len(towers), int), np.full(len(towers), np.inf)
-    narrowing = np.cos(np.radians(latitudes))
     for station_id, latitude, longitude in stations:
-        if latitude is not None:
-            east = ((longitude - longitudes + 180) % 360 - 180) * narrowing
-            km = KM_PER_DEGREE * np.hypot(latitude - latitudes, east)
+        if latitude is not None and longitude is not None:
+            km = apart_km(latitude, longitude, latitudes, longitudes)
             nearer = (km < nearest_km) & (km <= REACH_KM)  # Never, for a tower with no position.
             nearest[nearer], nearest_km[nearer] = station_id, km[nearer]
     return {

@@ -15,7 +15,8 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
 from app.assets.names import name_key
-from app.recordings.flights.telemetry import METRES_PER_DEGREE, Fix
+from app.assets.positions import apart_km
+from app.recordings.flights.telemetry import Fix
 
 AT_TOWER_M = 80
 CLEARLY_NEARER = 1.5
@@ -145,9 +146,7 @@ class Route:
         return stop, None
 
     def _distances_m(self, latitude: float, longitude: float) -> NDArray[np.float64]:
-        north = self._places[:, 0] - latitude
-        east = ((self._places[:, 1] - longitude + 180) % 360 - 180) * np.cos(np.radians(latitude))
-        distances_m = np.hypot(north, east) * METRES_PER_DEGREE
+        distances_m = 1000 * apart_km(latitude, longitude, self._places[:, 0], self._places[:, 1])
         return np.where(np.isnan(distances_m), np.inf, distances_m)
 
 

@@ -9,13 +9,14 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
+from app.assets.positions import KM_PER_DEGREE
 from app.core.fields import YEARS
 from ml.errors import InputError
 from ml.screening import MIN_VIDEO_S
 from ml.text import decode
 
 MAX_BYTES = 100_000_000
-METRES_PER_DEGREE = 111_195
+METRES_PER_DEGREE = 1000 * KM_PER_DEGREE
 FIX_EVERY_S = 0.95
 HOVER_RADIUS_M = 2.5
 HOVER_HEIGHT_M = 1.2
