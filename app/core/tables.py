@@ -34,6 +34,7 @@ _WHOLE = re.compile(r"\d+[.,]0")
 _TOTAL = re.compile(r"(grand )?totals?|sum|average|mean|count", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+−\d\s.,'’%]{1,30}")
 _WITH_UNIT = re.compile(rf"({_AMOUNT.pattern}(?<=\d))\s?([^-+\d\s.,].{{0,10}})")
+_GROUPED_DAYS = re.compile(r"([1-9]\d?)[.,](?!000)(\d{3})")
 NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "an old XLS workbook, or one with a password",
     b"%PDF": "a PDF document",
@@ -54,22 +55,27 @@ class Row:
 
 
 def read_table(
-    data: bytes, required: Collection[str], aliases: Mapping[str, str] | None = None
+    data: bytes,
+    required: Collection[str],
+    aliases: Mapping[str, str] | None = None,
+    most_rows: int | None = None,
 ) -> list[Row]:
     """The rows under the first line that names every required column, from CSV or XLSX.
 
     Numbers come with a decimal point and no grouping, wherever the table shows how it writes them.
+    `most_rows` is for a small table that has another beneath it.
     """
+    find = partial(_under_header, required=required, aliases=aliases or {}, most_rows=most_rows)
     if data.startswith(workbooks.ZIP_START):
         with workbooks.sheets(data) as sheets:
             # A workbook's numbers are stored as numbers, whatever mark it shows them with.
-            return _tidied(_under_header(sheets, required, aliases or {}))
+            return _tidied(find(sheets))
     for start, what in NOT_TABLES.items():
         if data.startswith(start):
             raise InputError(f"This is {what}. Save the table as XLSX or CSV.")
     text = decode(data).rstrip(f"{SEPARATORS} \r\n")  # A spreadsheet may save a million empty rows.
     try:
-        rows = _under_header((_split(text, each) for each in SEPARATORS), required, aliases or {})
+        rows = find(_split(text, each) for each in SEPARATORS)
     except csv.Error as error:
         raise InputError(f"This cannot be read as a table ({error}). Check its quotes.") from None
     mark = _decimal_mark(rows)
@@ -77,7 +83,10 @@ def read_table(
 
 
 def _under_header(
-    candidates: Iterable[Iterator[list[str]]], required: Collection[str], aliases: Mapping[str, str]
+    candidates: Iterable[Iterator[list[str]]],
+    required: Collection[str],
+    aliases: Mapping[str, str],
+    most_rows: int | None,
 ) -> Cells:
     """A candidate is a sheet, or the text split at one separator."""
     nearest: set[str] = set()
@@ -91,7 +100,7 @@ def _under_header(
                 names, number = named, number + 1
             names = [aliases.get(name, name) for name in names]
             if (found := set(required) & set(names)) == set(required):
-                return _rows(names, chain(top[number:], lines), number + 1)
+                return _rows(names, islice(chain(top[number:], lines), most_rows), number + 1)
             nearest = max(nearest, found, key=len)
     missing = ", ".join(name for name in required if name not in nearest)
     raise MissingColumnsError(
@@ -124,7 +133,7 @@ def _rows(names: Sequence[str], lines: Iterable[Sequence[str]], first_number: in
     while len(rows) > 1 and _ends_in_a_total(rows):
         rows.popitem()
     for name in filter(has_unit, names):
-        _drop_units(name, rows.values())
+        _tidy_amounts(name, rows.values())
     return rows
 
 
@@ -139,11 +148,14 @@ def _ends_in_a_total(rows: Cells) -> bool:
     )
 
 
-def _drop_units(name: str, rows: Iterable[dict[str, str]]) -> None:
-    """People type a column's own unit into its cells as well."""
+def _tidy_amounts(name: str, rows: Iterable[dict[str, str]]) -> None:
     for row in rows:
+        # People type a column's own unit into its cells as well.
         if (found := _WITH_UNIT.fullmatch(row.get(name, ""))) and is_in(name, found[2]):
             row[name] = found[1]
+        # Days are whole, so 1,095 can only be 1095. But 1,000 could be 1.
+        if name.endswith("_days") and (found := _GROUPED_DAYS.fullmatch(row.get(name, ""))):
+            row[name] = found[1] + found[2]
 
 
 def _decimal_mark(rows: Cells) -> str | None:
@@ -159,18 +171,11 @@ def _with_plain_numbers(row: Row, mark: str | None) -> Row:
     plain = {}
     for name, cell in row.cells.items():
         if ("," in cell or (mark != "." and "." in cell)) and name.endswith(endings):
-            own = mark or (_mark_beside_whole(cell) if name.endswith("_days") else None)
             try:
-                plain[name] = plain_number(cell, own)
+                plain[name] = plain_number(cell, mark)
             except InputError as error:
                 raise FieldError(name, str(error)) from None
     return Row(row.number, {**row.cells, **plain}) if plain else row
-
-
-def _mark_beside_whole(cell: str) -> str | None:
-    """The decimal mark that makes 1,095 a whole number. With 1,000, either would."""
-    found = re.fullmatch(r"\d+([.,])(?!000)\d{3}", cell)
-    return {",": ".", ".": ","}[found[1]] if found else None
 
 
 def _tidied(rows: Cells) -> list[Row]:

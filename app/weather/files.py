@@ -173,8 +173,8 @@ def _number(row: Row, column: str) -> float | None:
 def _place_above(data: bytes) -> tuple[tuple[float, float] | None, tzinfo | None]:
     """Open-Meteo puts a small table of the place and its offset above the weather."""
     try:
-        top = b"\n".join(data[:2000].splitlines()[:2])
-        (row,) = read_table(top, names := ("latitude", "longitude", "utc_offset_seconds"))
+        names = ("latitude", "longitude", "utc_offset_seconds")
+        (row,) = read_table(data, names, most_rows=1)
         latitude, longitude, offset_s = (float(row.cells[n].replace(",", ".")) for n in names)
         return (latitude, longitude), timezone(timedelta(seconds=offset_s))
     except (InputError, ValueError, LookupError, OverflowError):

@@ -68,4 +68,10 @@ def _write(sheet: CalamineSheet, path: Path) -> None:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return " ".join(value.split())
-    return value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if not isinstance(value, float):
+        return value
+    # Only a text cell may show thousands: a number 1.645 must not, and 987 must not show a point.
+    text = repr(value).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text

@@ -57,3 +57,12 @@ def test_reducing_to_hours_loses_no_rain_and_counts_no_repeat(falls):
 def test_units_under_the_headings_and_counted_days_are_read(table):
     (hour,) = read_weather(table.encode(), Units.METRIC, UTC).stations[None]
     assert hour == Hour(datetime(2026, 1, 1, 6, tzinfo=UTC), 81, pytest.approx(2.54), 10)
+
+
+@pytest.mark.parametrize(("above", "encoding"), [("sep=,\n", "utf-8"), ("", "utf-16")])
+def test_open_meteos_zone_outranks_the_given_one_however_the_file_was_saved(above, encoding):
+    place = "latitude,longitude,utc_offset_seconds\n52.5,13.4,3600\n\n"
+    table = f"{above}{place}time,relative_humidity_2m (%)\n2026-01-01T06:00,81\n"
+    file = read_weather(table.encode(encoding), zone=UTC)
+    assert file.position == (52.5, 13.4)
+    assert file.stations[None][0].at == datetime(2026, 1, 1, 5, tzinfo=UTC)

@@ -24,6 +24,8 @@ def find_dialect(lines: Sequence[str]) -> Dialect:
     # A time column shows its decimal points only in its first rows, before it reaches 1.000.
     alike = [row for row in map(Dialect(separator).split, filled) if len(row) == len(rows[-1])]
     may_group = all(re.match(POINTED_THOUSANDS, cell) for cell in _numbers(alike) if "." in cell)
+    if any(re.search(r"\.\d{3},\d", cell) for cell in numbers):
+        return Dialect(separator, decimal_comma=True, points_group=True)
     if may_group and (decimal_commas or (separator != "," and _has_thousands(alike, "."))):
         return Dialect(separator, decimal_comma=True, points_group=True)
     if any("." in cell for cell in numbers):

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -222,6 +223,16 @@ def test_each_sheet_of_a_workbook_gives_its_channels(tmp_path):
     sheet = [["I (mA)"], [1.5], [2.5], [0.5]]
     write_workbook(tmp_path / "book", {"North": sheet, "Empty": [], "South": sheet})
     assert [c.name for c in channels(tmp_path / "book")] == ["North/I (mA)", "South/I (mA)"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "highest"),
+    [([12, 13, 14.645], 14.645), ([987, 45, "1.645"], 1645), ([0.5, "1.128,4", "1.645"], 1645)],
+)
+def test_only_a_workbooks_text_cells_can_hold_thousands_points(tmp_path, cells, highest):
+    with xlsxwriter.Workbook(tmp_path / "book") as book:
+        book.add_worksheet().write_column(0, 0, ["peak (µA)", *cells * 9])
+    assert channels(tmp_path / "book")[0].max == highest
 
 
 def test_a_wide_table_is_read_unless_its_rows_are_mostly_missing(tmp_path):
