@@ -149,7 +149,10 @@ def _predictions(
 def chance_of_missing(misses: int, swabs: int) -> float:
     """That honest 90% intervals miss at least this many swabs."""
     ln_miss, ln_hit = math.log(MISS_RATE), math.log1p(-MISS_RATE)
-    return math.fsum(
-        math.exp(math.log(math.comb(swabs, count)) + count * ln_miss + (swabs - count) * ln_hit)
-        for count in range(misses, swabs + 1)
-    )
+    ln_factorials = [math.lgamma(count + 1) for count in range(swabs + 1)]
+
+    def exactly(count: int) -> float:
+        ln_ways = ln_factorials[swabs] - ln_factorials[count] - ln_factorials[swabs - count]
+        return math.exp(ln_ways + count * ln_miss + (swabs - count) * ln_hit)
+
+    return math.fsum(map(exactly, range(misses, swabs + 1)))

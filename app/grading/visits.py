@@ -127,6 +127,8 @@ def _wiped(old: _Taken, new: _Taken, washes: Sequence[datetime]) -> bool:
 
 
 def _disc_esdd(swabs: Sequence[_Taken]) -> float:
+    if len(swabs) == 1:
+        return swabs[0].esdd_mg_cm2
     whole, top, bottom = ([swab for swab in swabs if swab.surface is side] for side in Surface)
     values = [swab.esdd_mg_cm2 for swab in whole]
     if top and bottom:
