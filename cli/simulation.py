@@ -94,6 +94,29 @@ def rebuild_starters(
         print(f"{model.card.name}: {model.card.accuracy:.0%} right on simulated strings; {folder}")
 
 
+@commands.command()
+def rebuild_sites(
+    photos: Annotated[Path, typer.Argument(help="A folder of photographs, for scenery.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Instead of replacing the one that ships.")
+    ] = None,
+    clips: Annotated[int, typer.Option(min=1, help="Each takes 256 kB of memory.")] = 32_000,
+    steps: Annotated[int, typer.Option(min=1)] = 30_000,
+    seed: options.Seed = 0,
+) -> None:
+    """Train the network that finds discharge in video again, on simulated clips."""
+    from ml.simulation.site_examples.examples import examples
+    from ml.simulation.site_examples.photos import read_photos
+    from ml.uv import sites, sites_training
+
+    with naming(photos):
+        scenes = read_photos(photos)
+    network = sites_training.train(examples(seed, clips, scenes), steps, seed)
+    with naming(out := out or sites.NETWORK):
+        sites_training.save(network, out)
+    print(f"Trained on {clips:,} simulated clips over {len(scenes)} photographs; {out}")
+
+
 @experiments.command()
 def sae_dbn(
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Runs to pool.")] = 5,

@@ -1,37 +1,39 @@
 """What a window's frames would show without discharge."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, reduce
 
 import cv2
 import numpy as np
 
-from ml.uv.cores import Evidence, clear_cores
 from ml.uv.flicker import Flicker, find_flicker
-from ml.uv.glows import clear_glows
-from ml.uv.graphics import Graphics, find_graphics, recording_lamps, without_rules
+from ml.uv.graphics import Graphics, find_graphics, recording_lamps
 from ml.uv.ink import Ink
 from ml.uv.motion import to_frame, to_reference
-from ml.uv.picture import Image
+from ml.uv.picture import Image, black_for
 from ml.uv.shapes import (
     above,
     area_of,
     detail_scale,
     filled,
     grown,
+    joined_to,
     largest,
     noise_margin,
     opened,
     square,
     stroke_px,
 )
+from ml.uv.sites import Sites, find_sites
+from ml.uv.summary import summarise
 from ml.uv.windows import Shot, Window
 
 _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
 _MIN_COLOUR_MARGIN = 12
 _MIN_OPACITY = 0.28
-_MIN_TINY_OPACITY = 0.6
+_CORE_LIFT = 25
+_ASTIR_PART = 0.35
 _STILL_PX = 0.7
 
 
@@ -46,7 +48,7 @@ class Contrast:
 
     @lru_cache(maxsize=64)  # noqa: B019
     def _table(self, part: float, gain: float) -> Image:
-        behind = _LEVELS * gain
+        behind = _LEVELS * gain - black_for(self.pure) * (gain - 1)
         lift = np.maximum(part * self.opacity * (self.pure - behind), self.margin)
         table: Image = np.clip(behind + lift, 0, 255).astype(np.uint8)
         return table
@@ -71,24 +73,29 @@ class Background:
     """The scenery's score."""
     ceiling: Image
     """The highest score nearby, which imperfect tracking cannot make scenery exceed."""
-    firm_level: Image
+    barred: Image
+    """Whatever rises above the floor and is no site: text, glints, scenery that moves by itself."""
     graphics: Image
     """The score of the camera's fixed text and lines, and zero elsewhere."""
     graphics_level: Image
     burnt_out: Image
     """Patches of scenery wide enough to hide discharge."""
+    sites: Image
+    """Where discharge was seen to burn."""
+    astir: Image
+    """Around what is barred."""
     flicker: Flicker
+    _firm_levels: dict[float, Image] = field(default_factory=dict)
 
     @cached_property
     def has_burnt_out(self) -> bool:
         return area_of(self.burnt_out) > 0
 
     def firm_level_for(self, shot: Shot) -> Image:
-        if (gain := self.gain(shot)) > 1:
-            level = self.contrast.level(to_frame(self.ceiling, shot.pose, 255), gain=gain)
-        else:
-            level = to_frame(self.firm_level, shot.pose, 255)
-        return cv2.max(level, self.graphics_level)
+        """The score above which a pixel of that frame is surely not scenery."""
+        if (gain := self.gain(shot)) not in self._firm_levels:
+            self._firm_levels[gain] = self.contrast.level(self.ceiling, gain=gain) | self.barred
+        return cv2.max(to_frame(self._firm_levels[gain], shot.pose, 255), self.graphics_level)
 
     def gain(self, shot: Shot) -> float:
         return _gain(shot, self.ink)
@@ -108,6 +115,7 @@ def learn_background(window: Window, ink: Ink) -> Background:
     moves = sway_px > _STILL_PX
     slack_px = round(detail_scale(scores[0].shape) + 0.6) if moves else 1
 
+    sites = find_sites(summarise(ink, pure, window.samples, scores, window.followers), pure)
     graphics = find_graphics(scores, pure, sway_px)
     if ink.is_white and (lamps := recording_lamps(window)) is not None:
         graphics.score[lamps > 0] = 255
@@ -119,56 +127,58 @@ def learn_background(window: Window, ink: Ink) -> Background:
     if not moves:  # Else a tiny spot that jitters about one place would raise the ceiling there.
         ceiling = cv2.min(ceiling, cv2.add(grown(floor, 1), np.full_like(floor, margin)))
 
+    _take_out(sites, floor, ceiling, slack_px)
+    graphics.score[grown(above(sites.lift, margin), 3 * slack_px) & ~graphics.drawn > 0] = 0
+
     bare = ~above(grown(graphics.score, 1), 0)
-    lit = [
-        to_reference(without_rules(score & bare, pure), pose, 0)
-        for score, pose in zip(scores, poses, strict=True)
-    ]
-    flicker = find_flicker(window, ink, graphics.score)
-    views = [cv2.max(score, floor) for score in lit]
-    glows = clear_glows(floor, ceiling, views, flicker.rate, pure, slack_px)
-    floor = _widened(floor, window.parallax_px, slack_px, 0.5)
-    ceiling = _widened(ceiling, window.parallax_px, slack_px)
-    # Eroding drops specks, and the slivers that imperfect tracking leaves along edges.
-    peak = reduce(cv2.max, (cv2.erode(score, square(3)) for score in lit))
+    lit = [to_reference(score & bare, pose, 0) for score, pose in zip(scores, poses, strict=True)]
+    # Without the ringing at a spot's edge, which is broader in colour.
+    calmed = (cv2.medianBlur(s, 3) if ink.is_white else cv2.erode(s, square(3)) for s in lit)
     gain = max(_gain(shot, ink) for shot in window.samples)
     faintest = Contrast(pure, _MIN_OPACITY, margin)
-    seen = _opacity(peak, ceiling, faintest, gain)
-    if seen is None and ink.is_white and not glows:  # Tiny spots do not survive the eroding.
-        tiny = reduce(cv2.max, (opened(score, square(2)) for score in lit))
-        seen = (faint := _opacity(tiny, ceiling, faintest, gain)) and max(faint, _MIN_TINY_OPACITY)
-    # The middle of a glow never flickers, so its opacity shows only in its profile.
-    least = round(float(max(glows, key=lambda g: g.ellipse.radius_px).cover[0]), 2) if glows else 0
-    contrast = replace(faintest, opacity=max(seen or 0, least) or ink.opacity)
+    seen = _opacity(reduce(cv2.max, calmed) & sites.likely, ceiling, faintest, gain)
+    contrast = replace(faintest, opacity=seen or ink.opacity)
 
-    levels = contrast.level(floor, gain=gain), contrast.level(ceiling, gain=gain)
-    restless = cv2.resize(flicker.recurring, floor.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    evidence = Evidence(lit, *levels, pure, contrast.opacity, ink.is_white, restless)
-    cores = clear_cores(floor, ceiling, evidence, glows)
-    if area_of(cores):
-        graphics.score[grown(cores, 3 * slack_px) > 0] = 0
-        seen = _opacity(peak, ceiling, faintest, gain) or contrast.opacity
-        contrast = replace(contrast, opacity=max(seen, least))
+    barred = _stirring(lit, contrast.level(ceiling, _ASTIR_PART, gain), sites, 2 * slack_px)
+    stroke = stroke_px(floor.shape)
     return Background(
         replace(ink, opacity=contrast.opacity),
         contrast,
         floor,
         ceiling,
-        contrast.level(ceiling),
+        barred,
         graphics.score,
         _graphics_level(graphics, contrast, moves),
-        opened(above(floor, contrast.blinding), square(stroke_px(floor.shape))),
-        flicker,
+        opened(above(floor, contrast.blinding), square(stroke)),
+        grown(sites.likely, 1),
+        grown(barred, stroke) & ~grown(sites.likely, stroke),
+        find_flicker(window, ink, graphics.score),
     )
 
 
-def _widened(scores: Image, parallax_px: Image | None, slack_px: int, part: float = 1) -> Image:
-    """With what taking the lowest has worn off scenery that moves by itself given back."""
-    if parallax_px is None or not (moving := parallax_px > 1.5 * slack_px).any():
-        return scores
-    reach_px = min(float(np.quantile(parallax_px[moving], 0.8)), 8 * slack_px)
-    where = cv2.resize(moving.astype(np.uint8), scores.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    return cv2.copyTo(grown(scores, round(part * reach_px)), where, scores.copy())
+def _take_out(sites: Sites, floor: Image, ceiling: Image, slack_px: int) -> None:
+    """Lower both maps, in place, to the scenery under steady discharge."""
+    cv2.subtract(floor, sites.lift, floor)
+    # A sharp core leaves a thin ring of itself behind.
+    lowered = grown(above(sites.lift, _CORE_LIFT), 1)
+    np.minimum(floor, cv2.medianBlur(floor, 5), out=floor, where=lowered > 0)
+    near = grown(sites.likely | above(sites.lift, 0), slack_px)
+    np.minimum(ceiling, grown(floor, slack_px), out=ceiling, where=near > 0)
+    # No edge of the scenery shows inside a core, and its own rim must not be taken for one.
+    core = above(sites.lift, cv2.convertScaleAbs(grown(sites.lift, 3), alpha=0.6, beta=10))
+    np.minimum(ceiling, floor, out=ceiling, where=core > 0)
+
+
+def _stirring(views: list[Image], level: Image, sites: Sites, reach_px: int) -> Image:
+    """What rises above the level in two views or more, and is neither a site nor its fringe."""
+    once, twice = np.zeros_like(level), np.zeros_like(level)
+    for view in views:
+        risen = above(view, level)
+        twice |= once & risen
+        once |= risen
+    near = grown(sites.likely, 3 * stroke_px(level.shape))
+    fringe = joined_to((twice & near) | sites.likely, sites.likely)
+    return grown(twice & ~fringe, reach_px) & ~grown(sites.likely, reach_px)
 
 
 def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Image:
@@ -182,7 +192,7 @@ def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Imag
 
 def _opacity(peak: Image, ceiling: Image, faintest: Contrast, gain: float) -> float | None:
     """How far the largest flickering patch gets towards the pure score; None without any."""
-    ceiling = cv2.convertScaleAbs(ceiling, alpha=gain)
+    ceiling = cv2.convertScaleAbs(ceiling, alpha=gain, beta=black_for(faintest.pure) * (1 - gain))
     clear = ~above(ceiling, faintest.pure - 28)
     rise = cv2.subtract(peak, ceiling)
     # On bright sky a translucent spot is faint, and must be broad to be believed.

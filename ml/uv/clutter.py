@@ -13,7 +13,9 @@ from ml.uv.picture import Image
 from ml.uv.shapes import MAX_LETTER_HEIGHT, Box, detail_scale, stroke_px
 from ml.uv.spots import MIN_SPOT_PX, Spot
 
-_MAX_SPECK_PX = 32
+_MAX_SPECK_PX = 150
+_FINE_SPECK_PX = 32
+"""Above this, it takes a denser shower to show that dots are noise."""
 _ALWAYS_SPECK_PX = 8
 _SIZE_STEP = 1.42
 _CELL_PX = 14
@@ -42,7 +44,7 @@ def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]
     columns, rows = (centres // (_CELL_PX * scale)).astype(int).T
     grid = (int(shape[0] // (_CELL_PX * scale)) + 1, int(shape[1] // (_CELL_PX * scale)) + 1)
     specks = np.zeros(len(spots), bool)
-    size_px = float(MIN_SPOT_PX)
+    size_px, showered_px = float(MIN_SPOT_PX), 0.0
     while size_px < _MAX_SPECK_PX * scale**2:
         peers = areas_px >= 0.75 * size_px
         counts = np.zeros(grid, np.float32)
@@ -51,14 +53,17 @@ def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]
         by_chance = 9 * counts.mean()
         lone = nearby[rows, columns] < 2.5 + 2 * by_chance + 4 * np.sqrt(by_chance)
         strays = lone & (areas_px >= 0.85 * size_px) & (areas_px < 3 * size_px)
-        if size_px < _ALWAYS_SPECK_PX or _is_a_shower(centres[strays], frames, shape):
+        least = max(4, frames / 25) if size_px < _FINE_SPECK_PX * scale**2 else max(8, frames / 3)
+        if _is_a_shower(centres[strays], least, shape):
+            showered_px = size_px
+        if size_px < max(_ALWAYS_SPECK_PX, 2.1 * showered_px):  # Two specks may touch.
             specks |= lone & (areas_px >= size_px) & (areas_px < _SIZE_STEP * size_px)
         size_px *= _SIZE_STEP
     return {spot for spot, speck in zip(spots, specks, strict=True) if speck}
 
 
-def _is_a_shower(centres: Image, frames: int, shape: tuple[int, ...]) -> bool:
-    return len(centres) >= max(4, frames / 25) and bool(all(centres.std(0) / shape[::-1] > 0.13))
+def _is_a_shower(centres: Image, least: float, shape: tuple[int, ...]) -> bool:
+    return len(centres) >= least and bool(all(centres.std(0) / shape[::-1] > 0.13))
 
 
 def _is_rule(spot: Spot, shape: tuple[int, ...]) -> bool:

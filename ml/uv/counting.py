@@ -51,6 +51,7 @@ class Counted:
 class _Trial:
     background: Background
     spots: list[list[Spot]]
+    total_px: int
     evidence: float
 
 
@@ -105,19 +106,9 @@ class SpotCounter:
 
     def _best_trial(self, window: Window, region: Image | None) -> _Trial:
         trials = {ink.overlay: _try(ink, window, region) for ink in self._inks(window, region)}
+        white_px = trials[Overlay.WHITE].total_px if Overlay.WHITE in trials else 0
         for overlay, trial in trials.items():
-            # Light colours raise the luma too, and scenery seldom flickers in a strong colour.
-            opacity = trial.background.ink.opacity
-            weight = (
-                1
-                if overlay is Overlay.WHITE
-                else 0.7
-                if opacity < 0.35
-                else 3
-                if opacity < 0.5
-                else 12
-            )
-            self._evidence[overlay] += weight * trial.evidence
+            self._evidence[overlay] += _weight(trial, white_px) * trial.evidence
         best = trials[max(trials, key=self._evidence.__getitem__)]
         self._leader = best.background.ink
         self._wins[self._leader.overlay] += any(best.spots)
@@ -147,14 +138,25 @@ def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:
     # Flicker is the mark of discharge: a red marker ball or a passing car keeps its size.
     flicker_px, total_px = np.abs(np.diff(areas_px)).sum(), areas_px.sum()
     tinted = not ink.is_white and background.ink.opacity < 0.45 and flicker_px < 0.03 * total_px
-    return _Trial(background, spots, 0.0 if tinted else float(flicker_px + 0.002 * total_px))
+    return _Trial(background, spots, total_px, 0 if tinted else flicker_px + 0.002 * total_px)
+
+
+def _weight(trial: _Trial, white_px: int) -> float:
+    """Light colours raise the luma too, and scenery seldom flickers in a strong colour."""
+    ink = trial.background.ink
+    if ink.is_white:
+        return 1
+    if ink.opacity >= 0.5:
+        return 12
+    # White ink takes the colour out of what it covers, which looks like a faint opposite tint.
+    return 0.7 if ink.opacity < 0.35 or white_px > 3 * trial.total_px else 3
 
 
 def _is_undercounted(window: Window, trial: _Trial, region: Image | None) -> bool:
     background = trial.background
     outlines = [[spot.outline for spot in frame] for frame in trial.spots]
     missed_px = unexplained_px(
-        background.flicker, window, outlines, background.contrast.pure, region
+        background.flicker, window, outlines, background.contrast.pure, background.barred, region
     )
     counted_px = sum(spot.area_px for frame in trial.spots for spot in frame) / len(trial.spots)
     least_px = _MISSED_PICTURE_SHARE * background.floor.size

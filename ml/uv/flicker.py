@@ -13,12 +13,14 @@ import numpy as np
 from ml.uv.ink import Ink
 from ml.uv.motion import rescaled
 from ml.uv.picture import Image, resized
-from ml.uv.shapes import above, area_of, border_band, filled, grown, largest, square
+from ml.uv.shapes import above, area_of, border_band, filled, grown, largest, square, stroke_px
 from ml.uv.windows import Shot, Window, thumb_size
 
 _PAIRS = 12
 _RECURS_SHARE = 0.2
 _MIN_CHANGE = 3.5
+_LINE_ASPECT = 6
+_GLINT_STROKES = 2.5
 _TRACKING_ERROR_PX = 0.12
 """In pixels of the thumbnail."""
 
@@ -32,16 +34,9 @@ class Flicker:
     brightest: Image
 
     @property
-    def rate(self) -> Image:
-        """The share of the pairs in which each place changes."""
-        rate = np.zeros(self.brightest.shape, np.float32)
-        for change in self.changes.values():
-            cv2.accumulate(change, rate)
-        return rate / (255 * _PAIRS)
-
-    @property
     def recurring(self) -> Image:
-        return above(self.rate, _RECURS_SHARE).astype(np.uint8)
+        changes = np.count_nonzero([np.zeros_like(self.brightest), *self.changes.values()], axis=0)
+        return np.where(changes > _RECURS_SHARE * _PAIRS, np.uint8(255), np.uint8(0))
 
 
 def find_flicker(window: Window, ink: Ink, graphics: Image) -> Flicker:
@@ -70,9 +65,13 @@ def unexplained_px(
     window: Window,
     outlines: Sequence[Sequence[Image]],
     pure: int,
+    barred: Image,
     region: Image | None,
 ) -> float:
-    """The area that keeps flickering away from the outlines of each shot's spots."""
+    """The area that keeps flickering away from the outlines of each shot's spots.
+
+    `barred` is what was taken for scenery. Only as far as glints go is that believed.
+    """
     shape = flicker.brightest.shape
     scale = shape[1] / window.shots[0].picture.y.shape[1]
     ignored = border_band(shape) if region is None else ~above(resized(region, shape[::-1]), 0)
@@ -81,8 +80,13 @@ def unexplained_px(
         reach = _reach([*outlines[first], *outlines[first + 1]], scale, ignored)
         left[first] = change & ~above(_aligned(reach, window.shots[first]), 0)
     recurring = Flicker(left, flicker.brightest).recurring
-    area = 0
-    for outline, tight in largest(recurring, 8):
+    area, glint_px = 0, _GLINT_STROKES * stroke_px(barred.shape) * scale
+    barred = above(resized(barred, shape[::-1]), 0)
+    for outline, tight in largest(recurring, 30):
+        if max(tight[2:]) > _LINE_ASPECT * min(tight[2:]):  # A counting frame that is being moved.
+            continue
+        if max(tight[2:]) <= glint_px and tight.of(barred).any():
+            continue
         box = tight.padded(max(tight[2:]) // 2 + 2, recurring)
         inside, brightest = filled(outline, box), box.of(flicker.brightest)
         # Leaves and ripples stir too, but are no brighter than what lies around them.

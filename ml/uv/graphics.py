@@ -43,17 +43,6 @@ def find_graphics(scores: list[Image], pure: int, sway_px: float) -> Graphics:
     return Graphics(cv2.bitwise_and(score, drawn) if sway_px < stroke else score, drawn)
 
 
-def without_rules(score: Image, pure: int) -> Image:
-    """The score with any counting frame blacked out, wherever it has been moved to."""
-    # Finding them is dear, and they can only be there if some row or column is largely bright.
-    bright, stroke = above(score, pure - 30), stroke_px(score.shape)
-    sums = (cv2.reduce(bright, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).max() for axis in (0, 1))
-    if max(sums) < 255 * min(score.shape) / 4:
-        return score
-    lines = rules(bright, stroke)
-    return cv2.subtract(score, grown(lines, 1)) if area_of(lines) else score
-
-
 def recording_lamps(window: Window) -> Image | None:
     """Where a red symbol shows at the border. As it blinks, the scenery under it seems to flash."""
     red = above(reduce(cv2.max, (shot.picture.v for shot in window.samples)), _LAMP_CHROMA)

@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from ml.uv.picture import Image
-from ml.uv.shapes import Box, above, grown, opened, square
+from ml.uv.shapes import Box, above, grown
 
 STILL = np.eye(2, 3)
 """A pose is the affine map from the reference frame's pixels to another frame's."""
 
 _CORNERS = 36
-_GRID = (7, 8)
 _MIN_CORNERS = 7
+_SURE_SHARE = 0.4
 _AGREEMENT_PX = 0.35
 _TRACKING_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02)
 
@@ -25,12 +25,13 @@ def track(thumbs: Sequence[Image], frame_shape: tuple[int, ...], white: int) -> 
     corners = _scenery_corners(thumbs[middle], white)
     if corners is None or not _spread_out(corners, thumbs[0]):
         return poses
+    reference = _detail(thumbs[middle])
     for indexes in (range(middle + 1, len(thumbs)), range(middle - 1, -1, -1)):
         pose, tracked = STILL, thumbs[middle]
         for index in indexes:
             if cv2.norm(thumbs[index], tracked, cv2.NORM_L1) > 0.2 * tracked.size:
                 tracked = thumbs[index]
-                pose = _follow(thumbs[middle], tracked, corners, pose)
+                pose = _tracked(reference, _detail(tracked), corners, pose)
             poses[index] = pose
     return [rescaled(pose, thumbs[0].shape, frame_shape) for pose in poses]
 
@@ -50,7 +51,24 @@ def _spread_out(corners: Image, thumb: Image) -> bool:
     return len(corners) >= _MIN_CORNERS and max(width, height) > min(thumb.shape) / 3
 
 
-def _follow(reference: Image, thumb: Image, corners: Image, last: Image) -> Image:
+def _detail(thumb: Image) -> Image:
+    """Without its broad shades, which change with the exposure."""
+    return cv2.addWeighted(thumb, 1, cv2.blur(thumb, (9, 9)), -1, 128)
+
+
+def _tracked(reference: Image, thumb: Image, corners: Image, last: Image) -> Image:
+    """From the last pose, or after a jolt from the shift of the whole picture."""
+    pose, agreeing = _follow(reference, thumb, corners, last)
+    if agreeing < _SURE_SHARE * len(corners):
+        shift = cv2.phaseCorrelate(*(view - np.float32(128) for view in (reference, thumb)))[0]
+        afresh, more = _follow(reference, thumb, corners, np.column_stack([np.eye(2), shift]))
+        if more > 1.2 * agreeing:
+            return afresh
+    return pose
+
+
+def _follow(reference: Image, thumb: Image, corners: Image, last: Image) -> tuple[Image, int]:
+    """The pose, and how many corners bear it out."""
     found, status, _ = cv2.calcOpticalFlowPyrLK(
         reference,
         thumb,
@@ -63,47 +81,13 @@ def _follow(reference: Image, thumb: Image, corners: Image, last: Image) -> Imag
     )
     kept = status.ravel() > 0
     if np.count_nonzero(kept) < _MIN_CORNERS:
-        return last
+        return last, 0
     pose, agree = cv2.estimateAffinePartial2D(
         corners[kept], found[kept], ransacReprojThreshold=_AGREEMENT_PX, maxIters=100, refineIters=2
     )
     if pose is None or not _spread_out(corners[kept][agree.ravel() > 0], thumb):
-        return last
-    return pose
-
-
-def parallax(thumbs: Sequence[Image], poses: Sequence[Image], reference: Image) -> Image:
-    """How far, on a coarse grid, scenery moves against the poses because it is nearer or farther.
-
-    All in pixels of the thumbs.
-    """
-    height, width = reference.shape
-    rows, columns = (np.arange(n, dtype=np.float32) + 0.5 for n in _GRID)
-    grid = np.meshgrid(columns * width / len(columns), rows * height / len(rows))
-    points = np.stack(grid, axis=-1).reshape(-1, 1, 2)
-    reference = opened(reference, square(3))  # Text and the counting frame do not move at all.
-    strays, shifts = [], []
-    for thumb, pose in zip(thumbs, poses, strict=True):
-        expected = cv2.transform(points, pose)
-        found, status, _ = cv2.calcOpticalFlowPyrLK(
-            reference,
-            opened(thumb, square(3)),
-            points,
-            expected.copy(),
-            winSize=(16, 16),
-            maxLevel=0,
-            criteria=_TRACKING_STOP,
-            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )
-        strays.append((found - expected)[:, 0] * status)
-        shifts.append((expected - points)[:, 0])
-    stray, shift = np.array(strays), np.array(shifts)
-    # Parallax is in proportion to the camera's own movement, and flicker is not.
-    along = (stray * shift).sum(axis=(0, 2))
-    fits = along**2 > 0.7 * (stray**2).sum(axis=(0, 2)) * (shift**2).sum(axis=(0, 2))
-    spread = (np.ptp(stray, axis=0).max(axis=-1) * fits).reshape(_GRID).astype(np.float32)
-    # Discharge misleads a point or two; a distant hill moves its neighbours as well.
-    return grown(cv2.medianBlur(spread, 3), 1)
+        return last, 0
+    return pose, int(agree.sum())
 
 
 def rescaled(pose: Image, shape: tuple[int, ...], new_shape: tuple[int, ...]) -> Image:

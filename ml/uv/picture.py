@@ -39,6 +39,11 @@ class Picture:
         return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2BGR)
 
 
+def black_for(white: int) -> int:
+    """The luma of black, in the range that has this white."""
+    return 0 if white == 255 else 16
+
+
 def resized(image: Image, size: tuple[int, int]) -> Image:
     """Scaled to (width, height), halving first so that fine detail does not alias."""
     while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:

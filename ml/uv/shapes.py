@@ -66,11 +66,6 @@ def square(side_px: int) -> Image:
     return np.ones((side_px, side_px), np.uint8)
 
 
-@cache
-def disc(radius_px: int) -> Image:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1, 2 * radius_px + 1))
-
-
 def above(image: Image, level: Image | float) -> Image:
     if isinstance(level, np.ndarray):
         return cv2.compare(image, level, cv2.CMP_GT)

@@ -29,6 +29,7 @@ from ml.uv.windows import Shot
 
 MIN_SPOT_PX = 4
 _MAX_BOXES = 150
+_MOST = 0.65
 _SEED_PART = {True: 0.7, False: 0.58}
 """How much of the lift a spot must reach somewhere, for white or not: chroma is blurred more."""
 
@@ -91,13 +92,20 @@ def _spots_in(
             part.of(free)[body > 0] = 0
         if (area_px := area_of(body)) < MIN_SPOT_PX:
             continue
+        thickness = thickness_px(body & box.of(firm))
+        astir, sites = (
+            to_frame(m, shot.pose, 0, box) for m in (background.astir, background.sites)
+        )
+        # A thick spot may be a flash that no sample caught.
+        if thickness < 2 * stroke_px(score.shape) and share(astir, body) > _MOST:
+            continue
         rim = ring(body, 1, 2)
-        if _stands_out(score, box, body, rim, background):
+        if share(sites, body) > _MOST or _stands_out(score, box, body, rim, background):
             spot = Spot(
                 piece + np.array(within[:2], np.int32),
                 box,
                 area_px,
-                thickness_px(body & box.of(firm)),
+                thickness,
                 background.has_burnt_out
                 and share(to_frame(background.burnt_out, shot.pose, 0, box), rim) > 0.12,
             )
@@ -172,6 +180,7 @@ def _refine(
     graphics = box.of(background.graphics)
     ceiling = cv2.max(to_frame(background.ceiling, shot.pose, 255, box), graphics)
     seeds = firm & above(score, contrast.level(ceiling, _SEED_PART[background.ink.is_white], gain))
+    seeds |= firm & to_frame(background.sites, shot.pose, 0, box)
     if not area_of(seeds):
         return seeds, seeds
     stroke = stroke_px(background.floor.shape)

@@ -8,8 +8,8 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from ml.uv.motion import parallax, rescaled, to_reference, track
-from ml.uv.picture import NEUTRAL, Image, Picture, resized
+from ml.uv.motion import rescaled, to_reference, track
+from ml.uv.picture import NEUTRAL, Image, Picture, black_for, resized
 from ml.uv.shapes import grown, square
 from ml.uv.video import Frame
 
@@ -19,7 +19,7 @@ _WINDOW_PX = 80_000_000
 _THUMB_SIDE_PX = 144
 _EVEN_SAMPLES = 7
 _FLAT_LEVELS = 12
-_MAX_GAIN = 1.3
+_MAX_GAIN = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,9 @@ class Window:
     shots: Sequence[Shot]
     samples: Sequence[Shot]
     """Shots spread over the window, and those in which most is new."""
+    followers: Sequence[Shot | None]
+    """For some of the samples, the next shot."""
     white: int
-    parallax_px: Image | None
-    """On a coarse grid, how far scenery moves against the poses; None if the camera is still."""
 
 
 def batches(frames: Iterator[Frame]) -> Generator[list[Frame], None, None]:
@@ -99,17 +99,8 @@ def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
     gains = np.clip(exposure / exposure[sorted(chosen)].min(), 1, _MAX_GAIN)
     shots = [Shot(*shot) for shot in zip(pictures, thumbs, poses, gains.tolist(), strict=True)]
     samples = [shots[index] for index in sorted(chosen)]
-    return Window(shots, samples, white, _parallax_px(thumbs, small_poses, pictures[0]))
-
-
-def _parallax_px(thumbs: Sequence[Image], poses: Sequence[Image], like: Picture) -> Image | None:
-    shifts = np.array(poses)[:, :, 2]
-    if np.ptp(shifts, axis=0).max() < 0.3:
-        return None
-    farthest = list({*shifts.argmin(axis=0), *shifts.argmax(axis=0)})
-    views = [thumbs[index] for index in farthest], [poses[index] for index in farthest]
-    scale: float = like.y.shape[0] / thumbs[0].shape[0]
-    return parallax(*views, thumbs[len(thumbs) // 2]) * scale
+    followers = [shots[index + 1] if index in even[:-1] else None for index in sorted(chosen)]
+    return Window(shots, samples, followers, white)
 
 
 def _most_novel(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:
@@ -132,14 +123,15 @@ def _most_colourful(pictures: Sequence[Picture], seen: Sequence[int]) -> list[in
 
 def _exposures(luma: Sequence[Image], white: int) -> Image:
     """Each frame's brightness against the usual, from mid-tones that discharge leaves alone."""
-    levels = np.array([thumb[4::8, 4::8].ravel() for thumb in luma], np.float32)
+    blocks = [cv2.blur(thumb, (7, 7))[4::8, 4::8].ravel() for thumb in luma]
+    levels = np.array(blocks, np.float32) - black_for(white)
     usual = np.median(levels, axis=0)
-    mid_tones = (usual > 60) & (usual < white - 30)
+    mid_tones = (usual > 45) & (usual < white - 65)
     if mid_tones.mean() < 0.25:
         return np.ones(len(luma))
     low, ratios, high = np.quantile(
         levels[:, mid_tones] / usual[mid_tones], (0.3, 0.5, 0.7), axis=1
     )
     # Exposure changes the whole picture alike; the glow of a large discharge does not.
-    alike = (high - low < 0.05) & (ratios < _MAX_GAIN) & (ratios > 1 / _MAX_GAIN)
+    alike = (high - low < 0.05 + 0.1 * abs(ratios - 1)) & (ratios < _MAX_GAIN) & (ratios > 1 / _MAX_GAIN)
     return np.where(alike, ratios, 1)

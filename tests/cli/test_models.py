@@ -1,6 +1,8 @@
 import json
 import sys
 
+import cv2
+import numpy as np
 import pytest
 
 from cli.main import main
@@ -143,3 +145,10 @@ def test_a_manifests_other_numbers_settle_its_thousands_separators(tmp_path, cel
     else:
         with pytest.raises(InputError, match=r"Row 2, shunt_ohms: .* could mean 1000 or 1\."):
             read_manifest(manifest, labelled=False)
+
+
+def test_the_site_network_is_rebuilt_from_a_folder_of_photographs(creepage, tmp_path):
+    assert "holds no .jpg" in creepage("rebuild-sites . --out sites.onnx", code=2)
+    cv2.imwrite("gravel.jpg", np.random.default_rng(0).integers(0, 255, (600, 800, 3), np.uint8))
+    assert "1 photographs" in creepage("rebuild-sites . --out sites.onnx --clips 2 --steps 1")
+    assert not cv2.dnn.readNetFromONNX("sites.onnx").empty()

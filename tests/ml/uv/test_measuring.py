@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -141,6 +142,32 @@ def test_a_clip_without_discharge_counts_next_to_nothing(path, scenery):
     assert not measurement.quality.any()
 
 
+@pytest.mark.parametrize("nuisance", ["parallax", "glints"])
+def test_scenery_that_stirs_by_itself_is_not_discharge(path, scenery, nuisance):
+    replace(SKETCH, duty=0, sway_px=8, noise=2, nuisance=nuisance).write(path, scenery)
+    measurement = measure(path).measurement
+    assert measurement.spot_area_px.mean() < 5
+    assert not measurement.quality.any()
+
+
+@pytest.mark.parametrize("colour", ["white", "red"])
+@pytest.mark.parametrize("radius_px", [40, 110])
+def test_heavy_discharge_that_never_goes_out_is_counted(path, scenery, colour, radius_px):
+    trial = replace(SKETCH, colour=colour, radius_px=radius_px, flicker=0.03, noise=2, sway_px=3)
+    true_px = replace(trial, size=(640, 480)).write(path, scenery)
+    assert error(measure(path), true_px) < 0.06
+
+
+def test_clips_measured_side_by_side_do_not_disturb_each_other(tmp_path, scenery):
+    paths = [tmp_path / f"{seed}.mp4" for seed in range(4)]
+    for seed, path in enumerate(paths):
+        replace(SMALL, seed=seed, series="steady", frames=12).write(path, scenery)
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(measure, paths))
+    for path, measured in zip(paths, together, strict=True):
+        assert error(measured, measure(path).measurement.spot_area_px) == 0
+
+
 def test_a_drone_that_pans_and_rolls_adds_no_discharge(path, scenery):
     radii = np.random.default_rng(0).integers(6, 16, 50)
     pictures = []
@@ -151,6 +178,28 @@ def test_a_drone_that_pans_and_rolls_adds_no_discharge(path, scenery):
         pictures.append(cv2.warpAffine(picture, pose, SIZE, borderMode=cv2.BORDER_REFLECT))
     film(path, pictures)
     assert error(measure(path), np.pi * radii**2) < 0.06
+
+
+def test_a_jolt_and_a_step_in_exposure_add_no_discharge(path, scenery):
+    radii = np.random.default_rng(0).integers(6, 16, 40)
+    pictures = []
+    for n, radius in enumerate(radii):
+        pose = np.array([[1, 0, 25.0 * (n > 30)], [0, 1, 3 * np.sin(n / 3)]])
+        picture = with_spot(cv2.convertScaleAbs(scenery, alpha=0.8 if n < 12 else 1.15), radius)
+        pictures.append(cv2.warpAffine(picture, pose, SIZE, borderMode=cv2.BORDER_REFLECT))
+    film(path, pictures)
+    assert error(measure(path), np.pi * radii**2) < 0.06
+
+
+def test_noise_as_coarse_as_the_dots_of_discharge_is_left_out(path, scenery):
+    rng = np.random.default_rng(0)
+    radii = rng.integers(10, 20, 40)
+    pictures = [with_spot(scenery, radius) for radius in radii]
+    for picture in pictures:
+        for speck in rng.integers(0, SIZE, (8, 2)):
+            cv2.circle(picture, speck.tolist(), 4, WHITE, -1)
+    film(path, pictures)
+    assert error(measure(path), np.pi * radii**2) < 0.1
 
 
 def test_a_colour_that_first_shows_late_is_found(path, scenery):
