@@ -79,10 +79,9 @@ def train(examples: Image, steps: int, seed: int, progress: Progress = no_progre
         if step % 2:  # Else it would lean on the picture's edge, which a real frame has far off.
             batch = np.block([list(row) for row in np.split(batch, 3)])[None]
         summary = torch.from_numpy(network_input(batch[:, :CHANNELS]))
-        with torch.autocast("cpu"):
-            output = network(summary.contiguous(memory_format=torch.channels_last))
+        output = network(summary.contiguous(memory_format=torch.channels_last))
         truth = torch.from_numpy(batch[:, CHANNELS - 1 :]).float()
-        torch.autograd.backward(_loss(output.float().contiguous(), truth))
+        torch.autograd.backward(_loss(output.contiguous(), truth))
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             optimiser.zero_grad()
