@@ -133,5 +133,9 @@ def _exposures(luma: Sequence[Image], white: int) -> Image:
         levels[:, mid_tones] / usual[mid_tones], (0.3, 0.5, 0.7), axis=1
     )
     # Exposure changes the whole picture alike; the glow of a large discharge does not.
-    alike = (high - low < 0.05 + 0.1 * abs(ratios - 1)) & (ratios < _MAX_GAIN) & (ratios > 1 / _MAX_GAIN)
+    alike = (
+        (high - low < 0.05 + 0.1 * abs(ratios - 1))
+        & (ratios < _MAX_GAIN)
+        & (ratios > 1 / _MAX_GAIN)
+    )
     return np.where(alike, ratios, 1)

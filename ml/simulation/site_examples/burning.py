@@ -32,10 +32,11 @@ class Style:
 
 
 class Site:
-    def __init__(self, side: int, style: Style, chance: Chance) -> None:
+    def __init__(self, side: int, style: Style, chance: Chance, tiny: bool = False) -> None:
         self.style, self.chance = style, chance
         self.centre = np.array(chance.point(side - 16)) + 8 + chance.rng.random(2)
-        self.radius_px = chance.pick(chance.size(2, 12), chance.size(3, 30), chance.size(6, 70))
+        sizes_px = (1.6, 3.5) if tiny else chance.pick((2, 12), (3, 30), (6, 70))
+        self.radius_px = chance.size(*sizes_px)
         self.stretch = chance.pick(1, 1, chance.between(1, 2.2))
         self.angle = chance.between(0, np.pi)
         self.spins = chance.of(0.25)

@@ -13,7 +13,7 @@ from av.video.codeccontext import VideoCodecContext
 from ml.simulation.site_examples.burning import Site, Style
 from ml.simulation.site_examples.camera import MARGIN_PX, Camera, Screen
 from ml.simulation.site_examples.chance import Chance
-from ml.simulation.site_examples.scenery import scenery
+from ml.simulation.site_examples.scenery import add_panel, scenery
 from ml.uv.ink import Ink
 from ml.uv.motion import to_reference
 from ml.uv.picture import NEUTRAL, Image, Picture, PictureMaker
@@ -23,6 +23,7 @@ from ml.uv.windows import Shot
 SIDE_PX = 160
 _TRUTHS = 4
 _FOLLOWED = 5
+_DARK = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,14 @@ def example(seed: int, number: int, photos: Sequence[Image]) -> Image:
     chance = Chance(seed, number)
     near = scenery(SIDE_PX + 2 * MARGIN_PX, photos, chance)
     far = scenery(len(near), photos, chance) if chance.of(0.15) else near
-    camera, screen, paint = Camera(near, far, chance), Screen(SIDE_PX, chance), _paint(chance)
+    paint, is_dark = _paint(chance), near.mean() < _DARK
+    for _ in range(chance.pick(0, 0, 0, 0, 1, 2)):
+        add_panel(near, paint.bgr[0, 0].astype(float), chance)
+    camera, screen = Camera(near, far, chance), Screen(SIDE_PX, chance)
     style, follows_scenery = Style(chance), chance.of(0.9)
     sites = [Site(SIDE_PX, style, chance) for _ in range(chance.pick(0, 0, 1, 1, 1, 2, 2, 4))]
+    if is_dark:  # Nothing glints there, so even the least dot is discharge.
+        sites += [Site(SIDE_PX, style, chance, tiny=True) for _ in range(chance.pick(0, 1, 3))]
     indexes = np.sort(chance.rng.choice(50, chance.whole(7, 9), replace=False) * 2).tolist()
     indexes = sorted(indexes + [index + 1 for index in indexes[:_FOLLOWED]])
 

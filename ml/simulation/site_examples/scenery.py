@@ -21,7 +21,8 @@ def scenery(side: int, photos: Sequence[Image], chance: Chance) -> Image:
             chance.pick(_string, _steelwork, _roof)(picture, chance, 1)
         return picture
     if chance.of(0.08):  # A laboratory, or night.
-        return cv2.convertScaleAbs(_backdrop(side, photos, chance), alpha=chance.between(0, 0.2))
+        light = chance.pick(0, chance.between(0, 0.2), chance.between(0, 0.2))
+        return cv2.convertScaleAbs(_backdrop(side, photos, chance), alpha=light)
     picture = _backdrop(side * _FINE, photos, chance)
     for _ in range(chance.pick(0, 0, 1, 2, 3, 5)):
         chance.pick(_string, _string, _steelwork, _stones, _roof, _ball)(picture, chance, _FINE)
@@ -32,6 +33,17 @@ def scenery(side: int, photos: Sequence[Image], chance: Chance) -> Image:
         picture = cv2.addWeighted(picture, 1.8, cv2.GaussianBlur(picture, (0, 0), 1.3), -0.8, 0)
     gain = chance.pick(1, 1, 1, chance.size(0.1, 1), chance.between(1, 1.7))
     return cv2.convertScaleAbs(picture, alpha=gain)
+
+
+def add_panel(picture: Image, like: Image, chance: Chance) -> None:
+    """A wall, roof or sign in nearly that colour, which only its straight edges give away."""
+    side = chance.size(9, 110)
+    box = (chance.point(len(picture)), (side, max(side * chance.size(0.3, 3), 9)))
+    corners = cv2.boxPoints((*box, chance.pick(0, chance.between(0, 90))))
+    corners += chance.rng.normal(0, chance.pick(0, 0, 0.06 * side), (4, 2)).astype(np.float32)
+    colour = like + chance.pick(0, chance.between(0, 0.35)) * (chance.between(60, 255) - like)
+    edge = chance.pick(cv2.LINE_8, cv2.LINE_AA)
+    cv2.fillPoly(picture, [corners.astype(np.int32)], colour.tolist(), edge)
 
 
 def _backdrop(side: int, photos: Sequence[Image], chance: Chance) -> Image:
@@ -54,7 +66,8 @@ def _clouded(side: int, chance: Chance) -> Image:
     for octave in range(chance.whole(3, 7)):
         cells = 3 << octave
         billows = cv2.resize(billows, (cells, cells), interpolation=cv2.INTER_CUBIC)
-        billows += chance.rng.standard_normal((cells, cells), np.float32) * roughness**octave
+        finer = chance.rng.standard_normal((cells, cells), np.float32)
+        billows = billows + finer * roughness**octave
     small = (billows[..., None] * depth + _muted(chance, shade)).clip(0, 255).astype(np.uint8)
     streaked = small[:, : max(len(small) // chance.pick(1, 1, 2, 5), 3)]
     return cv2.resize(streaked, (side, side), interpolation=cv2.INTER_CUBIC)
