@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -26,6 +27,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 TICK_S = 0.25
+NICENESS = 6
+"""Pages and sensors get the processor first, but cannot starve a job."""
 WARM_MODULES = ("workers.measuring", "ml.uv.measuring")
 
 
@@ -106,6 +109,8 @@ def _serve(pipe: Connection, settings: Settings, warm_modules: tuple[str, ...]) 
     storage = open_storage(settings)
     for module in warm_modules:
         importlib.import_module(module)
+    if sys.platform != "win32":
+        os.nice(NICENESS)
     threadpool_limits(1)  # Jobs run side by side, so BLAS threads would only fight for cores.
     told_at = 0.0
 

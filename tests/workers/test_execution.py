@@ -37,6 +37,15 @@ def echo(task, storage, progress):
     return task
 
 
+def niceness(task, storage, progress):
+    return os.nice(0)
+
+
+def test_computing_gives_way_to_pages(shared_settings):
+    with closing(Child(shared_settings, warm=False)) as child:
+        assert child.run(niceness, None, lambda share: None) > min(os.nice(0), 18)
+
+
 def test_a_crash_or_a_hang_costs_only_the_job_in_hand(shared_settings):
     with closing(Child(shared_settings)) as child:
         with pytest.raises(ChildError, match="crashed"):
