@@ -25,7 +25,8 @@ def scenery(side: int, photos: Sequence[Image], chance: Chance) -> Image:
         return cv2.convertScaleAbs(_backdrop(side, photos, chance), alpha=light)
     picture = _backdrop(side * _FINE, photos, chance)
     for _ in range(chance.pick(0, 0, 1, 2, 3, 5)):
-        chance.pick(_string, _string, _steelwork, _stones, _roof, _ball)(picture, chance, _FINE)
+        thing = chance.pick(_string, _string, _steelwork, _stones, _roof, _ball, _fitting, _fitting)
+        thing(picture, chance, _FINE)
     if chance.of(0.6):
         picture = cv2.GaussianBlur(picture, (0, 0), chance.size(0.6, 4))
     picture = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
@@ -132,6 +133,26 @@ def _stones(picture: Image, chance: Chance, scale: int) -> None:
         corners = (corners + chance.point(len(picture))).astype(np.int32)
         outline = cv2.convexHull(corners) if chance.of(0.6) else corners
         cv2.fillPoly(picture, [outline], _muted(chance, shade), cv2.LINE_AA)
+
+
+def _fitting(picture: Image, chance: Chance, scale: int) -> None:
+    """Galvanised caps and clamps, or sunlit glass: pale and rounded, but shaded and mottled."""
+    side, size = len(picture), chance.size(5, 45) * scale
+    shape, centre = np.zeros((side, side), np.uint8), np.array(chance.point(side))
+    for _ in range(chance.whole(2, 6)):
+        place, axes = chance.rng.normal(centre, size / 3), chance.rng.uniform(0.5, 2, 2) * size
+        _oval(shape, place, axes, chance.between(0, 180), np.array([255]))
+    mottles = (
+        cv2.resize(chance.rng.standard_normal((cells, cells), np.float32), (side, side)) * depth
+        for cells, depth in (
+            (int(side / size) + 2, chance.between(8, 30)),
+            (int(4 * side / size), chance.between(1, 12)),
+        )
+    )
+    shades = sum(mottles, np.zeros_like(shape, np.float32))[..., None]
+    metal = (shades + _muted(chance, chance.between(140, 240))).clip(0, 255).astype(np.uint8)
+    cover = shape * np.float32(1 / 255)
+    picture[:] = cv2.blendLinear(metal, picture, cover, 1 - cover)
 
 
 def _roof(picture: Image, chance: Chance, scale: int) -> None:
