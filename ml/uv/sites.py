@@ -13,7 +13,17 @@ import cv2
 import numpy as np
 
 from ml.uv.picture import Image
-from ml.uv.shapes import above, area_of, detail_scale, joined_to, opened, square
+from ml.uv.shapes import (
+    above,
+    area_of,
+    detail_scale,
+    filled,
+    grown,
+    joined_to,
+    largest,
+    opened,
+    square,
+)
 from ml.uv.summary import LEVELS_PER_UNIT, network_input
 
 NETWORK = Path(__file__).with_name("sites.onnx")
@@ -22,6 +32,8 @@ _WIDE_VIEW = 4
 _WIDE_SITE_PX = 17
 """The side, in the wide view, of a square inside the largest site that the near view knows."""
 _LEAST_LIFT = 2
+_LIKELY, _SURE = 0.5 * 255, 0.9 * 255
+_MAX_PATCHES = 300
 _loaded = threading.local()
 
 
@@ -36,7 +48,7 @@ class Sites:
 
     @property
     def likely(self) -> Image:
-        return above(self.likelihood, 0.5 * 255)
+        return above(self.likelihood, _LIKELY)
 
 
 def find_sites(summary: Sequence[Image], pure: int) -> Sites:
@@ -45,11 +57,21 @@ def find_sites(summary: Sequence[Image], pure: int) -> Sites:
     wide_likelihood, wide_lift = _seen(summary, shrink * _WIDE_VIEW, pure)
     size = summary[0].shape[::-1]
     sites = Sites(cv2.resize(likelihood, size), cv2.resize(lift, size))
-    if area_of(large := opened(above(wide_likelihood, 0.9 * 255), square(_WIDE_SITE_PX))):
+    if area_of(large := opened(above(wide_likelihood, _SURE), square(_WIDE_SITE_PX))):
         for near, far in ((sites.likelihood, wide_likelihood), (sites.lift, wide_lift)):
             cv2.max(near, cv2.resize(cv2.copyTo(far, joined_to(above(far, 1), large)), size), near)
-    lifted = above(sites.lift, _LEAST_LIFT)
-    return Sites(sites.likelihood, sites.lift & joined_to(lifted, lifted & sites.likely))
+    return Sites(sites.likelihood, sites.lift & _believed(sites))
+
+
+def _believed(sites: Sites) -> Image:
+    """The network gives a lift for all that might be a site. This is where there is one."""
+    believed = grown(above(sites.likelihood, _SURE), 2)
+    for outline, box in largest(above(sites.lift, _LEAST_LIFT), _MAX_PATCHES):
+        patch = filled(outline, box)
+        lift = box.of(sites.lift) & patch
+        if cv2.mean(box.of(sites.likelihood), above(lift, lift.max() / 2))[0] > _LIKELY:
+            box.of(believed)[patch > 0] = 255
+    return believed
 
 
 def _network() -> cv2.dnn.Net:
