@@ -101,7 +101,7 @@ def rebuild_sites(
         Path | None, typer.Option(metavar="FILE", help="Instead of replacing the one that ships.")
     ] = None,
     clips: Annotated[int, typer.Option(min=1, help="Each takes 256 kB of memory.")] = 32_000,
-    steps: Annotated[int, typer.Option(min=1)] = 30_000,
+    steps: Annotated[int, typer.Option(min=1)] = 48_000,
     seed: options.Seed = 0,
 ) -> None:
     """Train the network that finds discharge in video again, on simulated clips."""

@@ -161,6 +161,7 @@ def _take_out(sites: Sites, floor: Image, ceiling: Image, slack_px: int) -> None
     cv2.subtract(floor, sites.lift, floor)
     # A sharp core leaves a thin ring of itself behind.
     lowered = grown(above(sites.lift, _CORE_LIFT), 1)
+    lowered |= grown(lowered, 1) & grown(sites.likely, 1)
     np.minimum(floor, cv2.medianBlur(floor, 5), out=floor, where=lowered > 0)
     near = grown(sites.likely | above(sites.lift, 0), slack_px)
     np.minimum(ceiling, grown(floor, slack_px), out=ceiling, where=near > 0)

@@ -14,6 +14,7 @@ import numpy as np
 
 from ml.uv.picture import Image
 from ml.uv.shapes import (
+    Box,
     above,
     area_of,
     detail_scale,
@@ -23,6 +24,7 @@ from ml.uv.shapes import (
     largest,
     opened,
     square,
+    stroke_px,
 )
 from ml.uv.summary import LEVELS_PER_UNIT, network_input
 
@@ -34,6 +36,7 @@ _WIDE_SITE_PX = 17
 _LEAST_LIFT = 2
 _LIKELY, _SURE = 0.5 * 255, 0.9 * 255
 _MAX_PATCHES = 300
+_MIN_GLINTS, _GLINT_SPREAD = 8, 0.12
 _loaded = threading.local()
 
 
@@ -60,7 +63,23 @@ def find_sites(summary: Sequence[Image], pure: int) -> Sites:
     if area_of(large := opened(above(wide_likelihood, _SURE), square(_WIDE_SITE_PX))):
         for near, far in ((sites.likelihood, wide_likelihood), (sites.lift, wide_lift)):
             cv2.max(near, cv2.resize(cv2.copyTo(far, joined_to(above(far, 1), large)), size), near)
+    for box in _glints(sites):
+        box.of(sites.likelihood)[:] = 0
     return Sites(sites.likelihood, sites.lift & _believed(sites))
+
+
+def _glints(sites: Sites) -> list[Box]:
+    """Steady dots strewn over the picture. Those of discharge would lie along a string."""
+    shape, stroke = sites.lift.shape, stroke_px(sites.lift.shape)
+    dots = [
+        box.padded(2, sites.lift)
+        for _, box in largest(sites.likely, _MAX_PATCHES)
+        if max(box.width, box.height) < 1.5 * stroke and box.of(sites.lift).max() > _LEAST_LIFT
+    ]
+    if len(dots) < _MIN_GLINTS:
+        return []
+    narrowest = np.linalg.eigvalsh(np.cov([box.centre for box in dots], rowvar=False))[0]
+    return dots if narrowest > (_GLINT_SPREAD * min(shape)) ** 2 else []
 
 
 def _believed(sites: Sites) -> Image:

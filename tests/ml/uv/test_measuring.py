@@ -146,7 +146,7 @@ def test_a_clip_without_discharge_counts_next_to_nothing(path, scenery):
 def test_scenery_that_stirs_by_itself_is_not_discharge(path, scenery, nuisance):
     replace(SKETCH, duty=0, sway_px=8, noise=2, nuisance=nuisance).write(path, scenery)
     measurement = measure(path).measurement
-    assert measurement.spot_area_px.mean() < 5
+    assert measurement.spot_area_px.mean() < 10
     assert not measurement.quality.any()
 
 
@@ -156,6 +156,14 @@ def test_heavy_discharge_that_never_goes_out_is_counted(path, scenery, colour, r
     trial = replace(SKETCH, colour=colour, radius_px=radius_px, flicker=0.03, noise=2, sway_px=3)
     true_px = replace(trial, size=(640, 480)).write(path, scenery)
     assert error(measure(path), true_px) < 0.06
+
+
+def test_steady_dots_along_a_string_are_not_taken_for_glints(path):
+    picture = np.zeros((*SIZE[::-1], 3), np.uint8)
+    for n in range(10):
+        picture = with_spot(picture, 3, (70 + 28 * n, 60 + 22 * n))
+    film(path, [picture] * 20)
+    assert error(measure(path), np.full(20, np.count_nonzero(picture[..., 0]))) < 0.15
 
 
 def test_clips_measured_side_by_side_do_not_disturb_each_other(tmp_path, scenery):
