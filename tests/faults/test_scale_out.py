@@ -69,10 +69,12 @@ def test_two_web_processes_and_two_workers_share_only_s3(postgres_url, redis_url
         assert joint.content == content[990:1010]
         assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
+        def holds_every_file(env):
+            found = subprocess.check_output([*CREEPAGE, "verify"], env=env, text=True)
+            return "Checked 14 files" in found
+
+        wait_for(lambda: holds_every_file(machine("desk")), "the upload's parts to be dropped")
         backup, laptop = tmp_path / "site.zip", environment(tmp_path / "laptop")
         subprocess.run([*CREEPAGE, "backup", backup], env=machine("desk"), check=True)
         subprocess.run([*CREEPAGE, "restore", backup], env=laptop, check=True)
-        for env in (machine("desk"), laptop):
-            assert "Checked 14 files" in subprocess.check_output(
-                [*CREEPAGE, "verify"], env=env, text=True
-            )
+        assert holds_every_file(laptop)

@@ -19,6 +19,7 @@ NOT_PAGES = {
     "/feeds/{secret}.ics",
     "/field/worker.js",
     "/flights/{flight_id}/pieces",
+    "/reports/{name}.pdf",
 }
 SEEN_BY_THE_NEWCOMER = "/welcome/{secret}"
 STILL_DRAWING = ".map:not([data-drawn]), [data-trend]:empty, #reference:not(:has(.opblock))"
@@ -37,10 +38,12 @@ class Demo:
         assert answer.ok, answer.text()
         return answer.json()
 
-    def post(self, path):
+    def post(self, path, **body):
         (cookie,) = (each for each in self.session.cookies() if each["name"].endswith("session"))
         headers = {"X-CSRF-Token": csrf_token(cookie["value"])}
-        return self.session.request.post(f"{self.url}/api/v1{path}", headers=headers).json()
+        answer = self.session.request.post(f"{self.url}/api/v1{path}", headers=headers, data=body)
+        assert answer.ok, answer.text()
+        return answer.json()
 
     def items(self, path, **query):
         return self.get(path, **query)["items"]
@@ -235,8 +238,17 @@ def every_kind_of_page(demo):
         "job_id": demo.post("/exports/strings.csv")["id"],
         "order_id": demo.items("/work-orders", state="in_progress")[0]["id"],
     }
+    approval = demo.post(
+        f"/plans/{plan['id']}/approval-jobs",
+        route_ids=[demo.items(f"/plans/{plan['id']}/routes")[-1]["id"]],
+        despite=demo.get(f"/plans/{plan['id']}/changes")["token"],
+    )
     routes = (route for module in PAGES for route in module.router.routes)
-    paths = {route.path for route in routes if "GET" in route.methods}
+    paths = {
+        route.path.replace("approvals/{job_id}", f"approvals/{approval['id']}")
+        for route in routes
+        if "GET" in route.methods
+    }
     return [
         re.sub(r"{(\w+)}", lambda name: str(ids.get(name[1], 1)), path)
         for path in sorted(paths - NOT_PAGES - {SEEN_BY_THE_NEWCOMER})

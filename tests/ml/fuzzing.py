@@ -121,7 +121,9 @@ def read(path):
     with refusals_allowed():
         result = assess(files.measure(path, OPTIONS).measurement, Capture(85))
         json.dumps(asdict(result), allow_nan=False)
-    if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > MAX_RESIDENT_KB:
+    # getrusage would start from the size of the process that ran this one.
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    if int(peak_kb) > MAX_RESIDENT_KB:
         sys.exit("Reading it took too much memory.")
 
 
