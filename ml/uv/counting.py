@@ -12,7 +12,7 @@ from ml.options import Overlay, ReadingOptions, Region
 from ml.uv.background import Background, learn_background
 from ml.uv.clutter import without_clutter
 from ml.uv.flicker import unexplained_px
-from ml.uv.ink import Ink, find_colour
+from ml.uv.ink import Ink, find_colours
 from ml.uv.picture import Image
 from ml.uv.shapes import above, grown, share
 from ml.uv.spots import Spot, find_spots
@@ -121,13 +121,12 @@ class SpotCounter:
             not leader.is_white and self._wins[leader.overlay] >= _SETTLED_AFTER_WINDOWS
         ):
             return [leader]
-        found = find_colour(window, region)
+        found = find_colours(window, region)
         if told:
-            return [found if found and found.overlay is told else leader]
-        inks = [leader] if leader.is_white else [leader, Ink()]
-        if found and found.overlay is leader.overlay:
-            return [found, Ink()] if found.rainbow else inks
-        return [*inks, found] if found else inks
+            return [found.get(told, leader)]
+        if (like_leader := found.pop(leader.overlay, None)) and like_leader.rainbow:
+            leader = like_leader
+        return [leader, *([] if leader.is_white else [Ink()]), *found.values()]
 
 
 def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:

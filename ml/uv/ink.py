@@ -27,6 +27,7 @@ from ml.uv.windows import Window
 PURE_CHROMA = 115
 """How far from grey a saturated colour lies, in levels of U and V."""
 _PALEST_CHROMA = 75
+_MAX_COLOURS = 4
 _MIN_CONTRAST = 22
 _STEADY_CHROMA = 36
 _HUES_DEG = {
@@ -81,8 +82,8 @@ class Ink:
         return white if self.is_white else min(NEUTRAL + PURE_CHROMA * white // 235, 255)
 
 
-def find_colour(window: Window, region: Image | None) -> Ink | None:
-    """The likeliest coloured overlay: a patch that flickers or is oval, and stands out in colour.
+def find_colours(window: Window, region: Image | None) -> dict[Overlay, Ink]:
+    """The likeliest coloured overlays: patches that flicker or are oval, and stand out in colour.
 
     Roofs, grass and sky are coloured too, but they stay with the scenery.
     """
@@ -93,12 +94,11 @@ def find_colour(window: Window, region: Image | None) -> Ink | None:
         for shot, pose in zip(window.samples, poses, strict=True)
     ]
     seen = reduce(cv2.min, (to_reference(np.full(shape, 255, np.uint8), p, 0) for p in poses))
-    flicker, steady = _vivid_patches(planes)
-    flicker &= seen
     if region is not None:
-        inside = cv2.resize(region, shape[::-1], interpolation=cv2.INTER_NEAREST)
-        flicker, steady = flicker & inside, steady & inside
-    patches = [*largest(flicker, 8), *_ovals(steady)]
+        seen = seen & cv2.resize(region, shape[::-1], interpolation=cv2.INTER_NEAREST)
+    flicker, steady, unusual = (mask & seen for mask in _vivid_patches(planes))
+    patches = [*largest(flicker, 8), *_ovals(steady), *_ovals(unusual)]
+    inks: dict[Overlay, Ink] = {}
     for outline, box in sorted(patches, key=lambda patch: patch[1].near_border(shape)):
         symbol_sized = box.may_be_text(shape)
         box = box.padded(6, flicker)
@@ -106,21 +106,29 @@ def find_colour(window: Window, region: Image | None) -> Ink | None:
         if symbol_sized and _is_lamp(chroma):
             continue
         if ink := _ink_of(chroma, filled(outline, box)):
-            return ink
-    return None
+            inks.setdefault(ink.overlay, ink)
+        if len(inks) == _MAX_COLOURS:
+            break
+    return inks
 
 
-def _vivid_patches(planes: list[list[Image]]) -> tuple[Image, Image]:
-    """Where a strong colour comes and goes, and where one stays."""
-    flicker, steady = np.zeros_like(planes[0][0]), np.zeros_like(planes[0][0])
+def _vivid_patches(planes: list[list[Image]]) -> tuple[Image, Image, Image]:
+    """Where a strong colour comes and goes, where one stays, and where a weak one stands out.
+
+    Translucent ink over scenery of the opposite hue, such as orange on blue sky, is nearly grey.
+    """
+    flicker, steady, unusual = (np.zeros_like(planes[0][0]) for _ in range(3))
     for series in zip(*planes, strict=True):
         least = max(_MIN_CONTRAST, 3 * noise_margin(series))
         for signed in (series, [~plane for plane in series]):
             peak = reduce(cv2.max, signed)
             ceiling = reduce(cv2.min, (grown(plane, 1) for plane in signed))
             flicker |= above(cv2.subtract(peak, ceiling), least) & above(peak, NEUTRAL + 12)
-            steady |= above(reduce(cv2.min, signed), NEUTRAL + _STEADY_CHROMA)
-    return flicker, steady
+            floor = reduce(cv2.min, signed)
+            steady |= above(floor, NEUTRAL + _STEADY_CHROMA)
+            usual = float(np.median(floor[::8, ::8]))
+            unusual |= above(cv2.medianBlur(floor, 3), max(usual + _MIN_CONTRAST, NEUTRAL + 6))
+    return flicker, steady, unusual
 
 
 def _ovals(mask: Image) -> Iterator[tuple[Image, Box]]:

@@ -100,7 +100,7 @@ def _spots_in(
         if thickness < 2 * stroke_px(score.shape) and share(astir, body) > _MOST:
             continue
         rim = ring(body, 1, 2)
-        if share(sites, body) > _MOST or _stands_out(score, box, body, rim, background):
+        if _stands_out(score, box, body, rim, background, share(sites, body) > _MOST):
             spot = Spot(
                 piece + np.array(within[:2], np.int32),
                 box,
@@ -120,11 +120,15 @@ def _looks_lit(shot: Shot, score: Image, box: Box, inside: Image, background: Ba
     return cv2.bitwise_or(lit, above(box.of(shot.picture.y), shot.picture.white - 14))
 
 
-def _stands_out(score: Image, box: Box, body: Image, rim: Image, background: Background) -> bool:
+def _stands_out(
+    score: Image, box: Box, body: Image, rim: Image, background: Background, at_site: bool
+) -> bool:
     """Scenery that something dark has uncovered rises above the background too, but is no
     brighter than what lies around it."""
     contrast = background.contrast
     peak, around = cv2.minMaxLoc(box.of(score), body)[1], cv2.mean(box.of(score), rim)[0]
+    if at_site:  # Where one colour goes out, its opposite seems to flash.
+        return background.ink.is_white or peak - around > contrast.margin
     if not background.ink.is_white and peak < NEUTRAL + contrast.margin:
         return False
     lift = contrast.opacity * (contrast.pure - around)

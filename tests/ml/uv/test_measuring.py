@@ -218,6 +218,27 @@ def test_a_colour_that_first_shows_late_is_found(path, scenery):
     assert error(measured, np.append(np.zeros(110), np.pi * radii**2)) < 0.06
 
 
+def test_a_steady_translucent_glow_is_found_on_sky_of_the_opposite_hue(path):
+    sky = np.full((*SIZE[::-1], 3), (190, 110, 50), np.uint8)
+    sky[270:] = (60, 90, 70)
+    trial = replace(SMALL, style="gaussians", series="steady", typical_px=4000, opacity=0.6)
+    true_px = replace(trial, overlay=Overlay.ORANGE).write(path, sky)
+    measured = measure(path)
+    assert measured.overlay == Overlay.ORANGE
+    assert error(measured, true_px) < 0.4
+
+
+def test_something_coloured_that_moves_does_not_hide_the_overlays_colour(path, scenery):
+    radii = np.random.default_rng(0).integers(5, 12, 40)
+    pictures = [with_spot(scenery, radius, colour=(255, 0, 255)) for radius in radii]
+    for n, picture in enumerate(pictures):
+        cv2.rectangle(picture, (90 + n, 150), (110 + n, 200), (200, 90, 40), -1)
+    film(path, pictures)
+    measured = measure(path)
+    assert measured.overlay == Overlay.MAGENTA
+    assert error(measured, np.pi * radii**2) < 0.1
+
+
 def test_a_named_colour_is_the_only_one_counted(path, scenery):
     replace(SMALL, overlay=Overlay.RED).write(path, scenery)
     measured = measure(path, overlay=Overlay.GREEN)
