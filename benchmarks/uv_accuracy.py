@@ -121,6 +121,8 @@ def report(results):
     for result in results:
         if result.refused:
             print(f"Refused: {result.scene}, {result.trial}")
+        elif not result.true_px.any() and (mean_px := result.counted_px.mean()) > 5:
+            print(f"{mean_px:.0f} px of none: {result.scene}, {result.trial}")
     for result in graded:
         if (error_pct := result.error_pct(result.counted_px)) > 15:
             truth = f"{result.share_of_truth:.2f} of {result.true_px.mean():.0f} px"
@@ -131,7 +133,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--clips", type=int, default=60, help="from each of the two renderers")
-    parser.add_argument("--seed", type=int, default=12000)
+    parser.add_argument("--seed", type=int, default=20000)
     parser.add_argument("--tuning-scenes", action="store_true", help="instead of the held-out ones")
     arguments = parser.parse_args()
     chosen = [

@@ -127,12 +127,10 @@ def _stands_out(
     brighter than what lies around it."""
     contrast = background.contrast
     peak, around = cv2.minMaxLoc(box.of(score), body)[1], cv2.mean(box.of(score), rim)[0]
-    if at_site:  # Where one colour goes out, its opposite seems to flash.
-        return background.ink.is_white or peak - around > contrast.margin
     if not background.ink.is_white and peak < NEUTRAL + contrast.margin:
-        return False
+        return False  # Where one colour goes out, its opposite seems to flash, but is grey.
     lift = contrast.opacity * (contrast.pure - around)
-    if peak - around > max(0.45 * lift, 2 * contrast.margin):
+    if at_site or peak - around > max(0.45 * lift, 2 * contrast.margin):
         return True
     # On white nothing can stand out. Keep it, unless it is where the camera blinks its symbols.
     return peak > contrast.blinding - contrast.margin and not box.may_be_text(score.shape)
