@@ -16,7 +16,9 @@ prepare_environment() {
   fi
   echo "Installing into .venv. The first time takes a few minutes." >&2
   install_cpu_torch "$bin/python" "$root" >&2
-  "$bin/python" -m pip install --quiet --editable "$root[$1]" >&2
+  "$bin/python" -m pip install --quiet --no-compile --editable "$root[$1]" >&2
+  # pip would compile on one core, and the libraries' own tests too. Like pip, pass over odd files.
+  "$bin/python" -m compileall -qq -j 0 -x '[/\\]tests[/\\]' "$venv" >/dev/null 2>&1 || true
   echo "$wanted $1" >"$venv/installed"
 }
 
@@ -25,7 +27,8 @@ install_cpu_torch() {
   local pin
   pin=$(grep -o 'torch==[0-9.]*' "$2/pyproject.toml")
   [ "$(uname)" = Linux ] || return 0
-  "$1" -m pip install --quiet --no-deps --no-index "$pin" 2>/dev/null ||
-    "$1" -m pip install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu "$pin" ||
+  "$1" -m pip install --quiet --no-compile --no-deps --no-index "$pin" 2>/dev/null ||
+    "$1" -m pip install --quiet --no-compile --no-deps "$pin" \
+      --index-url https://download.pytorch.org/whl/cpu ||
     echo "PyTorch's CPU index is out of reach, so pip will fetch the larger build."
 }

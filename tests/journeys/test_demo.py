@@ -284,7 +284,8 @@ def test_a_planner_sees_who_goes_where_and_approves_a_day(demo, page, visit):
     press(page, "Approve this day")
     expect(page.get_by_text("1 work order made")).to_be_visible()
     follow(page, "Routes")
-    expect(page.get_by_role("list", name="Routes")).to_contain_text("WO-00006, issued")
+    newest = max(order["id"] for order in demo.items("/work-orders"))
+    expect(page.get_by_role("list", name="Routes")).to_contain_text(f"WO-{newest:05}, issued")
 
 
 def test_a_new_crew_member_finds_todays_work_first_on_a_phone(demo, page, visit):
