@@ -15,25 +15,18 @@ import app.assets.api.files
 import app.assets.api.register
 import app.assets.api.washes
 import app.assets.pages
+import app.calibration.api
+import app.calibration.pages
 import app.conditions.api
 import app.conditions.pages
 import app.dashboard.api
 import app.dashboard.pages.admin
 import app.dashboard.pages.overview
 import app.dashboard.pages.places
+import app.dashboard.pages.reference
 import app.dashboard.pages.strings
-import app.grading.api.calibrations
-import app.grading.api.review
-import app.grading.api.swabs
-import app.grading.pages.calibrations
-import app.grading.pages.review
-import app.grading.pages.swabs
-import app.integrations.api.points
-import app.integrations.api.push
-import app.integrations.api.sensors
-import app.integrations.pages.admin
-import app.integrations.pages.reference
-import app.integrations.pages.sensors
+import app.notifications.api
+import app.notifications.pages
 import app.operations.api.monitoring
 import app.operations.api.records
 import app.operations.api.settings
@@ -55,6 +48,14 @@ import app.recordings.pages.setups
 import app.reports.api.documents
 import app.reports.api.exports
 import app.reports.pages
+import app.review.api
+import app.review.pages
+import app.scada.api
+import app.sensors.api
+import app.sensors.pages.sensors
+import app.sensors.pages.settings
+import app.swabs.api
+import app.swabs.pages
 import app.weather.api
 import app.weather.pages
 import app.work_orders.api.orders
@@ -83,18 +84,18 @@ API = (
     app.recordings.api.uploads,
     app.recordings.api.flights,
     app.recordings.api.setups,
-    app.grading.api.swabs,
-    app.grading.api.calibrations,
-    app.grading.api.review,
+    app.swabs.api,
+    app.calibration.api,
+    app.review.api,
     app.alarms.api,
     app.planning.api.plans,
     app.planning.api.schedule,
     app.reports.api.documents,
     app.reports.api.exports,
     app.weather.api,
-    app.integrations.api.points,
-    app.integrations.api.sensors,
-    app.integrations.api.push,
+    app.scada.api,
+    app.sensors.api,
+    app.notifications.api,
     app.operations.api.settings,
     app.operations.api.records,
     app.accounts.api,
@@ -112,13 +113,14 @@ PAGES = (
     app.dashboard.pages.overview,
     app.dashboard.pages.places,
     app.dashboard.pages.strings,
-    app.integrations.pages.admin,
-    app.integrations.pages.reference,
-    app.integrations.pages.sensors,
+    app.notifications.pages,
+    app.dashboard.pages.reference,
+    app.sensors.pages.sensors,
+    app.sensors.pages.settings,
     app.operations.pages,
-    app.grading.pages.calibrations,
-    app.grading.pages.review,
-    app.grading.pages.swabs,
+    app.calibration.pages,
+    app.review.pages,
+    app.swabs.pages,
     app.planning.pages.plans,
     app.planning.pages.routes,
     app.planning.pages.rules,
@@ -148,7 +150,7 @@ def create_app(site: Site) -> FastAPI:
         web.include_router(module.router)
     for module in API:
         web.include_router(module.router, prefix="/api/v1", max_body_size=MAX_OTHER_BODY_BYTES)
-    web.webhooks.include_router(app.integrations.api.push.webhooks)
+    web.webhooks.include_router(app.notifications.api.webhooks)
     specification.describe_shared_behaviour(web)
     for module in PAGES:
         web.include_router(

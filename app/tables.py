@@ -2,6 +2,7 @@
 
 import app.accounts.models
 import app.alarms.models
+import app.assessments.models
 import app.assets.models
 import app.conditions.models
 import app.core.audit
@@ -10,14 +11,14 @@ import app.core.idempotency
 import app.core.jobs
 import app.core.preferences
 import app.dashboard.models
-import app.grading.models
-import app.integrations.live.models
-import app.integrations.push.models
+import app.notifications.models
 import app.planning.models
 import app.recordings.flights.models
 import app.recordings.models
 import app.recordings.renderings.models
 import app.recordings.uploads.models
+import app.sensors.models
+import app.swabs.models
 import app.weather.models
 import app.work_orders.models  # noqa: F401
 from app.core.orm import Base

@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.assessment import Capture
-from ml.grades import grade_of
-from ml.measurement import MeasurementKind
+from ml.grading.assessment import Capture
+from ml.grading.grades import grade_of
+from ml.measurements.series import MeasurementKind
 from ml.models.evaluation import evaluate
 from ml.models.model import LN_EDGES, paper_input, voted_rank
 from ml.models.training import Example, Method, train, train_on

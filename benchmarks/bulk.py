@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.core import clock
-from app.grading.models import Swab
 from app.main import create_app
+from app.swabs.models import Swab
 from benchmarks.large_sites import open_site, run_jobs
 from benchmarks.table import Row, linear
 from tests.support.sites import Utility

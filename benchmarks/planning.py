@@ -26,13 +26,13 @@ from app.conditions.models import Condition
 from app.core import clock
 from app.planning import inputs, plans
 from app.planning.schemas import PlanIn
-from app.planning.solver.planner import plan
-from app.planning.solver.problem import Isolation, Need, Place, Problem, Team
 from app.work_orders import crews, outages
-from app.work_orders.methods import Method
 from app.work_orders.schemas import CrewIn, OutageIn
 from benchmarks.large_sites import open_site
 from benchmarks.table import linear
+from ml.planning.methods import Method
+from ml.planning.planner import plan
+from ml.planning.problem import Isolation, Need, Place, Problem, Team
 from workers.planning import solve
 
 MONDAY = date(2027, 3, 1)

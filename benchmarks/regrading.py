@@ -14,19 +14,21 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments import service as assessments
+from app.assessments.models import Assessment
 from app.assets.models import String
 from app.assets.register_files import read_register
 from app.assets.register_import import import_register
 from app.assets.schemas import RegisterOptions
+from app.calibration import service as calibrations
 from app.conditions import service as conditions
 from app.core import clock, preferences
 from app.core.site import Site
-from app.grading import calibrations, service, swabs
-from app.grading.models import Assessment
-from app.grading.swab_schemas import SwabIn
 from app.recordings import setups
 from app.recordings.models import Instrument, Recording
 from app.recordings.schemas import SetupIn
+from app.swabs import service as swabs
+from app.swabs.schemas import SwabIn
 from benchmarks.large_sites import open_site, run_jobs
 from benchmarks.table import Row, linear
 from cli.demo.inspections import add_graded
@@ -74,15 +76,15 @@ def repeat(db: Session, filmed: list[Recording], string_ids: list[int]) -> None:
         db.flush()
         return rows
 
-    verdicts, swabbed = service.current(db, filmed), len(filmed) // CLIPS_A_STRING
+    verdicts, swabbed = assessments.current(db, filmed), len(filmed) // CLIPS_A_STRING
     pairs = [
         (old, id_) for n, id_ in enumerate(string_ids) for old in filmed[n % swabbed :: swabbed]
     ]
     copies = stored([copy(old, string_id=string_id) for old, string_id in pairs])
     both = [(old, new) for (old, _), new in zip(pairs, copies, strict=True)]
     measurements = stored([copy(old.measurement, recording_id=new.id) for old, new in both])
-    assessments = stored([copy(verdicts[old.id], recording_id=new.id) for old, new in both])
-    for new, measurement, assessment in zip(copies, measurements, assessments, strict=True):
+    results = stored([copy(verdicts[old.id], recording_id=new.id) for old, new in both])
+    for new, measurement, assessment in zip(copies, measurements, results, strict=True):
         new.measurement_id, new.assessment_id = measurement.id, assessment.id
 
 

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks import large_sites, leakage, uv_speed
-from ml import measurement_store
-from ml.files import measure
-from ml.options import ReadingOptions
+from ml.measurements import store as measurement_store
+from ml.reading.files import measure
+from ml.reading.options import ReadingOptions
 from ml.simulation.spot_areas import spot_areas_px
 from ml.simulation.video import write_clip
 from tests.support.servers import postgres

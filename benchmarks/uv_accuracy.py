@@ -14,9 +14,9 @@ import numpy as np
 from uv_clips import Trial, plain_threshold, random_trial
 from uv_sketches import Sketch, random_sketch
 
-from ml.measurement import Quality
-from ml.options import ReadingOptions, Region
-from ml.screening import MAX_OBSCURED_SHARE
+from ml.grading.screening import MAX_OBSCURED_SHARE
+from ml.measurements.series import Quality
+from ml.reading.options import ReadingOptions, Region
 from ml.uv.measuring import measure_video
 
 TUNING_SCENES = {"0049", "0503", *(f"side_annotations_grid-{n}" for n in (0, 1, 2, 4))}

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ml.options import Overlay
+from ml.reading.options import Overlay
 from ml.simulation.video import OVERLAY_BGR, write_clip
 from ml.uv.encoding import write_video
 

@@ -9,15 +9,15 @@ from typing import TypeVar
 
 from app.core.errors import FieldError
 from cli.options import naming
-from ml.assessment import Capture
 from ml.errors import InputError, OptionError
-from ml.files import measure
-from ml.grades import GRADES, Grade
-from ml.measurement import Measurement
+from ml.grading.assessment import Capture
+from ml.grading.grades import GRADES, Grade
+from ml.grading.screening import DISTANCE_RATIOS
+from ml.measurements.series import Measurement
 from ml.models.examples import MAX_ESDD_MG_CM2, Example
-from ml.options import OPTION_ALIASES, ReadingOptions
-from ml.screening import DISTANCE_RATIOS
-from ml.text import parse_number
+from ml.reading.files import measure
+from ml.reading.options import OPTION_ALIASES, ReadingOptions
+from ml.reading.text import parse_number
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from cli.options import naming, print_json
 from cli.reports import print_card, print_scores
 from ml.errors import InputError
 from ml.models.methods import Method
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 
 if TYPE_CHECKING:
     from ml.models.model import Model
@@ -50,7 +50,7 @@ def grade(
     """Grade recordings or measurements, with no database."""
     from app.core.errors import FieldError
     from cli.manifest import Entry, capture, measured, read_manifest
-    from ml.grading import assess
+    from ml.grading.grader import assess
 
     if bool(files) == bool(manifest):
         raise InputError("Give either the files to grade or --manifest, but not both.")
@@ -122,7 +122,7 @@ def evaluate(
 ) -> None:
     """Score a model on swabbed strings: accuracy, confusion matrix and interval coverage."""
     from cli.manifest import examples, read_manifest
-    from ml.grades import GRADES
+    from ml.grading.grades import GRADES
     from ml.models import evaluation
 
     chosen = _load(model)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ml.errors import InputError, MissingOptionsError, OptionError
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 
 READING = {
     "channel": ("--channel", "NAME|N", "From 1, time not counted."),

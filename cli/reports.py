@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ml.grades import GRADES
+from ml.grading.grades import GRADES
 
 if TYPE_CHECKING:
     from ml.experiments.forest import ForestExperiment

@@ -8,10 +8,10 @@ import typer
 
 from cli import options
 from ml.errors import InputError
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 
 if TYPE_CHECKING:
-    from ml.contents import FileContents
+    from ml.reading.contents import FileContents
 
 commands = typer.Typer()
 
@@ -26,7 +26,7 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Show what a file holds."""
-    from ml import files
+    from ml.reading import files
 
     with options.naming(file):
         contents = files.inspect(file, reading)
@@ -64,9 +64,9 @@ def measure(
     as_json: options.Json = False,
 ) -> None:
     """Reduce a recording to its measurement: a CSV that grades as the recording does."""
-    from ml import files
-    from ml.measurement import Quality, duration_s
-    from ml.measurement_csv import write_csv
+    from ml.measurements.csv_form import write_csv
+    from ml.measurements.series import Quality, duration_s
+    from ml.reading import files
 
     with options.naming(file):
         if out.exists() and out.samefile(file):

@@ -11,7 +11,7 @@ from cli import options
 from cli.options import naming, print_json
 from cli.reports import print_forest, print_sae_dbn
 from ml.errors import InputError
-from ml.options import Overlay
+from ml.reading.options import Overlay
 
 MAX_CLIP_S = 3600
 

@@ -10,8 +10,8 @@ from app.core.storage import Checksummed, MissingFileError, Storage, scratch
 from app.recordings.service import original_key
 from app.recordings.uploads import service as uploads
 from app.recordings.uploads.models import Transfer, TransferState
-from ml.contents import Progress
 from ml.errors import InputError
+from ml.reading.contents import Progress
 from workers.work import Computation, Kinds
 
 LOST_PART = "Part of the upload is missing from the server's storage. Send the file again."

@@ -7,31 +7,26 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.alarms import service as alarms
+from app.assessments import quiet_clips, stored_models
+from app.assessments.models import Calibration
+from app.assessments.stored_models import DamagedModelError, StoredModel
+from app.calibration import regrading, training_samples, validity
+from app.calibration import service as calibrations
+from app.calibration.regrading import Item, Place
+from app.calibration.service import Trained
+from app.calibration.training_samples import Guess, Lesson
 from app.conditions import service as conditions
 from app.core import clock
 from app.core.database import lock
 from app.core.jobs import Job
 from app.core.storage import Storage
-from app.grading import (
-    calibrations,
-    lessons,
-    quiet_clips,
-    regrading,
-    standing,
-    stored_models,
-    visits,
-)
-from app.grading.calibrations import Trained
-from app.grading.lessons import Guess, Lesson
-from app.grading.models import Calibration
-from app.grading.regrading import Item, Place
-from app.grading.stored_models import DamagedModelError, StoredModel
 from app.recordings import measurements
-from ml.assessment import Assessment, Capture
-from ml.contents import Progress
+from app.swabs import swab_sets
 from ml.errors import InputError
-from ml.grading import NO_MODEL
+from ml.grading.assessment import Assessment, Capture
+from ml.grading.grader import NO_MODEL
 from ml.models.examples import Example
+from ml.reading.contents import Progress
 from workers.work import Computation, Kinds
 
 log = logging.getLogger(__name__)
@@ -55,7 +50,9 @@ def _load_training(db: Session, job: Job) -> TrainingTask:
     calibration = _training(db, job)
     present = calibrations.in_use(db, calibration.setup_id).get(calibration.kind)
     learnt = db.get_one(Calibration, present.calibration_id).lessons if present else []
-    held_out = {each.recording_id: each.new for each in lessons.from_json(learnt) if each.new}
+    held_out = {
+        each.recording_id: each.new for each in training_samples.from_json(learnt) if each.new
+    }
     return TrainingTask(calibrations.syllabus(db, calibration), present, held_out)
 
 
@@ -135,7 +132,7 @@ def regrade_batch(
 def _save_batch(
     db: Session, job: Job, task: RegradingTask, verdicts: dict[Item, Assessment | None]
 ) -> None:
-    lock(db, standing.LOCK)
+    lock(db, validity.LOCK)
     if (calibration := regrading.owner(db, job)) is None:
         return
     added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
@@ -144,11 +141,11 @@ def _save_batch(
     conditions.refresh(db, {recording.string_id for recording, _ in added})
     now = clock.now()
     hazards = [(recording, hazard) for recording, hazard in added if hazard]
-    washes = visits.washes_of(db, {recording.string_id for recording, _ in hazards})
+    washes = swab_sets.washes_of(db, {recording.string_id for recording, _ in hazards})
     for recording, hazard in hazards:
         at = recording.captured_at
         is_recent = at and now - at < alarms.STILL_ALARMING_FOR
-        if at and is_recent and not visits.washed_between(washes[recording.string_id], at, now):
+        if at and is_recent and not swab_sets.washed_between(washes[recording.string_id], at, now):
             alarms.raise_for(db, recording, hazard)
 
 

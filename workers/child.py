@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from app.core.settings import Settings
 from app.core.storage import Storage, StorageOutageError, is_outage, open_storage
-from ml.contents import Progress
 from ml.errors import InputError
+from ml.reading.contents import Progress
 
 log = logging.getLogger(__name__)
 

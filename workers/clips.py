@@ -9,18 +9,18 @@ from sqlalchemy.orm import Session
 
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
+from app.assessments.flight_report import Result, report
 from app.conditions import service as conditions
 from app.core import clock, jobs
 from app.core.errors import NotFoundError
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage, put_bytes
-from app.grading.flight_report import Result, report
 from app.recordings.flights import clips, sources
 from app.recordings.flights.models import Clip, ClipState
 from app.recordings.models import Flight, Original, Recording
 from app.recordings.schemas import CaptureIn
-from ml.contents import Progress
+from ml.reading.contents import Progress
 from workers.grading import task_of
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
 from workers.work import Chore, Computation, Kinds

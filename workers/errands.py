@@ -13,8 +13,8 @@ from app.core.site import Site
 from app.core.storage import get_bytes
 from app.core.web import problems
 from app.reports import exports, printing
-from ml.contents import Progress
 from ml.errors import InputError
+from ml.reading.contents import Progress
 from workers.work import Errand, Kinds
 
 READING_SHARE = 0.6

@@ -5,11 +5,12 @@ from dataclasses import asdict
 from sqlalchemy.orm import Session
 
 from app.alarms import service as alarms
+from app.assessments import quiet_clips
+from app.assessments import service as assessments
+from app.calibration import service as calibrations
 from app.conditions import service as conditions
 from app.core.jobs import Job
 from app.core.orm import fetch
-from app.grading import calibrations, quiet_clips
-from app.grading import service as grading
 from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
 from app.recordings.renderings import service as renderings
@@ -38,7 +39,7 @@ def task_of(db: Session, recording: Recording) -> GradingTask:
         original_key=recording.original.storage_key,
         options=recordings.reading_options(recording),
         measurement_key=stored.storage_key if stored else None,
-        capture=grading.capture_of(db, recording),
+        capture=assessments.capture_of(db, recording),
         models=calibrations.in_use(db, recording.setup_id),
     )
 
@@ -63,9 +64,9 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         _fail(recording, result.refusal)
     elif recording.captured_at is None:
         # With no place in the history it cannot be current, but what it shows is heeded.
-        db.add(grading.row_for(recording, result.assessment, by, why, result.model))
+        db.add(assessments.row_for(recording, result.assessment, by, why, result.model))
     else:
-        grading.add(db, recording, result.assessment, by, why, result.model)
+        assessments.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)
     renderings.prepare_preview(db, recording)
     if task.models != calibrations.in_use(db, recording.setup_id):

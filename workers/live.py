@@ -6,7 +6,8 @@ from sqlalchemy.orm import Session
 
 from app.core import jobs
 from app.core.jobs import Job, Lane
-from app.integrations.live import retention, sensors, windows
+from app.sensors import retention, windows
+from app.sensors import service as sensors
 from workers.work import Chore, Computation, Kinds, Watch
 
 

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+from app.assessments import stored_models
+from app.assessments.stored_models import DamagedModelError, StoredModel
 from app.core.storage import Storage
-from app.grading import stored_models
-from app.grading.stored_models import DamagedModelError, StoredModel
 from app.recordings import measurements
-from ml import files
-from ml.assessment import Assessment, Capture
-from ml.contents import FileContents, Progress
 from ml.errors import MissingOptionsError
-from ml.grading import assess
-from ml.measurement import Measurement, MeasurementKind, duration_s
-from ml.options import ReadingOptions
+from ml.grading.assessment import Assessment, Capture
+from ml.grading.grader import assess
+from ml.measurements.series import Measurement, MeasurementKind, duration_s
+from ml.reading import files
+from ml.reading.contents import FileContents, Progress
+from ml.reading.options import ReadingOptions
 
 
 @dataclass(frozen=True)

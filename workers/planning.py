@@ -11,11 +11,11 @@ from app.planning import approval, inputs, plans
 from app.planning.inputs import Inputs
 from app.planning.models import PlanState
 from app.planning.schemas import Comparison, Summary
-from app.planning.solver.planner import plan
-from app.planning.solver.problem import Schedule
-from app.planning.solver.surveys import Survey, plan_surveys
-from ml.contents import Progress
 from ml.errors import InputError
+from ml.planning.planner import plan
+from ml.planning.problem import Schedule
+from ml.planning.surveys import Survey, plan_surveys
+from ml.reading.contents import Progress
 from workers.work import Computation, Errand, Kinds
 
 COMPARISON_EFFORT = 0.5

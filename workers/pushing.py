@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from app.core.jobs import Job, Lane
 from app.core.site import Site
-from app.integrations.push import feed, outbox, sending
-from app.integrations.push.receivers import MAX_RECEIVERS
-from ml.contents import Progress
+from app.notifications import feed, outbox, sending
+from app.notifications.receivers import MAX_RECEIVERS
+from ml.reading.contents import Progress
 from workers.work import Chore, Errand, Kinds, Watch
 
 LOOK_EVERY_S = 1.0

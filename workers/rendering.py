@@ -13,9 +13,9 @@ from app.recordings.models import Original
 from app.recordings.renderings import service as renderings
 from app.recordings.renderings.models import Rendering
 from app.recordings.renderings.service import EXCERPT_FILE
-from ml.contents import Progress
 from ml.leakage.excerpts import read_excerpt
-from ml.options import ReadingOptions
+from ml.reading.contents import Progress
+from ml.reading.options import ReadingOptions
 from workers.work import Computation, Kinds
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from app.core.storage import Storage
 from app.operations import retention
-from ml.contents import Progress
+from ml.reading.contents import Progress
 from workers.work import Computation, Kinds
 
 

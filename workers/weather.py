@@ -6,21 +6,21 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments.models import Assessment
 from app.conditions import service as conditions
 from app.core import preferences
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage
-from app.grading.models import Assessment
 from app.recordings import service as recordings
 from app.recordings.models import Recording, State
 from app.weather import open_meteo, service, stations
 from app.weather.hours import Hour
 from app.weather.models import Station
 from app.weather.schemas import WeatherPreferences
-from ml.assessment import Reason
-from ml.contents import Progress
 from ml.errors import InputError
+from ml.grading.assessment import Reason
+from ml.reading.contents import Progress
 from workers.work import Chore, Computation, Kinds
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.jobs import Job, Lane
 from app.core.site import Site
 from app.core.storage import Storage
-from ml.contents import Progress
+from ml.reading.contents import Progress
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

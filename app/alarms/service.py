@@ -12,7 +12,7 @@ from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
 from app.recordings.models import Recording
-from ml.assessment import Hazard
+from ml.grading.assessment import Hazard
 
 ACTIVE = Alarm.state.in_([AlarmState.OPEN, AlarmState.ACKNOWLEDGED])
 GRAVITY = sa.case(*((Alarm.kind == kind, -rank) for rank, kind in enumerate(AlarmKind)))

@@ -16,7 +16,7 @@ from app.core.errors import RowProblem, RowsError
 from app.core.headings import column_name
 from app.core.tables import BLANKS, Row
 from ml.errors import InputError
-from ml.text import decode
+from ml.reading.text import decode
 
 FEATURE = "Feature"
 _MAX_FOLDER_DEPTH = 50

@@ -19,7 +19,7 @@ from app.core.dates import DateColumn
 from app.core.errors import FieldError, TooLargeError
 from app.core.fields import Output
 from app.core.tables import Row, parse_rows, read_table
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 MAX_BYTES = 30_000_000
 MAX_RECORDS = 1_000_000

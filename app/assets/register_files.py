@@ -14,7 +14,7 @@ from app.core.dates import DateColumn
 from app.core.errors import FieldError
 from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
-from ml.contents import Progress
+from ml.reading.contents import Progress
 
 MAX_BYTES = 200_000_000
 SAME_PLACE_DEGREES = 0.001  # About 100 m.

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from app.assets.models import Material
 from app.core.fields import AnyCase, FileName, Input, Name, Output, PastMoment, Sentence, Typed
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 _THOUSANDS = re.compile(r"([1-4]?\d)[.,](\d{3})([.,]\d{1,2})?")
 _MATERIAL_SPELLINGS = {

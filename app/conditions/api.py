@@ -18,7 +18,7 @@ from app.core.fields import FileName, Input, RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 router = APIRouter(tags=["Strings"])
 

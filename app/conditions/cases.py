@@ -11,13 +11,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import CalendarKind, Flashover, Line, String, Tower, Wash
+from app.conditions import evidence
+from app.conditions.evidence import Observation
 from app.conditions.models import SensorWarning
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
-from app.grading import evidence
-from app.grading.evidence import Observation
 from app.weather import service as weather
-from ml.assessment import Hazard, Reason
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
 from ml.forecast.deposit import Day, Rain, Upkeep
@@ -25,6 +24,7 @@ from ml.forecast.fusion import weigh
 from ml.forecast.judgement import Case
 from ml.forecast.readings import Reading
 from ml.forecast.rules import Rules, limit_mg_cm2
+from ml.grading.assessment import Hazard, Reason
 
 RAIN_MEMORY = timedelta(days=4 * 365)
 TOWERS_TOGETHER = 5

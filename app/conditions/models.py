@@ -8,9 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.assets.models import String
 from app.core import clock
 from app.core.orm import Base
-from ml.assessment import Hazard
 from ml.forecast.grounds import Basis
-from ml.grades import Grade
+from ml.grading.assessment import Hazard
+from ml.grading.grades import Grade
 
 BESIDE_RANK = ("trusted", "inferred", "postponed", "needs_inspection")
 

@@ -6,11 +6,11 @@ from typing import Any
 from app.conditions import wording
 from app.conditions.cases import Member, Setting
 from app.conditions.models import Standing
-from ml.assessment import Hazard
 from ml.forecast.grounds import Basis
 from ml.forecast.inspections import Call
 from ml.forecast.judgement import HAZARD_RISKS, Judgement
-from ml.grades import grade_of
+from ml.grading.assessment import Hazard
+from ml.grading.grades import grade_of
 
 
 def columns(

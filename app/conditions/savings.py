@@ -12,12 +12,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.conditions.cases import Member, Setting
+from app.conditions.evidence import Source
 from app.conditions.models import Saving
 from app.conditions.rules import WashingRules
 from app.core import preferences
 from app.core.database import upsert
 from app.core.fields import Output
-from app.grading.evidence import Source
 from ml.forecast.judgement import Case, Judgement
 
 VISITS = (Source.UV, Source.SWAB)

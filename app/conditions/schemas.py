@@ -5,9 +5,9 @@ from app.assets.models import Material
 from app.conditions.models import Condition, Standing
 from app.core.fields import Day, Name, Output
 from app.core.paging import Paging
-from ml.assessment import Hazard
 from ml.forecast.grounds import Basis
-from ml.grades import Grade
+from ml.grading.assessment import Hazard
+from ml.grading.grades import Grade
 
 
 class StringQuery(Paging):

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
+from app.calibration import validity
 from app.conditions import cases, rows, savings, zones
 from app.conditions.cases import Member, Setting
 from app.conditions.models import Condition, SensorWarning, Standing, ZoneEstimate
 from app.core import clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
-from app.grading import standing
 from ml.forecast import inspections
 from ml.forecast.judgement import judge_tower
 from ml.forecast.neighbours import Zone
@@ -30,7 +30,7 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
     if len(string_ids) <= BATCH:
         _lock_strings(db, String.id.in_(string_ids))
     # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
-    ids = sorted({*string_ids, *standing.recheck(db, string_ids)})
+    ids = sorted({*string_ids, *validity.recheck(db, string_ids)})
     if len(ids) <= BATCH:
         rebuild(db, ids, MOST_FOLLOWING_AT_ONCE)
         return

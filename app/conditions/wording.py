@@ -4,12 +4,12 @@ from datetime import date
 
 from app.conditions.cases import Setting
 from app.core import formats
-from ml.assessment import Hazard
 from ml.forecast.deposit import Day
 from ml.forecast.fusion import Lapse
 from ml.forecast.grounds import Basis, Ground
 from ml.forecast.judgement import Case, Cause, Judgement
 from ml.forecast.readings import Sitting
+from ml.grading.assessment import Hazard
 
 _HAZARDS = {Hazard.FLASHOVER: "Flashover", Hazard.HEAVY_ACTIVITY: "Heavy activity"}
 _LAPSES = {

@@ -10,7 +10,7 @@ from dateutil import parser
 from app.core.errors import FieldError
 from app.core.fields import YEARS, is_future
 from ml.errors import InputError
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 _YEAR_FIRST = re.compile(r"\d{4}")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})[ ./-]+(\d{1,2})[ ./-]+\d{2,4}")

@@ -24,7 +24,7 @@ from pydantic_core import ErrorDetails
 from app.core import clock
 from app.core.errors import FieldError
 from ml.errors import InputError
-from ml.text import parse_number
+from ml.reading.text import parse_number
 
 CLOCK_TOLERANCE = timedelta(minutes=10)
 YEARS = range(1950, 2200)

@@ -14,7 +14,7 @@ from app.core.errors import FieldError, RowProblem, RowsError, TooLargeError
 from app.core.exports import FORMULA_STARTS
 from app.core.headings import column_name, has_unit, is_in, with_units
 from ml.errors import InputError
-from ml.text import decimal_mark, decode, plain_number
+from ml.reading.text import decimal_mark, decode, plain_number
 
 T = TypeVar("T")
 Cells = dict[int, dict[str, str]]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments.models import Calibration
 from app.assets.models import String
-from app.grading.models import Calibration
 from app.recordings.models import Recording, Setup
 from app.work_orders.models import WorkOrder
 

@@ -8,18 +8,18 @@ from typing import Self
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments import service as assessments
+from app.assessments.models import Assessment
 from app.assets import flashovers, washes
 from app.assets.models import Flashover, String, Wash
-from app.conditions import outlook
+from app.conditions import evidence, outlook
+from app.conditions.evidence import Source
 from app.conditions.outlook import Forecast, WashCheck
 from app.core import clock
 from app.core.fields import Output
 from app.core.orm import fetch
-from app.grading import evidence
-from app.grading import service as grading
-from app.grading.evidence import Source
-from app.grading.models import Assessment, Swab
 from app.recordings.models import Recording
+from app.swabs.models import Swab
 from app.weather import service as weather
 
 MAX_RECORDINGS = 200
@@ -42,8 +42,8 @@ def of_string(db: Session, string_id: int) -> list[Entry]:
     at = sa.func.coalesce(Recording.captured_at, Recording.created_at)
     newest = sa.select(Recording).where(Recording.string_id == string_id).order_by(at.desc())
     recordings = db.scalars(newest.limit(MAX_RECORDINGS)).all()
-    assessments = grading.current(db, recordings)
-    entries = [Entry(r.captured_at or r.created_at, r, assessments.get(r.id)) for r in recordings]
+    results = assessments.current(db, recordings)
+    entries = [Entry(r.captured_at or r.created_at, r, results.get(r.id)) for r in recordings]
     swabs = db.scalars(sa.select(Swab).where(Swab.string_id == string_id))
     entries += [Entry(swab.taken_at, swab=swab) for swab in swabs]
     entries += [Entry(f.occurred_at, flashover=f) for f in flashovers.of_string(db, string_id)]

@@ -13,7 +13,7 @@ from app.assets.models import String, Tower
 from app.conditions.models import Condition
 from app.core.fields import Name, Output
 from app.core.preferences import Preferences
-from ml.grades import Grade, grade_of
+from ml.grading.grades import Grade, grade_of
 
 TileAddress = Annotated[
     str, StringConstraints(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/[!-~]*$", max_length=500)

@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments.models import Assessment
 from app.assets.models import String, Wash
 from app.core import clock
-from app.grading.models import Assessment, Swab
 from app.recordings.models import Recording
-from ml.grades import Grade, grade_of
+from app.swabs.models import Swab
+from ml.grading.grades import Grade, grade_of
 
 MONTHS = 24
 

@@ -6,14 +6,15 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import RETIRED
-from app.conditions import review_queue, savings
+from app.conditions import savings
 from app.conditions.models import Condition
 from app.core import clock, events, preferences
 from app.core.fields import Output
 from app.dashboard.models import Tally
 from app.dashboard.strips import MONTHS
 from app.planning import service as planning
-from ml.grades import GRADES, Grade
+from app.review import queue as review_queue
+from ml.grading.grades import GRADES, Grade
 
 JOB = "count_the_site"
 QUICK_TO_COUNT = 5000

@@ -15,11 +15,11 @@ from app.core.orm import fetch
 from app.planning import inputs, plans, staleness
 from app.planning.models import Plan, PlanItem, PlanRoute, PlanState, PlanSurvey
 from app.planning.schemas import Approved, PlanApproval
-from app.planning.solver.surveys import SurveyKind
 from app.work_orders import safety
 from app.work_orders import service as orders
 from app.work_orders.models import OrderItem
 from app.work_orders.schemas import OrderIn
+from ml.planning.surveys import SurveyKind
 
 JOB = "approve_plan"
 ROUTES_AT_ONCE = 25

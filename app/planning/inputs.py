@@ -10,20 +10,20 @@ from pydantic_core import to_json
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
+from app.calibration import advice
 from app.conditions.models import Condition
 from app.core import preferences
-from app.grading import advice
 from app.planning import adjustments, weather_days
 from app.planning.models import Adjustment, AdjustmentKind
 from app.planning.schemas import PlanRules
-from app.planning.solver.problem import Costs, Isolation, Need, Place, Problem, Team
-from app.planning.solver.surveys import Wish, Wishes
 from app.weather import service as weather
 from app.work_orders import crews, outages, safety
 from app.work_orders.models import OrderState, WorkOrder
 from app.work_orders.schemas import CrewOut, Weekday, WorkRules
 from app.work_orders.service import ON_ORDER
-from ml.assessment import Hazard
+from ml.grading.assessment import Hazard
+from ml.planning.problem import Costs, Isolation, Need, Place, Problem, Team
+from ml.planning.surveys import Wish, Wishes
 
 MOST_INSPECTIONS = 20_000
 

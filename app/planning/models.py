@@ -8,10 +8,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.assets.models import String
 from app.conditions.models import Condition
 from app.core.orm import Base, Created, Key
-from app.planning.solver.problem import Obstacle
-from app.planning.solver.surveys import SurveyKind
 from app.work_orders.models import WashCrew
-from ml.assessment import Hazard
+from ml.grading.assessment import Hazard
+from ml.planning.problem import Obstacle
+from ml.planning.surveys import SurveyKind
 
 
 class PlanState(StrEnum):

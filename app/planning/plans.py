@@ -15,9 +15,9 @@ from app.core.orm import fetch
 from app.planning.inputs import Inputs
 from app.planning.models import Plan, PlanItem, PlanRoute, PlanState, PlanSurvey
 from app.planning.schemas import ComparisonIn, PlanIn, Summary
-from app.planning.solver.problem import Obstacle, Route, Schedule
-from app.planning.solver.surveys import Survey
 from app.work_orders import crews
+from ml.planning.problem import Obstacle, Route, Schedule
+from ml.planning.surveys import Survey
 
 PLAN_JOB = "make_plan"
 COMPARE_JOB = "compare_crews"

@@ -21,9 +21,9 @@ from app.planning.schemas import (
     RouteQuery,
     SurveyQuery,
 )
-from app.planning.solver.problem import Obstacle
 from app.work_orders import routing
 from app.work_orders.schemas import Waypoint
+from ml.planning.problem import Obstacle
 
 
 def described(db: Session, plan: Plan) -> PlanOut:

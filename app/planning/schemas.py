@@ -8,11 +8,11 @@ from app.core.jobs import JobState
 from app.core.paging import Paging
 from app.core.preferences import Preferences
 from app.planning.models import AdjustmentKind, PlanItem, PlanState, PlanSurvey
-from app.planning.solver.problem import Costs, Obstacle
-from app.planning.solver.surveys import SurveyKind, Wishes
-from app.work_orders.methods import Method
 from app.work_orders.schemas import StringIds, Waypoint
-from ml.grades import Grade
+from ml.grading.grades import Grade
+from ml.planning.methods import Method
+from ml.planning.problem import Costs, Obstacle
+from ml.planning.surveys import SurveyKind, Wishes
 
 MAX_DAYS = 92
 _COSTS, _WISHES = Costs(), Wishes()

@@ -14,7 +14,7 @@ from app.core.orm import fetch
 from app.recordings import service
 from app.recordings.models import Original, Recording
 from app.recordings.schemas import CaptureIn, ChannelMap, Correction, Upload
-from ml.contents import FileContents
+from ml.reading.contents import FileContents
 
 _CONTENTS = TypeAdapter(FileContents)
 

@@ -3,8 +3,8 @@
 import hashlib
 
 from app.core.storage import Storage, get_bytes, put_bytes
-from ml import measurement_store
-from ml.measurement import Measurement
+from ml.measurements import store as measurement_store
+from ml.measurements.series import Measurement
 
 
 def store(storage: Storage, measurement: Measurement) -> str:

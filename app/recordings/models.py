@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 from app.assets.models import Line, String
 from app.core.jobs import Job
 from app.core.orm import Base, Created, Key, SortKey
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 
 
 class Instrument(StrEnum):

@@ -22,7 +22,7 @@ from app.core.fields import (
     plausible,
 )
 from app.recordings.models import HumiditySource, Instrument
-from ml.options import OPTION_ALIASES, OPTION_NAMES, ReadingOptions
+from ml.reading.options import OPTION_ALIASES, OPTION_NAMES, ReadingOptions
 
 MAX_MAPPED_CHANNELS = 64
 

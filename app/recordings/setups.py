@@ -9,7 +9,7 @@ from app.core.database import lock
 from app.core.errors import FieldError
 from app.recordings.models import Measurement, Recording, Setup
 from app.recordings.schemas import SetupIn
-from ml.options import OPTION_NAMES
+from ml.reading.options import OPTION_NAMES
 
 # The other options describe one file, not the instrument.
 REMEMBERED_OPTIONS = (

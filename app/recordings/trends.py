@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.core.fields import Output
-from ml.measurement import Floats, Measurement, Quality, series
+from ml.measurements.series import Floats, Measurement, Quality, series
 
 MAX_POINTS = 1200
 BINS = 24

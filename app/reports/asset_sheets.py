@@ -8,17 +8,17 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Session
 
+from app.assessments.models import Assessment
 from app.assets.models import Line, Tower
 from app.conditions import queries
 from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
 from app.core import clock, formats, preferences
 from app.dashboard import history
-from app.grading.models import Assessment
 from app.reports import pictures
 from app.reports.order_sheets import letterhead, position
 from app.work_orders.briefing import wash_result
-from ml.grades import GRADES, grade_of
+from ml.grading.grades import GRADES, grade_of
 
 WORST_SHOWN = 15
 

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from app.alarms import service as alarms
 from app.alarms.models import Alarm
 from app.alarms.schemas import AlarmOut, AlarmQuery
+from app.assessments.schemas import RecordingOut
 from app.assets import register, register_export
 from app.assets.models import String, Wash
 from app.assets.register_export import RegisterFormat
@@ -27,10 +28,6 @@ from app.core.jobs import Job
 from app.core.orm import Base
 from app.core.paging import Listing
 from app.core.site import Site
-from app.grading import swabs
-from app.grading.models import Swab
-from app.grading.schemas import RecordingOut
-from app.grading.swab_schemas import SwabOut, SwabQuery
 from app.planning import plans, service
 from app.planning import queries as planning
 from app.planning.models import PlanItem, PlanSurvey
@@ -38,10 +35,13 @@ from app.planning.schemas import ItemQuery, PlanItemOut, ScheduleQuery, SurveyOu
 from app.recordings.models import Recording
 from app.reports import lists, maintenance_export
 from app.reports.maintenance_export import ExportLayout, Preset
+from app.swabs import service as swabs
+from app.swabs.models import Swab
+from app.swabs.schemas import SwabOut, SwabQuery
 from app.work_orders import queries as orders
 from app.work_orders.models import OrderItem, WorkOrder
 from app.work_orders.schemas import OrderQuery
-from ml.contents import Progress
+from ml.reading.contents import Progress
 
 JOB = "export_list"
 REGISTER = "register"

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from app.assessments import service as assessments
+from app.assessments.schemas import RecordingOut
 from app.assets.models import String, Wash
 from app.core import clock, preferences
 from app.core.errors import TooLargeError
@@ -15,11 +17,9 @@ from app.core.exports import Cell
 from app.core.fields import Day, Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
-from app.grading import service as grading
-from app.grading.schemas import RecordingOut
 from app.recordings.models import Recording, State
-from app.work_orders.methods import Method
 from app.work_orders.models import OrderState, Outcome, WorkOrder
+from ml.planning.methods import Method
 
 MAX_ROWS = 250_000
 PAGE_ROWS = 2000
@@ -111,8 +111,8 @@ def matching_recordings(db: Session, query: RecordingsQuery) -> sa.Select[Record
 def recordings(db: Session, query: RecordingsQuery) -> Listing[RecordingOut]:
     found = _exportable(db, matching_recordings(db, query), query)
     page = page_of(db, found, [Recording.id], query, descending=True)
-    assessments = grading.current(db, page.items)
-    return page.listing(lambda each: RecordingOut.of(each, assessments.get(each.id)))
+    results = assessments.current(db, page.items)
+    return page.listing(lambda each: RecordingOut.of(each, results.get(each.id)))
 
 
 class WashRow(Output):

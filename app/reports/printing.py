@@ -21,7 +21,7 @@ from app.reports.exports import File
 from app.work_orders import queries
 from app.work_orders.models import Entry, OrderItem, WorkOrder
 from app.work_orders.schemas import OrderFilter
-from ml.contents import Progress
+from ml.reading.contents import Progress
 
 JOB = "print_document"
 MOST_ORDERS = 50

@@ -13,8 +13,8 @@ from app.core.errors import FieldError
 from app.core.tables import MissingColumnsError, Row, parse_rows, read_table
 from app.weather.hours import POSSIBLE, Hour, hourly
 from ml.errors import InputError
-from ml.options import DateOrder
-from ml.text import parse_number
+from ml.reading.options import DateOrder
+from ml.reading.text import parse_number
 
 MAX_BYTES = 30_000_000
 MISSING = {"na", "nan", "m", "--", "---", "none"}

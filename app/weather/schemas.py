@@ -7,7 +7,7 @@ from app.assets.schemas import Position
 from app.core.fields import FileName, Input, Moment, Name, Output, Percent, TimeZone, Typed
 from app.core.preferences import Preferences
 from app.weather.files import Units
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 Address = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=500)]
 

@@ -16,10 +16,10 @@ from app.conditions import outlook
 from app.conditions.outlook import WashCheck
 from app.core import clock, formats, preferences
 from app.work_orders import routing, safety
-from app.work_orders.methods import Method
 from app.work_orders.models import OrderItem, WorkOrder
 from app.work_orders.schemas import StopOut, TaskOut, WorkRules
 from ml.forecast.inspections import Outcome as Effect
+from ml.planning.methods import Method
 
 RESULTS = {
     Effect.UNCHECKED: "No inspection has checked it.",

@@ -7,8 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.assets.models import Circuit, Line, Named, String
 from app.core.orm import Base, Created, Key
-from app.work_orders.methods import Method
-from ml.grades import Grade
+from ml.grading.grades import Grade
+from ml.planning.methods import Method
 
 
 class WashCrew(Named, Base):

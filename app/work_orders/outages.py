@@ -13,9 +13,9 @@ from app.core.database import lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
-from app.work_orders.methods import Method
 from app.work_orders.models import OPEN, OrderItem, Outage, WorkOrder
 from app.work_orders.schemas import OutageDays, OutageIn, OutageQuery
+from ml.planning.methods import Method
 
 STANDING = sa.select(Outage).where(Outage.cancelled_at.is_(None))
 

@@ -6,18 +6,18 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments.models import Assessment
 from app.assets.models import Flashover, String
 from app.conditions.models import Condition
 from app.core import audit, clock, formats, preferences
 from app.core.database import actor_of
 from app.core.errors import FieldError
-from app.grading.models import Assessment
 from app.recordings.models import Recording
 from app.work_orders import outages
-from app.work_orders.methods import Method
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
-from ml.assessment import Hazard
+from ml.grading.assessment import Hazard
+from ml.planning.methods import Method
 
 APPROVAL_LIFE = timedelta(days=30)
 ESDD_DRIFT = 1.25

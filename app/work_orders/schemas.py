@@ -20,9 +20,9 @@ from app.core.fields import (
 )
 from app.core.paging import Paging
 from app.core.preferences import Preferences
-from app.work_orders.methods import Method
 from app.work_orders.models import EntryKind, EntryState, OrderState, Outage, Outcome
-from ml.grades import Grade
+from ml.grading.grades import Grade
+from ml.planning.methods import Method
 
 MAX_STRINGS = 2000
 StringIds = Annotated[list[RowId], Field(max_length=MAX_STRINGS)]

@@ -35,9 +35,9 @@ def backtest(
     from rich.console import Console
     from rich.progress import Progress
 
-    from app.planning.backtest import trial
-    from app.planning.backtest.weather import read_years
     from cli.backtest import report
+    from cli.backtest.weather import read_years
+    from ml.backtest import trial
 
     if not wash_cost + inspection_cost >= 0:
         raise InputError("A cost is not a number. Give --wash-cost and --inspection-cost as such.")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from app.planning.backtest.trial import Prices, Result, Spread
-from app.planning.backtest.weather import Years
 from cli.reports import print_table
+from ml.backtest.trial import Prices, Result, Spread
+from ml.backtest.years import Years
 
 HEADER = ("Policy", "Washes", "Films", "Cost", "Exposure", "Calendar", "Its cost", "Share")
 

@@ -16,19 +16,20 @@ from sqlalchemy.orm import Session
 from app.assets import flashovers, washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import String
+from app.calibration import service as calibrations
 from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.core import clock
 from app.core.jobs import Lane
 from app.core.site import Site
 from app.dashboard import tallies
-from app.grading import calibrations, swabs
-from app.grading.swab_schemas import SwabIn
 from app.recordings import setups
+from app.swabs import service as swabs
+from app.swabs.schemas import SwabIn
 from cli.demo import deposits, inspections, utility
 from cli.demo.deposits import Deposit
 from cli.demo.utility import CEMENT, COAST, DRONE, HANDHELD, POORLY_WASHED_TOWER, SPUR, UPLAND
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 from ml.simulation.spot_areas import uv_measurement
 from workers.child import Child
 from workers.execution import Slot

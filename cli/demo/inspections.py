@@ -6,16 +6,17 @@ from datetime import datetime
 
 from sqlalchemy.orm import Session
 
+from app.assessments import service as assessments
+from app.assessments import stored_models
 from app.assets.models import String
+from app.calibration import service as calibrations
 from app.core.database import SYSTEM
 from app.core.storage import Storage, put_bytes
-from app.grading import calibrations, stored_models
-from app.grading import service as grading
 from app.recordings import measurements
 from app.recordings.models import HumiditySource, Measurement, Original, Recording, Setup, State
 from app.recordings.service import original_key
-from ml import measurement
-from ml.measurement_csv import write_csv
+from ml.measurements import series as measurement
+from ml.measurements.csv_form import write_csv
 
 
 def add_graded(
@@ -60,6 +61,6 @@ def add_graded(
     )
     db.flush()
     model = calibrations.in_use(db, setup.id).get(rows.kind)
-    verdict = stored_models.assess(storage, rows, grading.capture_of(db, recording), model)
-    grading.add(db, recording, verdict, SYSTEM, None, model)
+    verdict = stored_models.assess(storage, rows, assessments.capture_of(db, recording), model)
+    assessments.add(db, recording, verdict, SYSTEM, None, model)
     return recording

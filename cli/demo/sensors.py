@@ -8,12 +8,13 @@ import numpy as np
 from app.core import clock
 from app.core.jobs import Lane
 from app.core.site import Site
-from app.integrations.live import intake, sensors, windows
-from app.integrations.live.models import SampleFormat, Sensor
-from app.integrations.live.schemas import Batch, BlockQuery, Reading, SensorIn
+from app.sensors import intake, windows
+from app.sensors import service as sensors
+from app.sensors.models import SampleFormat, Sensor
+from app.sensors.schemas import Batch, BlockQuery, Reading, SensorIn
 from cli.demo.utility import COAST, POORLY_WASHED_TOWER, SENSOR
 from cli.demo.weather import LAST_NIGHT_PCT
-from ml.options import SignalKind
+from ml.reading.options import SignalKind
 from ml.simulation.current import RATE_HZ, current_blocks_ma, log_measurement
 
 LOG_INTERVAL_S, STEP_S = 10, 600

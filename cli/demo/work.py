@@ -13,15 +13,15 @@ from app.assets.models import String, Tower
 from app.conditions.models import Condition
 from app.core import clock, jobs, preferences
 from app.core.site import Site
-from app.integrations.live import windows
 from app.planning import plans
 from app.planning.schemas import PlanIn
 from app.recordings import service as recordings
+from app.sensors import windows
 from app.work_orders import crews, entries, outages, service
-from app.work_orders.methods import Method
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import Completion, CrewIn, EntryIn, OrderIn, OutageIn, WorkRules
 from cli.demo.utility import CEMENT, COAST, DEPOT, POORLY_WASHED_TOWER, MadeUpLine, string_at
+from ml.planning.methods import Method
 
 CHECKLIST = ["Permit received", "Water resistivity measured", "Wind checked", "Truck earthed"]
 LIVE, DEAD = "Jet truck", "Climbing crew"

@@ -15,7 +15,7 @@ from ml.leakage.features import (
     parameters,
 )
 from ml.leakage.forest_training import grow
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 from ml.simulation.current import waveform_measurement
 from ml.simulation.surface import SPECIMEN_SCATTER, specimen_factor
 

@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 
 from ml.experiments import finding
-from ml.grades import GRADES, Grade
-from ml.measurement import Floats
+from ml.grading.grades import GRADES, Grade
+from ml.measurements.series import Floats
 from ml.models.card import Confusion, confusion_matrix
 from ml.models.methods import Method
 from ml.models.training import fit_paper_model, require_torch

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from ml.assessment import Hazard
 from ml.forecast.bands import Band, Guess, Z
 from ml.forecast.deposit import LEFT_BY_A_WASH, Day, Track, Upkeep
 from ml.forecast.readings import Conflict, Reading, Sitting, conflicts, sittings_of
 from ml.forecast.rules import Rules
-from ml.grades import grade_of
+from ml.grading.assessment import Hazard
+from ml.grading.grades import grade_of
 
 DRIFT_PER_DAY = 0.3**2 / 365
 """The variance that a day adds to the logarithm of anything known."""

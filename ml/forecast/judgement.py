@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ml.assessment import Hazard
 from ml.forecast import calendars
 from ml.forecast.bands import Band
 from ml.forecast.deposit import UNKNOWN_SHARE, Day, Upkeep
@@ -16,6 +15,7 @@ from ml.forecast.fusion import Lapse, Own, blend
 from ml.forecast.grounds import Basis, Ground, Grounds, grounds_of
 from ml.forecast.neighbours import Zone
 from ml.forecast.rules import Rules
+from ml.grading.assessment import Hazard
 
 RISK_DAYS = 30
 HAZARD_RISKS = {Hazard.FLASHOVER: 20.0, Hazard.HEAVY_ACTIVITY: 10.0}

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ml.assessment import Hazard
 from ml.forecast.bands import Band
 from ml.forecast.deposit import Day, Upkeep
+from ml.grading.assessment import Hazard
 
 CONFLICT_DAYS = 30
 """Readings further apart than this may differ upwards by any amount: a storm can do that."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from ml.flashover import COLLAPSE_RATIO, RAISED_RATIO, RECENT_ROWS, find_outages
-from ml.measurement import Floats, Seconds
+from ml.leakage.flashover import COLLAPSE_RATIO, RAISED_RATIO, RECENT_ROWS, find_outages
+from ml.measurements.series import Floats, Seconds
 
 PERIOD_S = 600.0
 """Pulses are counted, and burstiness is measured, over this long."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 _thread_pools = cache(ThreadpoolController)
 

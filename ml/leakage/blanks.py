@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ml.leakage.parameters import CYCLES
 from ml.leakage.quality import Mask
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 Phasors = NDArray[np.complex128]
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ml.contents import Excerpt, Progress
 from ml.errors import InputError
 from ml.leakage.measuring import Blocks, samples_ma
 from ml.leakage.readers.opening import open_source
 from ml.leakage.settling import settle
 from ml.leakage.waveforms import MAX_CURRENT_MA
-from ml.options import ReadingOptions, SignalKind
+from ml.reading.contents import Excerpt, Progress
+from ml.reading.options import ReadingOptions, SignalKind
 
 MAX_POINTS = 20_000
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.measurement import WAVEFORM_PARAMETERS, Floats, WaveformMeasurement, series
+from ml.measurements.series import WAVEFORM_PARAMETERS, Floats, WaveformMeasurement, series
 
 BINS = dict(zip(WAVEFORM_PARAMETERS, (5, 6, 4, 6, 7), strict=True))
 BASIC_NAMES = tuple(

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.grades import GRADES
+from ml.grading.grades import GRADES
 from ml.leakage.features import features
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 
 @dataclass(frozen=True, eq=False)

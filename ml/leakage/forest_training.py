@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from ml.leakage.features import features, histogram_edges
 from ml.leakage.forest import Forest
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 TREES = 200
 FEATURES_PER_SPLIT = 6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ml.contents import ChannelContents
 from ml.leakage.readers.source import Block, Channel, Source
 from ml.leakage.timeline import regular_rate_hz
+from ml.reading.contents import ChannelContents
 
 _MAX_STRETCHES = 512
 

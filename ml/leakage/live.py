@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ml.leakage.logs import measure_log
 from ml.leakage.parameters import CYCLES
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import (
+from ml.measurements.series import (
     WAVEFORM_PARAMETERS,
     Floats,
     LogMeasurement,

@@ -9,7 +9,7 @@ from ml.leakage.blanks import log_lost_its_peaks
 from ml.leakage.readers.source import Block
 from ml.leakage.timeline import is_time, usual_step_s
 from ml.leakage.waveforms import MAX_CURRENT_MA, MIN_OVERLOADS
-from ml.measurement import Floats, LogMeasurement, Quality, Seconds
+from ml.measurements.series import Floats, LogMeasurement, Quality, Seconds
 
 MAX_LOG_ROWS = 3_000_000
 """Over a month at one reading a second."""

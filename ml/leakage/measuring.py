@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ml.contents import MAX_RECORDING_S, Measured, Progress
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
 from ml.leakage.readers.source import Block, Source, Values
@@ -14,8 +13,9 @@ from ml.leakage.settling import Reading, settle
 from ml.leakage.spans import nothing_in_span, rows_in_span
 from ml.leakage.timeline import evenly_spaced
 from ml.leakage.waveforms import measure_with_mains
-from ml.measurement import LogMeasurement, Quality, WaveformMeasurement
-from ml.options import ReadingOptions, SignalKind
+from ml.measurements.series import LogMeasurement, Quality, WaveformMeasurement
+from ml.reading.contents import MAX_RECORDING_S, Measured, Progress
+from ml.reading.options import ReadingOptions, SignalKind
 
 
 def measure_source(source: Source, options: ReadingOptions, progress: Progress) -> Measured:

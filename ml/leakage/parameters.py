@@ -8,7 +8,7 @@ import pywt
 from numpy.typing import ArrayLike
 
 from ml.leakage.banded import BandedMatrix, one_blas_thread
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 CYCLES = 10
 SAMPLES_PER_CYCLE = 100

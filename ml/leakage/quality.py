@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.leakage.parameters import CYCLES, WAVEFORM_SAMPLES
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 Mask = NDArray[np.bool_]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ml.leakage.banded import BandedMatrix
 from ml.leakage.parameters import WAVEFORM_SAMPLES
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 
 _ROUNDING = 1e-6
 _LOBES = 10

@@ -12,7 +12,7 @@ from ml.leakage import units
 from ml.leakage.readers.source import Channel, Source
 from ml.leakage.timeline import regular_rate_hz, usual_step_s
 from ml.leakage.waveforms import MIN_RATE_HZ, check_rate
-from ml.options import ReadingOptions, SignalKind
+from ml.reading.options import ReadingOptions, SignalKind
 
 MAX_LOG_RATE_HZ = 50
 _LISTED_CHANNELS = 12

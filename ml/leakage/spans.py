@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ml.errors import InputError
-from ml.measurement import Measurement
-from ml.options import ReadingOptions
+from ml.measurements.series import Measurement
+from ml.reading.options import ReadingOptions
 
 AnyMeasurement = TypeVar("AnyMeasurement", bound=Measurement)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ml.errors import InputError
 from ml.leakage.readers.source import Block, Values
 from ml.leakage.units import SECONDS_PER_UNIT
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 MAX_MISSING_SAMPLES = 1_000_000_000
 _NOTHING = np.full(256_000, np.nan, np.float32)

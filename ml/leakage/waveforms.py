@@ -21,7 +21,7 @@ from ml.leakage.parameters import (
 )
 from ml.leakage.quality import Mask, find_clipping, find_current
 from ml.leakage.resampling import Cutter, resample
-from ml.measurement import Flags, Floats, Quality, WaveformMeasurement
+from ml.measurements.series import Flags, Floats, Quality, WaveformMeasurement
 
 MIN_RATE_HZ = 1000
 MAINS_HZ = (50, 60)

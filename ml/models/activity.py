@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.measurement import Floats, Measurement, UvMeasurement, WaveformMeasurement, series
+from ml.measurements.series import Floats, Measurement, UvMeasurement, WaveformMeasurement, series
 
 
 def statistics(rows: Measurement, part: slice = slice(None)) -> dict[str, float]:

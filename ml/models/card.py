@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from ml.grades import GRADES, Grade
-from ml.measurement import MeasurementKind
+from ml.grading.grades import GRADES, Grade
+from ml.measurements.series import MeasurementKind
 from ml.models.methods import Method
 
 MIN_STRINGS = 12

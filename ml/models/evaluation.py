@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ml.assessment import Assessment, Status
 from ml.errors import InputError
-from ml.grading import assess
+from ml.grading.assessment import Assessment, Status
+from ml.grading.grader import assess
 from ml.models.card import Confusion, confusion_matrix
 from ml.models.examples import Example
 from ml.models.model import Model

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ml.assessment import Capture
 from ml.errors import InputError
-from ml.grades import Grade, grade_of
-from ml.measurement import Measurement
+from ml.grading.assessment import Capture
+from ml.grading.grades import Grade, grade_of
+from ml.measurements.series import Measurement
 
 MAX_ESDD_MG_CM2 = 10.0
 

@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ml.grades import EDGES_MG_CM2, GRADES, Grade
+from ml.grading.grades import EDGES_MG_CM2, GRADES, Grade
 from ml.leakage.features import parameters
 from ml.leakage.forest import Forest
-from ml.measurement import Floats, Measurement, UvMeasurement, WaveformMeasurement
+from ml.measurements.series import Floats, Measurement, UvMeasurement, WaveformMeasurement
 from ml.models.card import Card
 from ml.models.methods import Method
 from ml.models.regression import Array, Regression

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 from ml.models.model import Model
 from ml.models.training import train
 from ml.simulation.campaign import Campaign

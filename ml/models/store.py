@@ -13,7 +13,7 @@ from safetensors import numpy as tensors
 
 from ml.errors import InputError
 from ml.leakage.forest import Forest
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 from ml.models.card import Card
 from ml.models.methods import Method
 from ml.models.model import Model, PaperModel, Spread

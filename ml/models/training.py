@@ -8,10 +8,9 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.contents import Progress, no_progress
 from ml.errors import InputError
-from ml.grades import GRADES, grade_of
-from ml.measurement import MeasurementKind
+from ml.grading.grades import GRADES, grade_of
+from ml.measurements.series import MeasurementKind
 from ml.models.calibration import held_out_error, interval_sds, shortcomings
 from ml.models.card import Card, Prediction, confusion_matrix
 from ml.models.examples import Example
@@ -30,6 +29,7 @@ from ml.models.model import (
 )
 from ml.models.regression import Array
 from ml.models.training_set import TrainingSet, prepare
+from ml.reading.contents import Progress, no_progress
 
 __all__ = ["Example", "Method", "train", "train_on"]
 

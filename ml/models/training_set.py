@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.assessment import Reason
 from ml.errors import InputError
-from ml.grades import GRADES
-from ml.measurement import Measurement, MeasurementKind, series
+from ml.grading.assessment import Reason
+from ml.grading.grades import GRADES
+from ml.grading.screening import Screened, screen
+from ml.measurements.series import Measurement, MeasurementKind, series
 from ml.models.activity import statistics
 from ml.models.card import LeftOut
 from ml.models.examples import Example
 from ml.models.fitting import Labels
 from ml.models.model import LN_EDGES, LN_LIMITS
 from ml.models.regression import Array
-from ml.screening import Screened, screen
 
 MIN_STRINGS_TO_TRAIN = 3
 # The scale's two open ends are closed here, wide enough not to bind.

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ml.assessment import Capture
-from ml.measurement import Measurement, MeasurementKind
+from ml.grading.assessment import Capture
+from ml.measurements.series import Measurement, MeasurementKind
 from ml.models.examples import Example
 from ml.simulation.current import log_measurement, waveform_measurement
 from ml.simulation.spot_areas import uv_measurement

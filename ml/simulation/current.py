@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import Floats, LogMeasurement, Quality, WaveformMeasurement
+from ml.measurements.series import Floats, LogMeasurement, Quality, WaveformMeasurement
 from ml.simulation.surface import (
     SPECIMEN_SCATTER,
     STANDARD,

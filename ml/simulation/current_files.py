@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from nptdms import ChannelObject, RootObject, TdmsWriter
 
-from ml.measurement import Floats
+from ml.measurements.series import Floats
 from ml.simulation.current import RATE_HZ
 
 

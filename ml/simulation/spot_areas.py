@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.measurement import Floats, Quality, UvMeasurement
+from ml.measurements.series import Floats, Quality, UvMeasurement
 from ml.simulation.surface import (
     SPECIMEN_SCATTER,
     STANDARD,

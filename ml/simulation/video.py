@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ml.measurement import Floats
-from ml.options import Overlay
+from ml.measurements.series import Floats
+from ml.reading.options import Overlay
 from ml.simulation.scenes import drawn_scene, photographed_scene
 from ml.uv.encoding import write_video
 from ml.uv.picture import Image

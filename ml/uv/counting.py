@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ml.options import Overlay, ReadingOptions, Region
+from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.background import Background, learn_background
 from ml.uv.clutter import without_clutter
 from ml.uv.flicker import unexplained_px

@@ -5,7 +5,7 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.measurement import Flags, Quality, Seconds
+from ml.measurements.series import Flags, Quality, Seconds
 from ml.uv.counting import Counted
 from ml.uv.picture import Image
 

@@ -9,7 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ml.options import Overlay
+from ml.reading.options import Overlay
 from ml.uv.motion import rescaled, to_reference
 from ml.uv.picture import NEUTRAL, Image, Picture
 from ml.uv.shapes import (

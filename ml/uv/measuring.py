@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ml.contents import Measured, Progress, no_progress
 from ml.errors import InputError
-from ml.measurement import Quality, UvMeasurement
-from ml.options import Overlay, ReadingOptions, Region
+from ml.measurements.series import Quality, UvMeasurement
+from ml.reading.contents import Measured, Progress, no_progress
+from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.counting import SpotCounter
 from ml.uv.flags import FrameLog
 from ml.uv.video import open_video

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ml.contents import Progress, no_progress
 from ml.errors import InputError
-from ml.options import Overlay, ReadingOptions, Region
+from ml.reading.contents import Progress, no_progress
+from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.counting import Counted, SpotCounter
 from ml.uv.encoding import write_video
 from ml.uv.measuring import EMPTY_SPAN

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.grades import GRADES
-from ml.measurement import Floats
+from ml.grading.grades import GRADES
+from ml.measurements.series import Floats
 
 SAE_WIDTHS = (100, 50, 50, 100)
 DBN_WIDTHS = (100, 80, 60, 40)

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ml.grades import GRADES
-from ml.measurement import Floats
+from ml.grading.grades import GRADES
+from ml.measurements.series import Floats
 from ml.uv.sae_dbn import DBN_WIDTHS, SAE_WIDTHS, Network, SaeDbn, scaled
 
 # The paper's settings.

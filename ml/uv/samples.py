@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ml.measurement import Floats, UvMeasurement, row_interval_s
+from ml.measurements.series import Floats, UvMeasurement, row_interval_s
 
 FRAME_WIDTH_PX, FRAME_HEIGHT_PX = 720, 576
 FRAME_RATE_HZ = 25

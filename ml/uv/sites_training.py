@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.contents import Progress, no_progress
+from ml.reading.contents import Progress, no_progress
 from ml.uv.picture import Image
 from ml.uv.summary import CHANNELS, LEVELS_PER_UNIT, network_input
 

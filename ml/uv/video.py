@@ -9,8 +9,8 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from ml.contents import MAX_RECORDING_S, FileContents, VideoContents
 from ml.errors import InputError
+from ml.reading.contents import MAX_RECORDING_S, FileContents, VideoContents
 from ml.uv.formats import TRANSPORT_PACKET_BYTES
 from ml.uv.picture import Picture, PictureMaker
 

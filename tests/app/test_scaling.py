@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from app.core import clock
-from app.grading import explanations
 from app.planning import calendar
+from app.review import explanations
 from app.weather.models import Station, WeatherHour
 from benchmarks import calls, large_sites
 from tests.support import files

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from app.planning.backtest import rival, trial
-from app.planning.backtest.weather import read_years
 from cli.backtest import report
+from cli.backtest.weather import read_years
 from cli.main import app
+from ml.backtest import rival, trial
 from ml.errors import InputError
 from ml.simulation.network import DAYS, Network
 

@@ -8,9 +8,9 @@ import pytest
 from cli.main import main
 from cli.manifest import read_manifest
 from ml.errors import InputError
-from ml.grades import Grade
-from ml.measurement import MeasurementKind
-from ml.measurement_csv import write_csv
+from ml.grading.grades import Grade
+from ml.measurements.csv_form import write_csv
+from ml.measurements.series import MeasurementKind
 from ml.simulation.campaign import Campaign
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 from tests.support import calibrating
 from tests.support.live import serving
 from tests.support.servers import wait_for

@@ -24,12 +24,12 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from ml import files
-from ml.assessment import Capture
 from ml.errors import InputError
-from ml.grading import assess
-from ml.measurement_csv import write_csv
-from ml.options import ReadingOptions
+from ml.grading.assessment import Capture
+from ml.grading.grader import assess
+from ml.measurements.csv_form import write_csv
+from ml.reading import files
+from ml.reading.options import ReadingOptions
 from ml.simulation.current import log_measurement, waveform_measurement
 from ml.simulation.spot_areas import uv_measurement
 from ml.simulation.video import write_clip

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 from ml.simulation.campaign import Campaign
 from ml.simulation.surface import Instrument
 from tests.support import files

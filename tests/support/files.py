@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from ml.measurement_csv import write_csv
+from ml.measurements.csv_form import write_csv
 from ml.simulation.current import current_blocks_ma
 from ml.simulation.spot_areas import uv_measurement
 

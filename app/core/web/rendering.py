@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from app.core import formats
 from app.core.settings import bundled
-from ml.grades import EDGES_MG_CM2, GRADES
+from ml.grading.grades import EDGES_MG_CM2, GRADES
 
 NOTICE_COOKIE = "creepage_notice"
 

@@ -15,7 +15,7 @@ from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.dashboard import history
-from app.integrations.live import sensors
+from app.sensors import service as sensors
 from app.work_orders import service as orders
 
 router = APIRouter()

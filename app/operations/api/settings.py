@@ -15,10 +15,10 @@ from app.core.database import lock
 from app.core.fields import Output
 from app.core.patches import patch_for, patched
 from app.core.preferences import Group, SitePreferences
-from app.integrations.live.schemas import LiveSettings
-from app.integrations.push import receivers
-from app.integrations.push.schemas import MailSettings, WebhookSettings
+from app.notifications import receivers
+from app.notifications.schemas import MailSettings, WebhookSettings
 from app.operations.retention import Retention
+from app.sensors.schemas import LiveSettings
 from app.weather import stations
 from app.weather.schemas import WeatherPreferences
 

@@ -5,13 +5,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
+from app.assessments.flight_report import ClipOut, Stage, Summary, report
 from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies, downloads
-from app.grading.flight_report import ClipOut, Stage, Summary, report
 from app.recordings.flights import clips, manifest, service, telemetry
 from app.recordings.flights.models import Clip, ClipState, StoredTrack
 from app.recordings.flights.route import Route
@@ -30,7 +30,7 @@ from app.recordings.flights.schemas import (
 )
 from app.recordings.models import Flight, Original
 from app.recordings.uploads import service as uploads
-from ml.options import DateOrder
+from ml.reading.options import DateOrder
 
 EMPTY_CLIP = "The file is empty. Copy it from the camera again."
 

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
+from app.assessments import service as assessments
+from app.assessments.schemas import RecordingOut
 from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import RowId
@@ -14,14 +16,12 @@ from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies, downloads
-from app.grading import service as grading
-from app.grading.schemas import RecordingOut
 from app.recordings import measurements, service
 from app.recordings.models import Recording, State
 from app.recordings.schemas import Correction, Upload
 from app.recordings.trends import Histogram, Trend, histograms, trend
-from ml.measurement import Measurement
-from ml.measurement_csv import write_csv
+from ml.measurements.csv_form import write_csv
+from ml.measurements.series import Measurement
 
 router = APIRouter(prefix="/recordings", tags=["Recordings"])
 
@@ -73,15 +73,15 @@ def list_recordings(
     with caller.read() as db:
         recordings = sa.select(Recording).filter_by(**wanted)
         page = page_of(db, recordings, [Recording.id], query, descending=True)
-        assessments = grading.current(db, page.items)
-        return page.listing(lambda each: RecordingOut.of(each, assessments.get(each.id)))
+        results = assessments.current(db, page.items)
+        return page.listing(lambda each: RecordingOut.of(each, results.get(each.id)))
 
 
 @router.get("/{recording_id}")
 def get_recording(caller: Viewer, recording_id: RowId) -> RecordingOut:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
-        return RecordingOut.of(recording, grading.current(db, [recording]).get(recording_id))
+        return RecordingOut.of(recording, assessments.current(db, [recording]).get(recording_id))
 
 
 @router.patch("/{recording_id}")

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, TypeAdapter
 
 from app.accounts.access import Caller, Crew, Viewer
+from app.assessments import service as assessments
+from app.assessments.schemas import RecordingOut
 from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId
@@ -14,14 +16,12 @@ from app.core.jobs import JobState
 from app.core.orm import fetch
 from app.core.storage import get_bytes
 from app.core.web import downloads
-from app.grading import service as grading
-from app.grading.schemas import RecordingOut
 from app.recordings import channels
 from app.recordings.models import Recording
 from app.recordings.renderings import service as renderings
 from app.recordings.renderings.models import Rendering
 from app.recordings.schemas import ChannelMap
-from ml.contents import Excerpt, FileContents
+from ml.reading.contents import Excerpt, FileContents
 
 router = APIRouter(prefix="/recordings/{recording_id}", tags=["Recordings"])
 
@@ -105,5 +105,5 @@ def assign_channels(caller: Crew, recording_id: RowId, typed: ChannelMap) -> lis
     with caller.write() as db:
         made = channels.assign(db, recording_id, typed)
         conditions.refresh(db, {each.string_id for each in made})
-        assessments = grading.current(db, made)
-        return [RecordingOut.of(each, assessments.get(each.id)) for each in made]
+        results = assessments.current(db, made)
+        return [RecordingOut.of(each, results.get(each.id)) for each in made]

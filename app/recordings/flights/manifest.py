@@ -17,7 +17,7 @@ from app.recordings.models import Flight
 from app.recordings.schemas import CaptureIn
 from app.recordings.service import PART_OF_FILE
 from ml.errors import OptionError
-from ml.options import OPTION_ALIASES, DateOrder
+from ml.reading.options import OPTION_ALIASES, DateOrder
 
 MAX_BYTES = 10_000_000
 ALIASES = {

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.orm import Base, Created, Key
 from app.recordings.models import Measurement
-from ml.assessment import Hazard
+from ml.grading.assessment import Hazard
 
 
 class ClipState(StrEnum):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from app.assets.positions import KM_PER_DEGREE
 from app.core.fields import YEARS
 from ml.errors import InputError
-from ml.screening import MIN_VIDEO_S
-from ml.text import decode
+from ml.grading.screening import MIN_VIDEO_S
+from ml.reading.text import decode
 
 MAX_BYTES = 100_000_000
 METRES_PER_DEGREE = 1000 * KM_PER_DEGREE

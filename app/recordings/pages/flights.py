@@ -6,13 +6,13 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy.orm import Session
 
 from app.accounts.access import Caller, Crew, Viewer
+from app.assessments.flight_report import report
 from app.assets import register
 from app.conditions import service as conditions
 from app.core.fields import RowId, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import environment, redirect
-from app.grading.flight_report import report
 from app.recordings import setups
 from app.recordings.flights import service
 from app.recordings.flights.models import COUNTS, Clip

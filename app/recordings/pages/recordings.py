@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Viewer
+from app.assessments import service as assessments
 from app.assets import register
 from app.assets.models import String
 from app.conditions import service as conditions
@@ -11,12 +12,11 @@ from app.core.orm import fetch
 from app.core.paging import page_of
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.grading import explanations
-from app.grading import service as grading
 from app.recordings import channels, service, setups
 from app.recordings.models import Recording
 from app.recordings.schemas import MAX_MAPPED_CHANNELS, ChannelMap, Correction
 from app.reports import lists
+from app.review import explanations
 
 router = APIRouter()
 
@@ -38,10 +38,8 @@ def recordings_page(caller: Viewer) -> Response:
     with caller.read() as db:
         recordings = lists.matching_recordings(db, query)
         page = page_of(db, recordings, [Recording.id], query, descending=True)
-        assessments = grading.current(db, page.items)
-        return caller.render(
-            "recordings/list.html", page=page, assessments=assessments, query=query
-        )
+        results = assessments.current(db, page.items)
+        return caller.render("recordings/list.html", page=page, assessments=results, query=query)
 
 
 @router.get("/recordings/{recording_id}")
@@ -57,8 +55,8 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
             last_wiring=channels.last_wiring(db, recording) if contents else {},
             neighbours=register.strings(db, recording.string.tower_id) if contents else [],
             recording=recording,
-            assessment=grading.current(db, [recording]).get(recording_id),
-            assessments=grading.history(db, recording_id),
+            assessment=assessments.current(db, [recording]).get(recording_id),
+            assessments=results.history(db, recording_id),
             account=explanations.of_recording(db, recording),
             changes=audit.about(db, f"recording {recording_id}"),
             lines=register.lines(db),

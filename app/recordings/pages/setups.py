@@ -1,11 +1,11 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Planner, Viewer
+from app.calibration import reports
 from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.grading import reports
 from app.recordings import setups
 from app.recordings.models import Setup
 from app.recordings.schemas import SetupIn

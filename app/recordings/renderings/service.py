@@ -14,7 +14,7 @@ from app.recordings.models import Recording, State
 from app.recordings.renderings.models import Rendering
 from app.recordings.service import QUICK_LANE_BYTES
 from app.recordings.uploads.service import discard
-from ml.measurement import MeasurementKind
+from ml.measurements.series import MeasurementKind
 
 PREVIEW_JOB, EXCERPT_JOB = "render_preview", "read_excerpt"
 EXCERPT_FILE = "excerpt.json"

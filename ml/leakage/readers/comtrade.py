@@ -19,8 +19,8 @@ from ml.errors import InputError
 from ml.leakage.readers.series import Series, read_strided, series_source
 from ml.leakage.readers.source import Block, Channel, Source, Values, stamps_of
 from ml.leakage.units import standard_unit
-from ml.measurement import Seconds
-from ml.text import decode
+from ml.measurements.series import Seconds
+from ml.reading.text import decode
 
 _MAX_HEADER_BYTES = 4 << 20
 _SECTION = re.compile(rb"--- *file type: *([a-z]+)[^\n]*\n", re.IGNORECASE)

@@ -12,7 +12,7 @@ from ml.errors import InputError
 from ml.leakage.readers import archives
 from ml.leakage.readers.formats import ADVICE, HEAD_BYTES, Format, detect
 from ml.leakage.readers.source import Block, Source, with_unique_names
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 
 _MAX_NESTING = 2
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EIO, errno.EMFILE, errno.ENOMEM, errno.EACCES, errno.ENOENT)

@@ -15,7 +15,7 @@ from ml.leakage.readers.source import (
     check_channel_count,
     stamps_of,
 )
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 BLOCK_SAMPLES = 1_024_000
 _READ_BYTES = 4 << 20

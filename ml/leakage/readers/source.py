@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.errors import InputError
-from ml.measurement import Measurement, Seconds
+from ml.measurements.series import Measurement, Seconds
 
 MAX_CHANNELS = 2000
 

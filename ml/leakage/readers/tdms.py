@@ -22,7 +22,7 @@ from ml.leakage import units
 from ml.leakage.readers.series import Series, read_strided, series_source
 from ml.leakage.readers.source import Channel, Source, Values, check_channel_count
 from ml.leakage.timeline import tidy_rate_hz
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 MAX_SEGMENTS = 1_000_000
 """A day at ten writes a second. npTDMS keeps an object for each."""

@@ -13,7 +13,7 @@ from ml.leakage import units
 from ml.leakage.readers.series import Fetch, Series, series_source
 from ml.leakage.readers.source import Channel, Source, Values, check_channel_count
 from ml.leakage.timeline import looks_like_time, seconds_per_count, tidy_rate_hz
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 MAX_TEXT = 100
 """Characters. A longer text is no unit, and is not read."""

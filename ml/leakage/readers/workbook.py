@@ -15,7 +15,7 @@ from ml.leakage.readers.archives import scratch_path
 from ml.leakage.readers.source import Source, check_channel_count, combine
 from ml.leakage.readers.tables.layout import NoNumbersError
 from ml.leakage.readers.tables.reader import open_table
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 
 MAX_XML_BYTES = 512 << 20
 MAX_CELLS = 30_000_000

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.recordings.trends import MAX_POINTS, trend
-from ml.measurement import LogMeasurement
+from ml.measurements.series import LogMeasurement
 
 
 def log_of(values):

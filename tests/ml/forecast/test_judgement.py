@@ -3,7 +3,6 @@ from datetime import date
 
 import pytest
 
-from ml.assessment import Hazard
 from ml.forecast import inspections
 from ml.forecast.calendars import Calendar
 from ml.forecast.deposit import Rain
@@ -13,6 +12,7 @@ from ml.forecast.inspections import Outcome
 from ml.forecast.judgement import Cause
 from ml.forecast.readings import Reading
 from ml.forecast.rules import Criticality, Rules, limit_mg_cm2
+from ml.grading.assessment import Hazard
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
 CLEAN = seen(10, 0.02)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.assessment import Hazard
 from ml.forecast import inspections
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
 from ml.forecast.readings import Reading
+from ml.grading.assessment import Hazard
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)

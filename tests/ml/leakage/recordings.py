@@ -9,9 +9,9 @@ import soundfile
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
-from ml import files
-from ml.measurement import series
-from ml.options import ReadingOptions
+from ml.measurements.series import series
+from ml.reading import files
+from ml.reading.options import ReadingOptions
 
 
 def arcing_ma(seconds=2.0, rate_hz=5000, mains_hz=50):

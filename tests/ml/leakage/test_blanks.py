@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from ml import files
-from ml.assessment import Capture, Hazard, Reason
-from ml.grading import assess
+from ml.grading.assessment import Capture, Hazard, Reason
+from ml.grading.grader import assess
 from ml.leakage.logs import measure_log
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import Quality
-from ml.options import ReadingOptions
+from ml.measurements.series import Quality
+from ml.reading import files
+from ml.reading.options import ReadingOptions
 from ml.simulation.current import current_blocks_ma, log_measurement
 
 HUMID = Capture(85)

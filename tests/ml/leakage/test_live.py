@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ml.leakage import live
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import series
+from ml.measurements.series import series
 
 START_S = 1_798_000_000
 

@@ -5,7 +5,7 @@ import pytest
 
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage import logs
-from ml.measurement import MeasurementKind, Quality
+from ml.measurements.series import MeasurementKind, Quality
 from tests.ml.leakage.recordings import arcing_ma, channels, measured, table_text
 
 PEAKS_MA = np.random.default_rng(0).lognormal(1, 0.5, 60).round(3)

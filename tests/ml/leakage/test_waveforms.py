@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ml.errors import InputError
 from ml.leakage.waveforms import measure_waveforms, measure_with_mains
-from ml.measurement import Quality, series
+from ml.measurements.series import Quality, series
 from tests.ml.leakage.recordings import arcing_ma, assert_same
 
 PHASE = 2 * np.pi * np.arange(50_000) / 100

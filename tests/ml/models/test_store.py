@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.assessment import Capture
 from ml.errors import InputError
-from ml.grading import assess
-from ml.measurement import MeasurementKind
+from ml.grading.assessment import Capture
+from ml.grading.grader import assess
+from ml.measurements.series import MeasurementKind
 from ml.models import store
 from ml.models.training import train
 from ml.simulation.campaign import Campaign

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ml.assessment import Capture, Status
 from ml.errors import InputError
-from ml.grades import Grade
-from ml.grading import assess
-from ml.measurement import MeasurementKind, UvMeasurement
+from ml.grading.assessment import Capture, Status
+from ml.grading.grader import assess
+from ml.grading.grades import Grade
+from ml.measurements.series import MeasurementKind, UvMeasurement
 from ml.models import training
 from ml.models.evaluation import evaluate
 from ml.models.model import MAX_PULL

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.uv_clips import Trial
 from benchmarks.uv_sketches import Sketch
-from ml.measurement import Quality
-from ml.options import Overlay, ReadingOptions, Region
+from ml.measurements.series import Quality
+from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.simulation.scenes import drawn_scene
 from ml.uv.encoding import write_video
 from ml.uv.measuring import measure_video

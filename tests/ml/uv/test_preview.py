@@ -3,7 +3,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ml.options import ReadingOptions
+from ml.reading.options import ReadingOptions
 from ml.simulation.video import write_clip
 from ml.uv import preview
 from ml.uv.preview import render_preview, thumbnail

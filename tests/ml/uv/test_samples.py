@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ml.measurement import UvMeasurement
+from ml.measurements.series import UvMeasurement
 from ml.uv.samples import MAX_SAMPLES, samples_px
 
 

@@ -7,8 +7,8 @@ import pytest
 from av.video.reformatter import ColorRange
 
 from ml.errors import InputError
-from ml.measurement import Quality
-from ml.options import ReadingOptions, Region
+from ml.measurements.series import Quality
+from ml.reading.options import ReadingOptions, Region
 from ml.uv.formats import is_video
 from ml.uv.measuring import measure_video
 from ml.uv.preview import render_preview, thumbnail

@@ -15,8 +15,8 @@ from ml.leakage.readers.tables.cells import CLOCK, COMPACT, Kind, kind_of, to_nu
 from ml.leakage.readers.tables.columns import TimeAxis
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.readers.tables.text import Chunk, Table
-from ml.measurement import Seconds
-from ml.options import DateOrder
+from ml.measurements.series import Seconds
+from ml.reading.options import DateOrder
 
 _DAY_S = 86400
 _EITHER_ORDER = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d{2,4}")

@@ -13,7 +13,7 @@ from ml.leakage.readers.source import Channel
 from ml.leakage.readers.tables.cells import Kind, kind_of, to_number
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.timeline import looks_like_time, seconds_per_count, tidy_rate_hz
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 _RATE = re.compile(r"(sampl(e|ing)[ _]?(rate|freq\w*)|rate|fs|abtastrate)(?![a-z])")
 _STEP = re.compile(r"(sampl(e|ing)[ _]?(interval|period)|delta[ _]?[xt]|dt|x?increment)(?![a-z])")

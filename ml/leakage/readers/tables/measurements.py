@@ -13,8 +13,8 @@ from ml.leakage.readers.tables.cells import SPACES, Dialect
 from ml.leakage.readers.tables.dialects import find_dialect
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.readers.tables.text import Chunk, Table
-from ml.measurement import Measurement, Quality
-from ml.measurement_csv import from_columns, value_columns
+from ml.measurements.csv_form import from_columns, value_columns
+from ml.measurements.series import Measurement, Quality
 
 _MAX_TITLE_LINES = 50
 

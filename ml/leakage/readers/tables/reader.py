@@ -25,8 +25,8 @@ from ml.leakage.readers.tables.measurements import (
     read_measurement,
 )
 from ml.leakage.readers.tables.text import Chunk, Table
-from ml.options import ReadingOptions
-from ml.text import decode
+from ml.reading.options import ReadingOptions
+from ml.reading.text import decode
 
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 600

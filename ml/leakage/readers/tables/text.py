@@ -18,7 +18,7 @@ from ml.leakage.readers.tables.cells import (
     SPACES,
     Dialect,
 )
-from ml.measurement import Seconds
+from ml.measurements.series import Seconds
 
 CHUNK_BYTES = 8 << 20
 _TAIL_BYTES = 1 << 16

@@ -11,7 +11,7 @@ from scipy.io import savemat
 from ml.errors import InputError
 from ml.leakage.readers import archives, series, tdms
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import Quality
+from ml.measurements.series import Quality
 from tests.ml.leakage import recordings
 from tests.ml.leakage.recordings import arcing_ma, assert_same, channels, measured
 

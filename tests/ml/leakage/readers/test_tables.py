@@ -10,7 +10,7 @@ from ml.errors import InputError
 from ml.leakage.readers.tables import text
 from ml.leakage.readers.tables.cells import Dialect
 from ml.leakage.waveforms import measure_waveforms
-from ml.measurement import Quality
+from ml.measurements.series import Quality
 from tests.ml.leakage.recordings import (
     arcing_ma,
     assert_same,

@@ -1,0 +1,1 @@
+"""Verdicts on recordings, and how far each is trusted."""

@@ -1,0 +1,87 @@
+from datetime import datetime
+from typing import Self
+
+from app.assessments.models import Assessment, Review
+from app.core.fields import Output
+from app.recordings.models import HumiditySource, Recording, State
+from ml.grading.assessment import Explanation, Hazard, Reason, Status
+from ml.grading.grades import Grade
+from ml.measurements.series import MeasurementKind
+
+
+class Verdict(Output):
+    id: int
+    status: Status
+    grade: Grade | None
+    esdd_mg_cm2: float | None
+    esdd_low: float | None
+    esdd_high: float | None
+    reason: Reason | None
+    message: str
+    model: str
+    hazard: Hazard | None
+    out_of_range: bool
+    upper_bound_only: bool
+    activity: dict[str, float]
+    explanation: Explanation | None
+    created_at: datetime
+    created_by: str
+    why: str | None
+    calibration_id: int | None
+    review: Review | None
+
+
+class AssessmentOut(Verdict):
+    file: str
+
+
+class RecordingFacts(Output):
+    id: int
+    string_id: int
+    flight_id: int | None
+    filename: str
+    state: State
+    progress: float
+    needs: list[str]
+    message: str | None
+    captured_at: datetime | None
+    humidity_pct: float | None
+    humidity_source: HumiditySource | None
+    temperature_c: float | None
+    energised: bool | None
+    distance_m: float | None
+    undersides_seen: bool | None
+    several_strings: bool | None
+    notes: str | None
+    options: dict[str, str]
+    created_at: datetime
+    created_by: str
+
+
+class RecordingOut(RecordingFacts):
+    line: str
+    tower: str
+    string: str
+    setup: str | None
+    sha256: str
+    size_bytes: int
+    kind: MeasurementKind | None
+    duration_s: float | None
+    assessment: AssessmentOut | None
+
+    @classmethod
+    def of(cls, recording: Recording, assessment: Assessment | None) -> Self:
+        string, measurement = recording.string, recording.measurement
+        verdict = Verdict.model_validate(assessment) if assessment else None
+        return cls(
+            **dict(RecordingFacts.model_validate(recording)),
+            line=string.tower.line.name,
+            tower=string.tower.name,
+            string=string.name,
+            setup=recording.setup.name if recording.setup else None,
+            sha256=recording.original.sha256,
+            size_bytes=recording.original.size_bytes,
+            kind=measurement.kind if measurement else None,
+            duration_s=measurement.duration_s if measurement else None,
+            assessment=AssessmentOut(file=recording.filename, **dict(verdict)) if verdict else None,
+        )

@@ -1,0 +1,154 @@
+"""What is known of each string's ESDD, and how far each piece is trusted now."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assessments import trust
+from app.assessments.models import Assessment, Review
+from app.recordings.flights.models import COUNTS, Clip, ClipState
+from app.recordings.models import Flight, Recording, State
+from app.swabs import swab_sets
+from app.swabs.swab_sets import Visit
+from ml.grading.assessment import Hazard, Reason
+from ml.measurements.series import MeasurementKind
+
+LEAST_ESDD_MG_CM2 = 0.001
+SWAB_SPREAD = 1.28
+"""Nine swabs in ten are within this factor of their string: 15% in method and between discs."""
+UNDERSTATED_SPREAD = 3.0
+LATEST_POSSIBLE = sa.func.coalesce(Recording.captured_at, Recording.created_at)
+"""When a recording was made. Where that is not known, no earlier wash may be taken to answer it."""
+
+
+class Source(StrEnum):
+    UV = "uv"
+    CURRENT = "current"
+    SWAB = "swab"
+    PERSON = "person"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A recording's current assessment, or the swabs of one climb. ESDD is in mg/cm²."""
+
+    at: datetime
+    source: Source
+    trusted: bool
+    low: float | None = None
+    estimate: float | None = None
+    high: float | None = None
+    """All three are above zero, or all None for an inconclusive result."""
+    upper_bound_only: bool = False
+    reason: Reason | None = None
+    hazard: Hazard | None = None
+    several_strings: bool = False
+    setup_id: int | None = None
+    recording_id: int | None = None
+    swab_id: int | None = None
+    """The first of its climb."""
+    is_current: bool = True
+
+
+def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Observation]]:
+    """Oldest first, with an entry for every string. Four queries at most, for up to 1,000 strings.
+
+    A person cannot take back what a model saw: beside an override to a cleaner grade, the model's
+    verdict is listed too, exactly as it was. A recording with no current assessment is listed by
+    its last verdict, untrusted, unless that was quiet. Its upload stands in for a missing time.
+    """
+    found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
+    overrides = {}
+    for string_id, seen in _assessed(db, Recording.string_id.in_(string_ids)):
+        found[string_id].append(seen)
+        if seen.source is Source.PERSON:
+            overrides[seen.recording_id] = seen
+    if overrides:
+        for string_id, seen in _assessed(db, Recording.id.in_(overrides), by_model=True):
+            override = overrides[seen.recording_id]
+            if (seen.estimate or 0) > (override.estimate or 0):
+                found[string_id].append(seen)
+            elif seen.hazard not in (None, override.hazard):
+                found[string_id].append(replace(seen, trusted=False))
+    for visit in swab_sets.of_strings(db, string_ids, swab_sets.washes_of(db, string_ids)):
+        found[visit.string_id].append(_swabbed(visit))
+    for observations in found.values():
+        observations.sort(key=lambda observation: observation.at)
+    return found
+
+
+def unread(db: Session, string_ids: Collection[int]) -> dict[int, datetime]:
+    """When each string's latest recording that is held up with no result was made.
+
+    It failed, needs an answer, or waits after a correction. A new one in the queue is not.
+    """
+    is_held_up = Recording.corrected | Recording.state.in_([State.FAILED, State.NEEDS_INPUT])
+    recordings = sa.select(Recording.string_id, LATEST_POSSIBLE).where(
+        Recording.string_id.in_(string_ids), Recording.assessment_id.is_(None), is_held_up
+    )
+    clips = (
+        sa.select(Clip.string_id, Flight.flown_at)
+        .join(Flight, Flight.id == Clip.flight_id)
+        .where(Clip.string_id.in_(string_ids), Clip.state == ClipState.FAILED, COUNTS)
+    )
+    both = sa.union_all(recordings, clips).subquery()
+    string_id, at = both.c
+    return dict(db.execute(sa.select(string_id, sa.func.max(at)).group_by(string_id)).all())
+
+
+def _assessed(
+    db: Session, among: sa.ColumnElement[bool], *, by_model: bool = False
+) -> Iterator[tuple[int, Observation]]:
+    columns = (
+        *(Recording.string_id, Recording.id, Recording.setup_id, LATEST_POSSIBLE),
+        *(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high),
+        *(Assessment.reason, Assessment.hazard, Recording.assessment_id),
+    )
+    chosen = trust.newest_by_model() if by_model else trust.last_said()
+    assessed = trust.select_facts(*columns, chosen=chosen).order_by(Recording.id)
+    for row in db.execute(assessed.where(among)):
+        facts, rest = trust.facts_in(row), row[-len(columns) :]
+        string_id, recording_id, setup_id, at, low, estimate, high, reason, hazard, current = rest
+        is_quiet = facts.upper_bound_only or facts.grade in trust.QUIET_GRADES
+        if is_quiet and not (current or hazard or facts.review is Review.OVERRIDDEN):
+            continue
+        seen = Observation(
+            at,
+            _source(facts),
+            bool(current) and not facts.distrust(),
+            low,
+            estimate,
+            high,
+            facts.upper_bound_only,
+            reason,
+            hazard,
+            bool(facts.circumstances.several_strings),
+            setup_id,
+            recording_id,
+            is_current=bool(current),
+        )
+        yield string_id, seen
+
+
+def _source(facts: trust.Facts) -> Source:
+    if facts.review is Review.OVERRIDDEN:
+        return Source.PERSON
+    return Source.UV if facts.circumstances.kind is MeasurementKind.UV else Source.CURRENT
+
+
+def _swabbed(visit: Visit) -> Observation:
+    esdd = max(visit.esdd_mg_cm2, LEAST_ESDD_MG_CM2)
+    high = esdd * (UNDERSTATED_SPREAD if visit.flaw else SWAB_SPREAD)
+    return Observation(
+        visit.at,
+        Source.SWAB,
+        trusted=visit.flaw is None,
+        low=esdd / SWAB_SPREAD,
+        estimate=esdd,
+        high=max(high, visit.worst_disc_mg_cm2),
+        swab_id=visit.swab_ids[0],
+    )

@@ -1,1 +1,0 @@
-"""Assessments, and the models that make them."""

@@ -1,0 +1,1 @@
+"""Results that a person should look at, and what the person decides."""

@@ -1,0 +1,1 @@
+"""Conditions and alarms as points for a control centre."""

@@ -1,0 +1,132 @@
+"""Registering sensors, and noticing when one falls silent."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, lazyload, undefer
+
+from app.alarms import service as alarms
+from app.alarms.models import AlarmKind
+from app.alarms.schemas import AlarmRules
+from app.assets import register
+from app.assets.models import String
+from app.core import audit, clock, events, preferences
+from app.core.database import lock
+from app.core.errors import ConflictError, FieldError, NotFoundError
+from app.core.orm import fetch
+from app.core.paging import Page, page_of
+from app.recordings import setups
+from app.recordings.models import Instrument
+from app.sensors.models import Sensor
+from app.sensors.schemas import SensorChange, SensorIn, SensorQuery
+from ml.reading.options import SignalKind
+
+IN_SERVICE = Sensor.retired_at.is_(None)
+WAVEFORM_FIELDS = ("rate_hz", "mains_hz", "sample_format", "ma_per_unit")
+SILENCES_AT_ONCE = 200
+
+
+def add(db: Session, typed: SensorIn) -> Sensor:
+    lock(db, "sensors")
+    string, setup = register.find_string(db, typed), setups.find(db, typed.setup)
+    if string.retired_at:
+        raise FieldError("string", f"{string.label} is retired.")
+    if setup.instrument is not Instrument.CURRENT_SENSOR:
+        raise FieldError("setup", f"{setup.name} is a camera. Choose a current sensor's setup.")
+    is_waveform = typed.kind is SignalKind.WAVEFORM
+    if wrong := [name for name in WAVEFORM_FIELDS if (getattr(typed, name) is None) == is_waveform]:
+        message = "A waveform sensor needs this." if is_waveform else "This is for waveforms only."
+        raise FieldError(wrong[0], message, dict.fromkeys(wrong, message))
+    if db.scalar(sa.select(Sensor.id).where(IN_SERVICE, Sensor.name == typed.name)):
+        raise FieldError("name", "A sensor in service has this name. Retire it first.")
+    if other := of_string(db, string.id):
+        raise FieldError("string", f"This string has the sensor {other.name}. Retire it first.")
+    details = typed.model_dump(exclude={"line", "tower", "string", "setup"})
+    sensor = Sensor(string=string, setup=setup, **details)
+    sensor.silent_at = clock.now() + patience(sensor, preferences.load(db, AlarmRules))
+    db.add(sensor)
+    db.flush()
+    db.refresh(sensor)
+    audit.record(db, "added a sensor", f"sensor {sensor.id}", **typed.model_dump())
+    return sensor
+
+
+def change(db: Session, sensor_id: int, typed: SensorChange) -> Sensor:
+    """Nothing else can change, since its stored blocks would then mean something else."""
+    sensor = fetch(db, Sensor, sensor_id, lock=True)
+    changes = typed.model_dump(exclude_unset=True)
+    for name, value in changes.items():
+        setattr(sensor, name, value)
+    audit.record(db, "changed a sensor", f"sensor {sensor.id}", **changes)
+    return sensor
+
+
+def retire(db: Session, sensor_id: int, why: str) -> Sensor:
+    """Its recordings stay. So do alarms on its current, which nothing has shown to be over."""
+    sensor = fetch(db, Sensor, sensor_id, lock=True)
+    if sensor.retired_at is None:
+        sensor.retired_at, sensor.silent_at = clock.now(), None
+        alarms.clear(db, sensor.string_id, AlarmKind.SILENT_SENSOR)
+        audit.record(db, "retired a sensor", f"sensor {sensor.id}", why=why)
+        events.publish(db, "sensor.retired", string_id=sensor.string_id)
+    return sensor
+
+
+def of_string(db: Session, string_id: int) -> Sensor | None:
+    return db.scalar(sa.select(Sensor).where(IN_SERVICE, Sensor.string_id == string_id))
+
+
+def search(db: Session, query: SensorQuery) -> Page[Sensor]:
+    wanted = query.model_dump(include={"name", "string_id"}, exclude_none=True)
+    found = (
+        sa.select(Sensor).filter_by(**wanted).where(~IN_SERVICE if query.retired else IN_SERVICE)
+    )
+    return page_of(db, found, [Sensor.name, Sensor.id], query)
+
+
+_PUSHING = (
+    sa.select(Sensor, String.tower_id, String.retired_at)
+    .join(Sensor.string)
+    .where(IN_SERVICE, Sensor.name == sa.bindparam("name"))
+    .options(lazyload(Sensor.string), lazyload(Sensor.setup), undefer(Sensor.memory))
+    .with_for_update(key_share=True, of=Sensor)
+)
+
+
+def pushing(db: Session, name: str, *, waveforms: bool) -> tuple[Sensor, int]:
+    """The sensor, locked, and its tower's id."""
+    if (found := db.execute(_PUSHING, {"name": name}).first()) is None:
+        raise NotFoundError(f"No sensor in service is named {name}. Register it first.")
+    sensor, tower_id, string_retired_at = found
+    if string_retired_at:
+        raise ConflictError(f"The string of sensor {name} is retired. Retire the sensor too.")
+    if (sensor.kind is SignalKind.WAVEFORM) != waveforms:
+        path = "readings" if waveforms else "waveform"
+        raise ConflictError(f"{name} is a {sensor.kind} sensor. Push to …/{name}/{path}.")
+    return sensor, tower_id
+
+
+def patience(sensor: Sensor, rules: AlarmRules) -> timedelta:
+    return timedelta(minutes=sensor.silent_minutes or rules.silent_minutes)
+
+
+def _newly_silent() -> sa.Select[Sensor]:
+    return sa.select(Sensor).where(Sensor.silent_at <= clock.now())
+
+
+def any_newly_silent(db: Session) -> bool:
+    return bool(db.scalar(sa.select(_newly_silent().exists())))
+
+
+def report_silent(db: Session) -> None:
+    due = _newly_silent().order_by(Sensor.string_id).limit(SILENCES_AT_ONCE)
+    rules = preferences.load(db, AlarmRules)
+    for sensor in db.scalars(due.with_for_update(key_share=True, skip_locked=True)).all():
+        sensor.silent_at = None
+        if not sensor.string.retired_at:
+            minutes = patience(sensor, rules) // timedelta(minutes=1)
+            message = (
+                f"Sensor {sensor.name} has shown no live current for {minutes} minutes, so this "
+                "string is not being watched. Check its power, link and clock, and the circuit."
+            )
+            alarms.raise_alarm(db, sensor.string_id, AlarmKind.SILENT_SENSOR, message)

@@ -1,0 +1,1 @@
+"""ESDD measured by hand, and the recordings that each swab speaks for."""

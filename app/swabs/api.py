@@ -1,0 +1,83 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+
+from app.accounts.access import Caller, Crew, Planner, Viewer
+from app.calibration import advice
+from app.calibration.advice import Suggestion
+from app.conditions import service as conditions
+from app.core.fields import FileName, Input, RowId, Why
+from app.core.orm import fetch
+from app.core.paging import Listing
+from app.core.web import bodies
+from app.swabs import files as swab_files
+from app.swabs import service as swabs
+from app.swabs.models import Swab
+from app.swabs.schemas import SwabImportSummary, SwabIn, SwabOut, SwabQuery
+from ml.reading.options import DateOrder
+
+router = APIRouter(tags=["Swabs"])
+
+
+@router.get("/swabs")
+def list_swabs(caller: Viewer, query: Annotated[SwabQuery, Query()]) -> Listing[SwabOut]:
+    """Newest entry first, each with the recordings that it pairs with now."""
+    with caller.read() as db:
+        return swabs.search(db, query).listing(lambda swab: swab)
+
+
+@router.get("/swabs/suggested")
+def list_swabs_worth_taking(
+    caller: Viewer, limit: Annotated[int, Query(ge=1, le=10_000)] = 50
+) -> Listing[Suggestion]:
+    """The strings whose swabs would teach the setups most, best first."""
+    with caller.read() as db:
+        return Listing(items=advice.swabs_worth_taking(db, limit), next=None)
+
+
+@router.get("/swabs/{swab_id}")
+def get_swab(caller: Viewer, swab_id: RowId) -> SwabOut:
+    with caller.read() as db:
+        return swabs.described(db, [fetch(db, Swab, swab_id)])[0]
+
+
+@router.post("/strings/{string_id}/swabs", status_code=201)
+def record_swab(caller: Crew, string_id: RowId, typed: SwabIn) -> SwabOut:
+    """Sending the same swab again gives the first record."""
+    with caller.write() as db:
+        swab = swabs.record(db, string_id, typed)
+        conditions.refresh(db, [string_id])
+    return get_swab(caller, swab.id)
+
+
+@router.post("/swabs/{swab_id}/void")
+def void_swab(caller: Planner, swab_id: RowId, typed: Why) -> SwabOut:
+    """It stays on record. A calibration that needs it goes back to provisional at once."""
+    with caller.write() as db:
+        conditions.refresh(db, [swabs.void(db, swab_id, typed.why).string_id])
+    return get_swab(caller, swab_id)
+
+
+class SwabImportQuery(Input):
+    filename: FileName = "swabs"
+    date_order: DateOrder | None = None
+
+
+def _import(caller: Caller, data: bytes, query: SwabImportQuery) -> SwabImportSummary:
+    rows = swab_files.read(data)
+    with caller.write() as db:
+        summary, string_ids = swab_files.import_swabs(
+            db, rows, caller.zone, query.date_order, query.filename
+        )
+        conditions.refresh(db, string_ids)
+    return summary
+
+
+@router.post("/swabs/import", **bodies.TAKES_FILE)
+async def import_swabs(
+    caller: Planner, request: Request, query: Annotated[SwabImportQuery, Query()]
+) -> SwabImportSummary:
+    """Import a CSV or XLSX table, all or nothing. Swabs that are already there are skipped."""
+    data = await bodies.receive_bytes(request, swab_files.MAX_BYTES)
+    return await run_in_threadpool(_import, caller, data, query)

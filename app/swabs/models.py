@@ -1,0 +1,48 @@
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.assets.models import String
+from app.core.orm import Base, Created, Key
+from ml.grading.grades import Grade, grade_of
+
+
+class Surface(StrEnum):
+    WHOLE = "whole"
+    TOP = "top"
+    BOTTOM = "bottom"
+
+
+class Swab(Base):
+    """An ESDD measured by hand on one surface of one disc. It is voided, never deleted."""
+
+    __tablename__ = "swabs"
+    __table_args__ = (sa.Index(None, "string_id", "taken_at"),)
+
+    id: Mapped[Key]
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    taken_at: Mapped[datetime]
+    """One known only by its day is put at the end of it, after that day's films and washes."""
+    esdd_mg_cm2: Mapped[float]
+    nsdd_mg_cm2: Mapped[float | None]
+    disc: Mapped[int | None]
+    """Counted from the tower end."""
+    surface: Mapped[Surface] = mapped_column(default=Surface.WHOLE)
+    conductivity_us_cm: Mapped[float | None]
+    blank_us_cm: Mapped[float | None]
+    temperature_c: Mapped[float | None]
+    volume_ml: Mapped[float | None]
+    area_cm2: Mapped[float | None]
+    note: Mapped[str | None]
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+    voided_at: Mapped[datetime | None]
+    void_reason: Mapped[str | None]
+
+    string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def grade(self) -> Grade:
+        return grade_of(self.esdd_mg_cm2)

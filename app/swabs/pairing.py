@@ -1,0 +1,120 @@
+"""Which recordings a swab speaks for. Nothing is stored, so it follows every correction."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.assets.models import Wash
+from app.core.database import days_later
+from app.core.fields import CLOCK_TOLERANCE
+from app.recordings.models import Measurement, Recording
+from app.swabs import candidates, swab_sets
+from app.swabs.candidates import CLOSE_IN_TIME, DAY, HEAVY_RAIN_MM, Cleanings, Take
+from app.swabs.models import Swab
+from app.swabs.swab_sets import Flaw, Visit
+from ml.measurements.series import MeasurementKind
+
+NEAREST = 4
+"""How many of a swab's recordings train or test a model. A live sensor gives one an hour."""
+FLAWS = {
+    Flaw.TOP_ONLY: "Only the top was swabbed, and the underside is usually dirtier. Add its swab.",
+    Flaw.WIPED_BEFORE: "An earlier swab took the deposit off this disc. Swab another disc.",
+}
+NO_RECORDING = f"The string has no recording from the {CLOSE_IN_TIME.days} days before the swab."
+
+
+@dataclass(frozen=True)
+class Match:
+    visit: Visit
+    takes: tuple[Take, ...]
+    """Nearest in time first."""
+    obstacle: str | None
+    """Why there are none."""
+
+
+def of_strings(db: Session, string_ids: Collection[int]) -> list[Match]:
+    return _matches(db, string_ids)
+
+
+def of_setup(
+    db: Session, setup_id: int, kind: MeasurementKind, among: Collection[int] | None = None
+) -> list[Match]:
+    """Every visit to a string that this setup has recorded."""
+    recorded = sa.exists().where(
+        Recording.string_id == Swab.string_id, Recording.setup_id == setup_id
+    )
+    swabbed = sa.select(Swab.string_id).where(recorded).correlate(None)
+    swabbed = swabbed if among is None else swabbed.where(Swab.string_id.in_(among))
+    return _matches(db, swabbed, Recording.setup_id == setup_id, Measurement.kind == kind)
+
+
+def may_pair(db: Session, *only: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """The recording is close in time to one of these swabs, with a day to spare on each side."""
+    first, last = (days_later(db, Swab.taken_at, days) for days in (-CLOSE_IN_TIME.days - 1, 2))
+    close = sa.select(Recording.id).join(Swab, Swab.string_id == Recording.string_id)
+    close = close.where(Recording.captured_at.between(first, last), *only)
+    return Recording.id.in_(close.correlate(None))
+
+
+def _washes(db: Session, string_ids: swab_sets.StringIds) -> dict[int, list[datetime]]:
+    """Only those that can lie between two swabs, or between a recording and its swab."""
+    first, last = (
+        sa.func.min(Swab.taken_at).label("first"),
+        sa.func.max(Swab.taken_at).label("last"),
+    )
+    swabbed = sa.select(Swab.string_id, first, last).where(Swab.string_id.in_(string_ids))
+    span = swabbed.group_by(Swab.string_id).subquery()
+    earliest = days_later(db, span.c.first, -CLOSE_IN_TIME.days - 2)
+    within = Wash.washed_at.between(earliest, span.c.last)
+    return swab_sets.washes_where(db, Wash.string_id == span.c.string_id, within)
+
+
+def _matches(
+    db: Session, string_ids: swab_sets.StringIds, *only: sa.ColumnElement[bool]
+) -> list[Match]:
+    washes = _washes(db, string_ids)
+    climbs = swab_sets.of_strings(db, string_ids, washes)
+    near: dict[int, dict[int, Take]] = defaultdict(dict)
+    wanted = candidates.select().where(may_pair(db, Swab.string_id.in_(string_ids)), *only)
+    for take in candidates.fetch(db, wanted) if climbs else ():
+        near[take.string_id][take.recording_id] = take
+    cleanings = Cleanings(db, [take for each in near.values() for take in each.values()], washes)
+    matches: list[Match] = []
+    previous: dict[int, datetime] = {}
+    for visit in climbs:
+        # A recording belongs to the first sound swab after it.
+        earliest = visit.at - CLOSE_IN_TIME
+        start_at = max(earliest, previous.get(visit.string_id, earliest))
+        recorded = near[visit.string_id].values()
+        nearby = [take for take in recorded if start_at <= take.at <= visit.at + DAY]
+        matches.append(_match(visit, nearby, cleanings))
+        if visit.flaw is None:
+            previous[visit.string_id] = visit.at + CLOCK_TOLERANCE
+    return matches
+
+
+def _match(visit: Visit, nearby: Sequence[Take], cleanings: Cleanings) -> Match:
+    if visit.flaw:
+        return Match(visit, (), FLAWS[visit.flaw])
+    nearest = sorted(nearby, key=lambda take: (abs(visit.at - take.at), take.recording_id))
+    obstacles = [(take, _obstacle(take, visit, cleanings)) for take in nearest]
+    if paired := tuple(take for take, obstacle in obstacles if obstacle is None):
+        return Match(visit, paired, None)
+    reasons = (f"Recording {take.recording_id}: {obstacle}" for take, obstacle in obstacles)
+    return Match(visit, (), next(reasons, NO_RECORDING))
+
+
+def _obstacle(take: Take, visit: Visit, cleanings: Cleanings) -> str | None:
+    if take.at > visit.at + CLOCK_TOLERANCE:
+        return "It was made after the swab had cleaned a disc. Record first, then swab."
+    if take.fault:
+        return take.fault
+    if cleanings.washed(take, visit.at):
+        return "The string was washed between it and the swab, or on that day at an unknown time."
+    if cleanings.rained(take, visit.at):
+        return f"{HEAVY_RAIN_MM:g} mm of rain or more fell between it and the swab."
+    return None

@@ -1,0 +1,69 @@
+"""Three years of weekly plans, made by the real planner and carried out on the network."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from ml.backtest.policies import Due, Policy
+from ml.planning.planner import plan
+from ml.planning.problem import Need, Place, Problem, Team
+from ml.simulation.network import DAYS, STRINGS_PER_TOWER, Network
+
+REPLAN_DAYS, HORIZON_DAYS = 7, 14
+CREWS = (Team(1), Team(2))
+SPAN_DEGREES, LINE_GAP_DEGREES = 0.003, 0.1
+
+
+@dataclass(frozen=True)
+class Replayed:
+    washes: int
+    exposure_hours: int
+
+
+def replay(network: Network, policy: Policy, first_day: date, effort: float = 0.0) -> Replayed:
+    deposit, washes, exposure_hours = network.start, 0, 0.0
+    planned: dict[int, list[int]] = {}
+    for day in range(DAYS):
+        if day % REPLAN_DAYS == 0:
+            planned = _plan(network, policy.due(deposit, day), first_day, day, effort)
+        if washed := planned.get(day, []):
+            deposit = network.washed(deposit, day, np.isin(np.arange(network.strings), washed))
+            washes += len(washed)
+        exposure_hours += network.exposure_hours(deposit, day).sum()
+        policy.live_through(deposit, day, washed)
+        deposit = network.after(deposit, day)
+    return Replayed(washes, round(exposure_hours))
+
+
+def _plan(
+    network: Network, due: list[Due], first_day: date, day: int, effort: float
+) -> dict[int, list[int]]:
+    """The strings to wash, by day. The planner knows one week's wind and frost."""
+    last = min(day + HORIZON_DAYS, DAYS) - 1
+    if all(each.day > last for each in due):
+        return {}
+
+    def dated(number: int) -> date:
+        return first_day + timedelta(days=number)
+
+    week = range(day, min(day + REPLAN_DAYS, DAYS))
+    unfit = [frozenset(dated(d) for d in week if not w.suits_washing[d]) for w in network.weather]
+    lines = network.line[::STRINGS_PER_TOWER].tolist()
+    problem = Problem(
+        dated(day),
+        dated(last),
+        [
+            Place(tower, SPAN_DEGREES * lines[:tower].count(line), LINE_GAP_DEGREES * line, line)
+            for tower, line in enumerate(lines)
+        ],
+        [Need(d.string, int(network.tower[d.string]), dated(d.day), d.risk) for d in due],
+        CREWS,
+        bad_weather={tower: unfit[line] for tower, line in enumerate(lines)},
+    )
+    planned: dict[int, list[int]] = defaultdict(list)
+    for route in plan(problem, effort).routes:
+        for visit in route.visits:
+            planned[(route.day - first_day).days] += visit.string_ids
+    return planned

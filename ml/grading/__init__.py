@@ -1,0 +1,1 @@
+"""From a measurement or a swab to an ESDD and its grade."""

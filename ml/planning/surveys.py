@@ -1,0 +1,115 @@
+"""Days for the inspections and swabs that are worth most, fitted around the washes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from enum import StrEnum
+
+from ml.planning.problem import Problem, Schedule
+
+NOTICE_DAYS = 3
+"""An inspection this long before a wash leaves time to call the wash off."""
+
+
+class SurveyKind(StrEnum):
+    INSPECTION = "inspection"
+    SWAB = "swab"
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    string_id: int
+    tower_id: int
+    circuit_id: int | None
+    worth: float
+    from_day: date
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    inspections: Sequence[Wish] = ()
+    swabs: Sequence[Wish] = ()
+    towers_per_day: int = 12
+    swabs_per_day: int = 4
+    no_flying: Mapping[int, frozenset[date]] = field(default_factory=dict)
+    """By tower id, the days whose forecast has no hour fit for filming."""
+    ordered_washes: Mapping[int, date] = field(default_factory=dict)
+    """By string id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    kind: SurveyKind
+    string_id: int
+    worth: float
+    day: date | None
+    """None where it does not fit."""
+
+
+def plan_surveys(problem: Problem, schedule: Schedule, wishes: Wishes) -> list[Survey]:
+    washes = dict(wishes.ordered_washes) | {
+        string_id: route.day
+        for route in schedule.routes
+        for visit in route.visits
+        for string_id in visit.string_ids
+    }
+    dead: dict[int | None, set[date]] = defaultdict(set)
+    for outage in problem.isolations:
+        dead[outage.circuit_id] |= {
+            day for day in problem.days if outage.first_day <= day <= outage.last_day
+        }
+    return [*_inspections(problem, wishes, washes, dead), *_swabs(wishes, washes, dead)]
+
+
+def _inspections(
+    problem: Problem,
+    wishes: Wishes,
+    washes: Mapping[int, date],
+    dead: Mapping[int | None, set[date]],
+) -> Iterator[Survey]:
+    """A tower is filmed in one visit, and never while dead: a dead string shows no discharge."""
+    by_tower: dict[int, list[Wish]] = defaultdict(list)
+    for wish in wishes.inspections:
+        by_tower[wish.tower_id].append(wish)
+    weekdays = {day for team in problem.teams for day in team.weekdays} or set(range(5))
+    room = {day: wishes.towers_per_day for day in problem.days if day.weekday() in weekdays}
+    for tower in sorted(by_tower.values(), key=lambda tower: -sum(wish.worth for wish in tower)):
+        grounded = wishes.no_flying.get(tower[0].tower_id, frozenset())
+        days = [day for day, left in room.items() if left and day not in grounded]
+        useful = {
+            day: [
+                wish
+                for wish in tower
+                if wish.from_day <= day
+                and day not in dead.get(wish.circuit_id, ())
+                and day + timedelta(days=NOTICE_DAYS) <= washes.get(wish.string_id, date.max)
+            ]
+            for day in days
+        }
+        best = max(days, key=lambda day: len(useful[day]), default=None)
+        filmed = useful[best] if best else []
+        if best and filmed:
+            room[best] -= 1
+        for wish in tower:
+            day = best if wish in filmed else None
+            if day or wish.string_id not in washes:
+                yield Survey(SurveyKind.INSPECTION, wish.string_id, wish.worth, day)
+
+
+def _swabs(
+    wishes: Wishes, washes: Mapping[int, date], dead: Mapping[int | None, set[date]]
+) -> Iterator[Survey]:
+    """A swab takes a climb on a dead circuit, before any wash: best with the washing crew."""
+    taken: Counter[date] = Counter()
+    for wish in sorted(wishes.swabs, key=lambda wish: -wish.worth):
+        washed_on = washes.get(wish.string_id, date.max)
+        days = [
+            day
+            for day in sorted(dead.get(wish.circuit_id, ()))
+            if wish.from_day <= day <= washed_on and taken[day] < wishes.swabs_per_day
+        ]
+        day = washed_on if washed_on in days else next(iter(days), None)
+        if day:
+            taken[day] += 1
+        yield Survey(SurveyKind.SWAB, wish.string_id, wish.worth, day)

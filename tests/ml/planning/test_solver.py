@@ -1,0 +1,159 @@
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.planning import MONDAY, optimum_minutes, small_case
+from ml.planning.methods import Method
+from ml.planning.planner import plan
+from ml.planning.problem import Isolation, Need, Obstacle, Place, Problem, Team
+from ml.planning.surveys import Wish, Wishes, plan_surveys
+
+
+def on(day):
+    return MONDAY + timedelta(days=day)
+
+
+def problem(needs, teams=None, days=5, **more):
+    places = [Place(tower, 45 + tower / 300, 7) for tower in {need.tower_id for need in needs}]
+    return Problem(
+        on(0), on(days - 1), places, needs, [Team(1)] if teams is None else teams, **more
+    )
+
+
+some_day = st.integers(-3, 9).map(on)
+spot = st.just((None, None)) | st.tuples(st.floats(45, 45.9), st.floats(7, 7.9))
+
+
+@st.composite
+def problems(draw):
+    places = [Place(at, *draw(spot), at % 2, at) for at in range(draw(st.integers(1, 15)))]
+    need = st.tuples(
+        st.integers(0, len(places) - 1),
+        some_day,
+        st.floats(0, 24),
+        st.sampled_from([None, 1, 2]),
+        st.booleans(),
+        st.none() | st.none() | some_day,
+        st.sampled_from([None, None, None, 0, 7]),
+    )
+    team = st.tuples(
+        st.sampled_from(Method),
+        st.frozensets(st.integers(0, 6)),
+        st.integers(1, 12),
+        st.floats(1, 10),
+        st.floats(5, 90),
+    )
+    teams = [
+        Team(at, *each, *draw(spot), draw(st.frozensets(some_day, max_size=2)))
+        for at, each in enumerate(draw(st.lists(team, max_size=3)))
+    ]
+    count = draw(st.sampled_from([0, 3, 20, 60]))
+    return Problem(
+        on(0),
+        on(6),
+        places,
+        [Need(at, *draw(need)) for at in range(count)],
+        teams,
+        draw(st.lists(st.builds(Isolation, st.just(1), some_day, some_day), max_size=2)),
+        draw(st.dictionaries(st.integers(0, 3), st.frozensets(some_day))),
+    )
+
+
+@settings(max_examples=40)
+@given(problems(), st.sampled_from([0, 0.03]))
+def test_every_rule_is_kept_and_no_due_string_is_dropped(case, effort):
+    schedule = plan(case, effort)
+    assert schedule == plan(case, effort)
+    seen = Counter(left.string_id for left in schedule.leftovers)
+    assert len({(route.crew_id, route.day) for route in schedule.routes}) == len(schedule.routes)
+    for route in schedule.routes:
+        team = case.teams[route.crew_id]
+        needs = [case.needs[string] for visit in route.visits for string in visit.string_ids]
+        seen.update(need.string_id for need in needs)
+        assert route.day in case.days
+        assert route.day.weekday() in team.weekdays
+        assert route.day not in team.days_off
+        assert len(needs) <= team.strings_per_day
+        minutes = route.travel_km / team.speed_kmh * 60 + 20 * len(route.visits) + 6 * len(needs)
+        assert minutes <= team.hours_per_day * 60 + 0.2
+        out = {o.circuit_id for o in case.isolations if o.first_day <= route.day <= o.last_day}
+        for need in needs:
+            assert need.live_allowed if team.method is Method.LIVE else need.circuit_id in out
+            assert route.day not in case.bad_weather.get(need.tower_id, ())
+            assert need.pinned_day in (None, route.day)
+            assert need.pinned_crew_id in (None, route.crew_id)
+    assert set(seen.values()) <= {1}
+    assert {need.string_id for need in case.needs if need.due_on <= case.last_day} <= set(seen)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_small_cases_come_within_two_percent_of_the_exact_optimum(seed):
+    case = small_case(seed, towers=8)
+    assert 0.999 < plan(case, 1).cost_minutes / optimum_minutes(case) < 1.02
+
+
+def test_searching_in_parts_improves_a_case_too_large_to_solve_whole():
+    case = small_case(1, towers=70)
+    assert plan(case, 0.1).cost_minutes < plan(case).cost_minutes
+
+
+def test_a_towers_strings_are_washed_in_one_visit_with_those_soon_due():
+    needs = [Need(1, 1, on(1)), Need(2, 1, on(4)), Need(3, 1, on(12)), Need(4, 1, on(90))]
+    (route,) = plan(problem([*needs, Need(5, 2, on(12))]), 1).routes
+    assert (route.day, [visit.string_ids for visit in route.visits]) == (on(1), [(1, 2, 3)])
+
+
+def test_neighbours_share_a_day_in_driving_order():
+    needs = [Need(tower, tower, on(tower % 3)) for tower in (4, 1, 3, 5, 2)]
+    (route,) = plan(problem(needs), 1).routes
+    assert [visit.tower_id for visit in route.visits] in ([1, 2, 3, 4, 5], [5, 4, 3, 2, 1])
+
+
+@pytest.mark.parametrize("effort", [0, 1])
+def test_when_room_is_short_the_lowest_risk_is_left_out(effort):
+    needs = [Need(at, at, on(0), risk) for at, risk in enumerate([0.1, 20, 0.5, 0.3])]
+    left = plan(problem(needs, [Team(1, strings_per_day=2)], days=1), effort).leftovers
+    assert [(each.risk, each.obstacle) for each in left] == [(0.3, "no_room"), (0.1, "no_room")]
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "need", "changes"),
+    [
+        (Obstacle.NO_CREW, {}, {"teams": []}),
+        (Obstacle.NO_OUTAGE, {}, {"teams": [Team(1, Method.DEAD)]}),
+        (Obstacle.NEEDS_APPROVAL, {"live_allowed": False}, {}),
+        (Obstacle.WEATHER, {}, {"bad_weather": {1: frozenset(map(on, range(5)))}}),
+        (Obstacle.PIN, {"pinned_crew_id": 9}, {}),
+        (Obstacle.TOO_FAR, {}, {"teams": [Team(1, latitude=50, longitude=7)]}),
+    ],
+)
+def test_work_that_does_not_fit_names_its_obstacle(obstacle, need, changes):
+    (left,) = plan(problem([replace(Need(1, 1, on(0)), **need)], **changes), 1).leftovers
+    assert left.obstacle is obstacle
+
+
+def test_swabs_fall_inside_outages_and_inspections_outside_them():
+    case = problem([Need(1, 1, on(2), circuit_id=1)], [Team(1, Method.DEAD)])
+    case = replace(case, isolations=[Isolation(1, on(0), on(2))])
+    swabs = [Wish(1, 1, 1, 1, on(0)), Wish(2, 1, 2, 1, on(0))]
+    looks = [Wish(string, string, 1, string, on(0)) for string in (1, 3, 4, 5)]
+    wishes = Wishes(looks, swabs, towers_per_day=1, no_flying={5: frozenset([on(3)])})
+    found = {(s.kind, s.string_id): s.day for s in plan_surveys(case, plan(case), wishes)}
+    assert found == {
+        ("swab", 1): on(2),
+        ("swab", 2): None,
+        ("inspection", 5): on(4),
+        ("inspection", 4): on(3),
+        ("inspection", 3): None,
+    }
+
+
+def test_the_solver_loads_no_sql():
+    probe = "import sys, ml.planning.planner; sys.exit('sqlalchemy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", probe], check=True)
