@@ -12,9 +12,9 @@ from threading import Event
 
 import sqlalchemy as sa
 
+from app import derived
 from app.assets.models import String
-from app.conditions import service as conditions
-from app.core import clock
+from app.core import changes, clock
 from app.core.database import Database, survey_tables
 from app.core.jobs import Job, JobState, Lane
 from app.core.migrating import altering
@@ -144,7 +144,7 @@ def build_district(parent: Path) -> Path:
             while _count(connection, "assessments") < ASSESSMENTS_A_STRING * strings:
                 _lend_recordings(connection)
         with site.write() as db:
-            conditions.refresh_all(db)
+            changes.mark_all(db)
         run_jobs(site, child)
         with _unchecked(site.database) as connection:
             _copy(connection, BY_TOWER, math.ceil(STRINGS_A_DISTRICT / strings))
@@ -164,7 +164,7 @@ def multiply(site: Site, times: int) -> None:
 
 def fill(site: Site, strings: int) -> None:
     """An empty site that was opened on a district's folder gets at least this many strings."""
-    district = Site(site.settings.model_copy(update={"database_url": None}))
+    district = Site(site.settings.model_copy(update={"database_url": None}), derived.rebuild)
     with (
         closing(district) as source,
         source.read() as db,

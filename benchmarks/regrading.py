@@ -21,8 +21,7 @@ from app.assets.register_files import read_register
 from app.assets.register_import import import_register
 from app.assets.schemas import RegisterOptions
 from app.calibration import service as calibrations
-from app.conditions import service as conditions
-from app.core import clock, preferences
+from app.core import changes, clock, preferences
 from app.core.site import Site
 from app.recordings import setups
 from app.recordings.models import Instrument, Recording
@@ -60,7 +59,7 @@ def build(site: Site, recordings: int) -> int:
         repeat(db, filmed, [string.id for string in strings[len(swabbed) :]])
         for string, esdd_mg_cm2 in swabbed:
             swabs.record(db, string.id, SwabIn(taken_at=now, esdd_mg_cm2=esdd_mg_cm2))
-        conditions.refresh_all(db)
+        changes.mark_all(db)
         return camera.id
 
 
@@ -103,7 +102,7 @@ def _seconds(recordings: int) -> tuple[float, float]:
         run_jobs(site, child)
         trained = time.perf_counter()
         with site.write() as db:
-            conditions.refresh(db, calibrations.promote(db, calibration_id))
+            calibrations.promote(db, calibration_id)
         run_jobs(site, child)
         regraded = time.perf_counter()
         with site.read() as db:

@@ -6,7 +6,10 @@ from importlib.util import find_spec
 from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError
 
-from app import tables  # noqa: F401  (Foreign keys name tables in other domains.)
+from app import (
+    derived,
+    tables,  # noqa: F401  (Foreign keys name tables in other domains.)
+)
 from app.core import logs
 from app.core.migrating import migrate
 from app.core.settings import Settings
@@ -42,7 +45,7 @@ def connect(settings: Settings | None = None) -> Site:
     logs.configure(settings)
     gc.set_threshold(10_000)  # At the usual 700, a fifth of a long list's time goes on collecting.
     try:
-        return Site(settings)
+        return Site(settings, derived.rebuild)
     except (ArgumentError, ValueError):
         raise InputError(
             "Write CREEPAGE_DATABASE_URL like postgresql://user:password@host/database, with any "

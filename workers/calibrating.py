@@ -15,7 +15,6 @@ from app.calibration import service as calibrations
 from app.calibration.regrading import Item, Place
 from app.calibration.service import Trained
 from app.calibration.training_samples import Guess, Lesson
-from app.conditions import service as conditions
 from app.core import clock
 from app.core.database import lock
 from app.core.jobs import Job
@@ -92,7 +91,7 @@ def _save_training(db: Session, job: Job, task: TrainingTask, trained: Trained) 
     calibration = _training(db, job)
     calibrations.finish_training(db, calibration, trained)
     if job.payload["promote"] and calibration.holds:
-        conditions.refresh(db, calibrations.promote(db, calibration.id))
+        calibrations.promote(db, calibration.id)
 
 
 def _give_up_training(db: Session, job: Job, message: str) -> None:
@@ -138,7 +137,6 @@ def _save_batch(
     added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
     for one_of_its_flight in {recording.flight_id: recording for recording, _ in added}.values():
         quiet_clips.notice(db, one_of_its_flight)
-    conditions.refresh(db, {recording.string_id for recording, _ in added})
     now = clock.now()
     hazards = [(recording, hazard) for recording, hazard in added if hazard]
     washes = swab_sets.washes_of(db, {recording.string_id for recording, _ in hazards})

@@ -10,8 +10,7 @@ from sqlalchemy.orm import Session
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.assessments.flight_report import Result, report
-from app.conditions import service as conditions
-from app.core import clock, jobs
+from app.core import changes, clock, jobs
 from app.core.errors import NotFoundError
 from app.core.jobs import Job
 from app.core.orm import fetch
@@ -104,8 +103,7 @@ def _give_up(db: Session, job: Job, message: str) -> None:
     if found := _clip(db, job):
         clip = found[1]
         clip.state, clip.message = ClipState.FAILED, message
-        if clip.string_id:
-            conditions.refresh(db, [clip.string_id])
+        changes.mark(db, [clip.string_id])
 
 
 def _warn(db: Session, job: Job) -> None:

@@ -5,7 +5,6 @@ from sqlalchemy.orm import Session
 from app.assets import register_files, register_import
 from app.assets.register_files import RegisterFile
 from app.assets.schemas import ImportQuery, ImportSummary
-from app.conditions import service as conditions
 from app.core import errands, preferences
 from app.core.database import on_behalf_of
 from app.core.jobs import Job
@@ -63,9 +62,7 @@ def _import_register(db: Session, job: Job, read: Read) -> None:
         return
     if isinstance(read, RegisterFile):
         with on_behalf_of(db, job.payload["by"]):
-            imported = register_import.import_register(db, read, _query(job).filename)
-        conditions.refresh(db, imported.changed_string_ids)
-        read = imported.summary
+            read = register_import.import_register(db, read, _query(job).filename)
     job.result = read.model_dump(mode="json")
 
 

@@ -8,7 +8,7 @@ from app.alarms import service as alarms
 from app.assessments import quiet_clips
 from app.assessments import service as assessments
 from app.calibration import service as calibrations
-from app.conditions import service as conditions
+from app.core import changes
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.recordings import service as recordings
@@ -50,8 +50,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     if isinstance(result, Question):
         recording.original.contents = asdict(result.contents)
         recording.measurement = None
-        recordings.ask(recording, result.options, result.message)
-        conditions.refresh(db, [recording.string_id])
+        recordings.ask(db, recording, result.options, result.message)
         return
     if result.measurement:
         new = Measurement(
@@ -71,7 +70,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     renderings.prepare_preview(db, recording)
     if task.models != calibrations.in_use(db, recording.setup_id):
         recordings.queue(db, recording, "Its setup's model changed while it was being graded.")
-    conditions.refresh(db, [recording.string_id])
+    changes.mark(db, [recording.string_id])
     if result.assessment.hazard:
         alarms.raise_for(db, recording, result.assessment.hazard)
 
@@ -83,7 +82,7 @@ def _fail(recording: Recording, message: str) -> None:
 def _give_up(db: Session, job: Job, message: str) -> None:
     if recording := _recording(db, job):
         _fail(recording, message)
-        conditions.refresh(db, [recording.string_id])
+        changes.mark(db, [recording.string_id])
 
 
 KINDS: Kinds = {

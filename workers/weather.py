@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assessments.models import Assessment
-from app.conditions import service as conditions
-from app.core import preferences
+from app.core import changes, preferences
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage
@@ -78,5 +77,5 @@ def _follow(db: Session, job: Job) -> None:
 KINDS: Kinds = {
     stations.FEED_JOB: Computation(_load, _fetch, _save, every=timedelta(hours=3)),
     stations.FOLLOW_JOB: Chore(_follow),
-    stations.RAIN_JOB: Chore(lambda db, job: conditions.refresh_all(db)),
+    stations.RAIN_JOB: Chore(lambda db, job: changes.mark_all(db)),
 }

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments.models import Assessment, Doubt, Review
 from app.assessments.stored_models import StoredModel
-from app.core import events
+from app.core import changes, events
 from app.recordings.models import HumiditySource, Recording, State
 from app.weather import service as weather
 from ml.grading import assessment as verdicts
@@ -95,6 +95,7 @@ def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> No
             row.doubt = Doubt.ABOVE_OVERRIDE if row.grade and row.grade.rank > grade.rank else None
         db.add(row)
     db.flush()
+    changes.mark(db, (recording.string_id for recording, _ in new))
     for recording, assessment in new:
         recording.state, recording.needs, recording.message = State.DONE, [], None
         if recording.id in overrides:

@@ -3,12 +3,13 @@
 from datetime import date
 from typing import Annotated, Self
 
+import sqlalchemy as sa
 from pydantic import AfterValidator, Field, model_validator
 from sqlalchemy.orm import Session
 
 from app.assets import register
-from app.assets.models import CalendarKind, Line
-from app.core import audit
+from app.assets.models import CalendarKind, Line, String, Tower
+from app.core import audit, changes
 from app.core.dates import day_of_year
 from app.core.errors import FieldError
 from app.core.fields import AnyCase, Input, Name, Output, Typed, validate
@@ -83,12 +84,14 @@ def save(db: Session, line: Line, typed: CalendarIn) -> bool:
     wanted: dict[str, object] = {"criticality": typed.criticality or line.criticality}
     if typed.kind:
         wanted |= typed.model_dump(include={"interval_days", "deadline"}) | {"calendar": typed.kind}
-    changes = {name: value for name, value in wanted.items() if getattr(line, name) != value}
-    for name, value in changes.items():
+    edits = {name: value for name, value in wanted.items() if getattr(line, name) != value}
+    for name, value in edits.items():
         setattr(line, name, value)
-    if changes:
-        audit.record(db, "changed a line's calendar", f"line {line.id}", **changes)
-    return bool(changes)
+    if edits:
+        audit.record(db, "changed a line's calendar", f"line {line.id}", **edits)
+        on_line = sa.select(String.id).join(String.tower).where(Tower.line_id == line.id)
+        changes.mark(db, db.scalars(on_line))
+    return bool(edits)
 
 
 def read(data: bytes) -> list[Row]:
@@ -98,8 +101,8 @@ def read(data: bytes) -> list[Row]:
     return rows
 
 
-def import_rows(db: Session, rows: list[Row]) -> tuple[CalendarsImported, list[int]]:
-    """All or nothing. Also gives the ids of the lines that changed."""
+def import_rows(db: Session, rows: list[Row]) -> CalendarsImported:
+    """All or nothing."""
     first_rows: dict[int, int] = {}
 
     def parse(row: Row) -> tuple[Line, CalendarIn]:
@@ -113,12 +116,11 @@ def import_rows(db: Session, rows: list[Row]) -> tuple[CalendarsImported, list[i
 
     changed = [line.id for line, typed in parse_rows(rows, parse) if save(db, line, typed)]
     ignored = {name for row in rows for name in row.cells} - {"line", *CalendarIn.model_fields}
-    summary = CalendarsImported(
+    return CalendarsImported(
         lines_updated=len(changed),
         lines_unchanged=len(rows) - len(changed),
         ignored_columns=sorted(ignored),
     )
-    return summary, changed
 
 
 class _Named(Input):

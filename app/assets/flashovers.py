@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import Flashover, String
-from app.core import audit, clock, events
+from app.core import audit, changes, clock
 from app.core.database import actor_of
 from app.core.fields import Input, Output, PastMoment, Sentence
 from app.core.orm import fetch
@@ -38,7 +38,7 @@ def record(db: Session, string_id: int, typed: FlashoverIn) -> Flashover:
     db.add(flashover)
     db.flush()
     audit.record(db, "recorded a flashover", f"string {string_id}", **typed.model_dump())
-    events.publish(db, "flashover.recorded", flashover_id=flashover.id, string_id=string_id)
+    changes.mark(db, [string_id])
     return flashover
 
 
@@ -49,6 +49,7 @@ def add_unless_known(db: Session, dated: Collection[tuple[int, datetime]], note:
     shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
     if rows := [{"string_id": string_id, "occurred_at": at, **shared} for string_id, at in new]:
         db.connection().execute(sa.insert(Flashover), rows)
+    changes.mark(db, (string_id for string_id, _ in new))
     return [string_id for string_id, _ in new]
 
 
@@ -58,6 +59,7 @@ def void(db: Session, flashover_id: int, why: str) -> Flashover:
         flashover.voided_at, flashover.void_reason = clock.now(), why
         subject = f"string {flashover.string_id}"
         audit.record(db, "voided a flashover", subject, flashover=flashover.id, why=why)
+        changes.mark(db, [flashover.string_id])
     return flashover
 
 

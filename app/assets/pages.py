@@ -8,7 +8,6 @@ from app.assets import register
 from app.assets.models import Circuit, Line, Material, String, Tower
 from app.assets.schemas import CircuitIn, LineIn, StringIn, TowerIn
 from app.conditions import queries
-from app.conditions import service as conditions
 from app.core.fields import Name, RowId, Why, validate
 from app.core.orm import fetch
 from app.core.paging import Paging, page_of
@@ -111,7 +110,6 @@ def change_tower(caller: Planner, tower_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         tower = fetch(db, Tower, tower_id)
         register.save_tower(db, tower.line, form.parse(TowerIn), tower)
-        conditions.refresh(db, [string.id for string in register.strings(db, tower_id)])
         return redirect(f"/towers/{tower_id}", "Tower saved.")
     return tower_page(caller, tower_id)
 
@@ -120,7 +118,6 @@ def change_tower(caller: Planner, tower_id: RowId, form: Form) -> Response:
 def add_string(caller: Planner, tower_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         string = register.save_string(db, fetch(db, Tower, tower_id), form.parse(StringIn))
-        conditions.refresh(db, [string.id])
         return redirect(f"/towers/{tower_id}", f"String {string.name} added.")
     return tower_page(caller, tower_id)
 
@@ -140,7 +137,6 @@ def change_string(caller: Planner, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         string = fetch(db, String, string_id)
         register.save_string(db, string.tower, form.parse(StringIn), string)
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "String saved.")
     return edit_string_page(caller, string_id)
 
@@ -150,6 +146,5 @@ def change_retirement(caller: Planner, string_id: RowId, form: Form) -> Response
     with form, caller.write() as db:
         retired = bool(form.text("retired"))
         register.set_retired(db, string_id, retired, form.parse(Why).why)
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Retired." if retired else "Back in service.")
     return edit_string_page(caller, string_id)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.assets.models import Circuit, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.schemas import CircuitIn, LineIn, StringAddress, StringIn, TowerIn
-from app.core import audit, clock
+from app.core import audit, changes, clock
 from app.core.database import lock
 from app.core.errors import FieldError
 from app.core.orm import fetch
@@ -78,14 +78,18 @@ def _save(
     if is_new and isinstance(asset, Tagged):
         ids = sa.select(table.id)
         asset.tag = new_tag(parent_tag, name, lambda tag: bool(db.scalar(ids.filter_by(tag=tag))))
-    changes = {key: value for key, value in values.items() if getattr(asset, key) != value}
-    for key, value in (changes | parent | {"name_key": name_key(name)}).items():
+    edits = {key: value for key, value in values.items() if getattr(asset, key) != value}
+    for key, value in (edits | parent | {"name_key": name_key(name)}).items():
         setattr(asset, key, value)
     db.add(asset)
     db.flush()
     db.refresh(asset)
     action = f"added a {noun}" if is_new else f"changed a {noun}"
-    audit.record(db, action, f"{noun} {asset.id}", **changes)
+    audit.record(db, action, f"{noun} {asset.id}", **edits)
+    if isinstance(asset, Tower):
+        changes.mark(db, (string.id for string in strings(db, asset.id)))
+    elif isinstance(asset, String):
+        changes.mark(db, [asset.id])
     return asset
 
 
@@ -125,3 +129,4 @@ def set_retired(db: Session, string_id: int, retired: bool, why: str) -> None:
     fetch(db, String, string_id).retired_at = clock.now() if retired else None
     action = "retired a string" if retired else "put a string back in service"
     audit.record(db, action, f"string {string_id}", why=why)
+    changes.mark(db, [string_id])

@@ -17,7 +17,7 @@ from app.assets.names import name_key, new_tag
 from app.assets.register import LOCK, zones_by_key
 from app.assets.register_files import RegisterFile
 from app.assets.schemas import Change, ImportSummary, StringDetails
-from app.core import audit
+from app.core import audit, changes
 from app.core.database import lock
 from app.core.site import Site
 
@@ -29,12 +29,6 @@ Place = tuple[int | None, str]
 JOB = "import_register"
 SHOWN_ADDITIONS, SHOWN_UPDATES = 6, 100
 _STRING_COLUMNS = [name for name in StringDetails.model_fields if name != "circuit"]
-
-
-@dataclass(frozen=True)
-class Imported:
-    summary: ImportSummary
-    changed_string_ids: list[int]
 
 
 @dataclass(frozen=True)
@@ -69,18 +63,20 @@ def preview(site: Site, file: RegisterFile, filename: str) -> ImportSummary:
     """The import itself with nothing written, so it cannot differ from it or hold up a writer."""
     with site.read() as db:
         stored = _stored(db, file)
-    return _merge_file(None, stored, file, filename).summary
+    return _merge_file(None, stored, file, filename)
 
 
-def import_register(db: Session, file: RegisterFile, filename: str) -> Imported:
+def import_register(db: Session, file: RegisterFile, filename: str) -> ImportSummary:
     lock(db, LOCK)
     imported = _merge_file(db, _stored(db, file), file, filename)
-    counts = imported.summary.model_dump(exclude={"changes", "warnings"})
+    counts = imported.model_dump(exclude={"changes", "warnings"})
     audit.record(db, "imported a register", f"file {filename}", **counts)
     return imported
 
 
-def _merge_file(db: Session | None, stored: _Stored, file: RegisterFile, filename: str) -> Imported:
+def _merge_file(
+    db: Session | None, stored: _Stored, file: RegisterFile, filename: str
+) -> ImportSummary:
     entries = file.entries
     wanted_lines: dict[Place, Values] = {}
     for entry in entries:
@@ -135,7 +131,9 @@ def _merge_file(db: Session | None, stored: _Stored, file: RegisterFile, filenam
     )
     changed_towers = set(towers.updated)
     moved = [row["id"] for row in strings.rows.values() if row["tower_id"] in changed_towers]
-    return Imported(summary, sorted({*strings.added, *strings.updated, *washed, *moved}))
+    if db:
+        changes.mark(db, [*strings.added, *strings.updated, *moved])
+    return summary
 
 
 def _warnings(
@@ -164,13 +162,13 @@ def _warnings(
     return warnings
 
 
-def _with_circuits(changes: list[Change], circuits: _Merged) -> list[Change]:
+def _with_circuits(listed: list[Change], circuits: _Merged) -> list[Change]:
     names: dict[str | None, str] = {str(row["id"]): row["name"] for row in circuits.rows.values()}
     return [
         Change(subject=c.subject, field="circuit", old=names.get(c.old), new=names.get(c.new))
         if c.field == "circuit_id"
         else c
-        for c in changes
+        for c in listed
     ]
 
 
@@ -195,14 +193,14 @@ def _merge(
         parent, row = above.get(place[0], {}), rows.get(place)
         labels[place] = f"{parent.get('label', '')} · {(row or values)['name']}".removeprefix(" · ")
         if row:
-            if changes := {k: v for k, v in values.items() if k != "name" and row[k] != v}:
-                updates.append({"id": row["id"], **changes})
+            if edits := {k: v for k, v in values.items() if k != "name" and row[k] != v}:
+                updates.append({"id": row["id"], **edits})
                 if len(updates) <= SHOWN_UPDATES:
                     told += [
                         Change(
                             subject=labels[place], field=name, old=_shown(row[name]), new=_shown(to)
                         )
-                        for name, to in changes.items()
+                        for name, to in edits.items()
                     ]
             continue
         rows[place] = row = {"name_key": place[1], **values}

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import String, Wash
 from app.assets.schemas import WashIn
-from app.core import audit, clock, events
+from app.core import audit, changes, clock
 from app.core.database import actor_of
 from app.core.orm import fetch
 
@@ -28,7 +28,7 @@ def record(db: Session, string_id: int, typed: WashIn) -> Wash:
     db.add(wash)
     db.flush()
     audit.record(db, "recorded a wash", f"string {string_id}", **typed.model_dump())
-    events.publish(db, "wash.recorded", wash_id=wash.id, string_id=string_id)
+    changes.mark(db, [string_id])
     return wash
 
 
@@ -56,6 +56,7 @@ def add(db: Session, dated: Dated, note: str) -> None:
     shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
     if rows := [{"string_id": string_id, "washed_at": at, **shared} for string_id, at in dated]:
         db.connection().execute(sa.insert(Wash), rows)
+        changes.mark(db, (string_id for string_id, _ in dated))
 
 
 def add_unless_known(db: Session, dated: Dated, note: str) -> list[int]:
@@ -71,7 +72,7 @@ def void(db: Session, wash_id: int, why: str) -> Wash:
     if wash.voided_at is None:
         wash.voided_at, wash.void_reason = clock.now(), why
         audit.record(db, "voided a wash", f"string {wash.string_id}", wash=wash.id, why=why)
-        events.publish(db, "wash.voided", wash_id=wash.id, string_id=wash.string_id)
+        changes.mark(db, [wash.string_id])
     return wash
 
 

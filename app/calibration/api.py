@@ -10,7 +10,6 @@ from app.calibration import reports
 from app.calibration import service as calibrations
 from app.calibration.reports import CalibrationOut, CalibrationReport, Readiness
 from app.calibration.schemas import Promotion, Training
-from app.conditions import service as conditions
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
@@ -65,7 +64,7 @@ def promote(
     """Grade with it from now on, and regrade history. A repeat resumes a regrading that failed."""
     with caller.write() as db:
         why = typed.why if typed else None
-        conditions.refresh(db, calibrations.promote(db, calibration_id, why))
+        calibrations.promote(db, calibration_id, why)
     return get_calibration(caller, calibration_id)
 
 
@@ -73,7 +72,7 @@ def promote(
 def roll_back(caller: Admin, calibration_id: RowId, typed: Why) -> CalibrationReport:
     """Go back to the model that this one replaced, or to the starter, and regrade."""
     with caller.write() as db:
-        conditions.refresh(db, calibrations.roll_back(db, calibration_id, typed.why))
+        calibrations.roll_back(db, calibration_id, typed.why)
     return get_calibration(caller, calibration_id)
 
 

@@ -9,7 +9,6 @@ from app.calibration import reports
 from app.calibration import service as calibrations
 from app.calibration.schemas import Promotion, Training
 from app.calibration.training_samples import Lesson
-from app.conditions import service as conditions
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
@@ -55,7 +54,7 @@ def calibration_page(caller: Viewer, calibration_id: RowId) -> Response:
 @router.post("/calibrations/{calibration_id}/promote")
 def promote(caller: Admin, calibration_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        conditions.refresh(db, calibrations.promote(db, calibration_id, form.parse(Promotion).why))
+        calibrations.promote(db, calibration_id, form.parse(Promotion).why)
         return redirect(f"/calibrations/{calibration_id}", "This model is now in use.")
     return calibration_page(caller, calibration_id)
 
@@ -63,6 +62,6 @@ def promote(caller: Admin, calibration_id: RowId, form: Form) -> Response:
 @router.post("/calibrations/{calibration_id}/roll-back")
 def roll_back(caller: Admin, calibration_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        conditions.refresh(db, calibrations.roll_back(db, calibration_id, form.parse(Why).why))
+        calibrations.roll_back(db, calibration_id, form.parse(Why).why)
         return redirect(f"/calibrations/{calibration_id}", "Rolled back.")
     return calibration_page(caller, calibration_id)

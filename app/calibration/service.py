@@ -10,7 +10,7 @@ from app.assessments.models import Calibration
 from app.assessments.stored_models import StoredModel
 from app.calibration import regrading, training_samples, validity
 from app.calibration.training_samples import Lesson
-from app.core import audit, clock, events, jobs
+from app.core import audit, changes, clock, events, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
@@ -156,15 +156,15 @@ def _bring_up_to_date(db: Session, calibration: Calibration) -> None:
         calibration.holds = calibration.lapse is None
 
 
-def promote(db: Session, calibration_id: int, why: str | None = None) -> set[int]:
-    """Grade with it from now on, and regrade the setup's history. Gives the strings concerned."""
+def promote(db: Session, calibration_id: int, why: str | None = None) -> None:
+    """Grade with it from now on, and regrade the setup's history."""
     lock(db, validity.LOCK)
     calibration = fetch(db, Calibration, calibration_id, lock=True)
     name = stored(calibration).name
     if calibration.active:
         if calibration.job and calibration.job.error:
             regrading.start(db, calibration, actor_of(db), f"Regrading with {name} was resumed.")
-        return set()
+        return
     _bring_up_to_date(db, calibration)
     if present := _active(db, calibration):
         if present.holds and not calibration.holds:
@@ -175,11 +175,11 @@ def promote(db: Session, calibration_id: int, why: str | None = None) -> set[int
         present.active = False
         db.flush()
     calibration.active, calibration.promoted_at = True, clock.now()
-    return _changed_over(db, calibration, "promoted", f"Promoted {name}", why)
+    _changed_over(db, calibration, "promoted", f"Promoted {name}", why)
 
 
-def roll_back(db: Session, calibration_id: int, why: str) -> set[int]:
-    """Go back to the model that it replaced, or to the starter. Gives the strings concerned."""
+def roll_back(db: Session, calibration_id: int, why: str) -> None:
+    """Go back to the model that it replaced, or to the starter."""
     lock(db, validity.LOCK)
     calibration = fetch(db, Calibration, calibration_id, lock=True)
     if not calibration.active:
@@ -191,14 +191,14 @@ def roll_back(db: Session, calibration_id: int, why: str) -> set[int]:
     if earlier := db.scalar(promoted.order_by(Calibration.promoted_at.desc()).limit(1)):
         _bring_up_to_date(db, earlier)
         earlier.active = True
-    return _changed_over(db, calibration, "rolled back", f"Rolled back {calibration.name}", why)
+    _changed_over(db, calibration, "rolled back", f"Rolled back {calibration.name}", why)
 
 
 def _changed_over(
     db: Session, calibration: Calibration, verb: str, deed: str, why: str | None
-) -> set[int]:
+) -> None:
     subject = f"setup {calibration.setup_id}"
     audit.record(db, f"{verb} a model", subject, model=calibration.name, why=why)
     events.publish(db, f"calibration.{verb.replace(' ', '_')}", calibration_id=calibration.id)
     regrading.start(db, calibration, actor_of(db), f"{deed}: {why}" if why else f"{deed}.")
-    return validity.strings_of(db, calibration.setup_id)
+    changes.mark(db, validity.strings_of(db, calibration.setup_id))

@@ -10,7 +10,7 @@ from app.assets import calendars, flashovers, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
 from app.assets.flashovers import FlashoverIn, FlashoverOut
 from app.assets.models import Line
-from app.conditions import outlook, queries, savings, service
+from app.conditions import outlook, queries, savings
 from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
 from app.core import preferences
@@ -48,7 +48,6 @@ def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> Flas
     with caller.write() as db:
         flashover = flashovers.record(db, string_id, typed)
         alarms.raise_for_reports(db, [string_id])
-        service.refresh(db, [string_id])
         return FlashoverOut.model_validate(flashover)
 
 
@@ -56,7 +55,6 @@ def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> Flas
 def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
     with caller.write() as db:
         flashover = flashovers.void(db, flashover_id, typed.why)
-        service.refresh(db, [flashover.string_id])
         return FlashoverOut.model_validate(flashover)
 
 
@@ -73,7 +71,6 @@ def _import_past(
         summary, string_ids = past.import_file(db, file, query.filename)
         if kind is past.Kind.FLASHOVERS:
             alarms.raise_for_reports(db, string_ids)
-        service.refresh(db, string_ids)
     return summary
 
 
@@ -96,17 +93,14 @@ def list_calendars(caller: Viewer, paging: Annotated[Paging, Query()]) -> Listin
 @router.patch("/lines/{line_id}/calendar")
 def change_calendar(caller: Planner, line_id: RowId, typed: CalendarIn) -> CalendarOut:
     with caller.write() as db:
-        if calendars.save(db, line := fetch(db, Line, line_id), typed):
-            service.refresh_lines(db, [line_id])
+        calendars.save(db, line := fetch(db, Line, line_id), typed)
         return CalendarOut.of(line)
 
 
 def _import_calendars(caller: Caller, data: bytes) -> CalendarsImported:
     rows = calendars.read(data)
     with caller.write() as db:
-        summary, line_ids = calendars.import_rows(db, rows)
-        service.refresh_lines(db, line_ids)
-    return summary
+        return calendars.import_rows(db, rows)
 
 
 @router.post("/calendars/import", **bodies.TAKES_FILE)
@@ -130,7 +124,6 @@ def change_rules(caller: Admin, typed: WashingRules) -> WashingRules:
         preferences.store(
             db, rules := preferences.load(db, WashingRules).model_copy(update=changes)
         )
-        service.refresh_all(db)
         return rules
 
 

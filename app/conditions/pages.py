@@ -6,7 +6,6 @@ from app.accounts.access import Admin, Planner, Viewer
 from app.assets import calendars, register
 from app.assets.calendars import CalendarIn, CalendarOut
 from app.assets.models import CalendarKind, Line
-from app.conditions import service
 from app.conditions.rules import WashingRules
 from app.core import preferences
 from app.core.fields import RowId
@@ -49,8 +48,7 @@ def change_calendar(caller: Planner, line_id: RowId, form: Form) -> Response:
         line = fetch(db, Line, line_id)
         if line.calendar in boxes.values() and chosen not in boxes.values():
             unused = dict.fromkeys(boxes, "")
-        if calendars.save(db, line, form.parse(CalendarIn, None, **unused)):
-            service.refresh_lines(db, [line_id])
+        calendars.save(db, line, form.parse(CalendarIn, None, **unused))
         return redirect("/calendars", "Calendar saved.")
     return calendar_page(caller, line_id)
 
@@ -65,6 +63,5 @@ def rules_page(caller: Admin) -> Response:
 def change_rules(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
         preferences.store(db, form.parse(WashingRules))
-        service.refresh_all(db)
         return redirect("/admin/washing", "Rules saved.")
     return rules_page(caller)

@@ -16,6 +16,7 @@ Factor = Annotated[float, Field(ge=0.5, le=4), Typed]
 
 class WashingRules(Preferences):
     group = "washing"
+    bears_on_strings = True
 
     calendar_days: Annotated[int, Field(ge=1, le=3650), Typed] = 365
     backlog_days: Annotated[int, Field(ge=0, le=730), Typed] = _USUAL.backlog_days

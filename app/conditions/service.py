@@ -12,7 +12,7 @@ from app.calibration import validity
 from app.conditions import cases, rows, savings, zones
 from app.conditions.cases import Member, Setting
 from app.conditions.models import Condition, SensorWarning, Standing, ZoneEstimate
-from app.core import clock, events, jobs, preferences
+from app.core import changes, clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
 from ml.forecast import inspections
 from ml.forecast.judgement import judge_tower
@@ -26,7 +26,7 @@ LOCK = "conditions"
 
 
 def refresh(db: Session, string_ids: Collection[int]) -> None:
-    """Call after any change to these strings or their evidence. Many are left to the workers."""
+    """After a change to these strings or their evidence. Many are left to the workers."""
     if len(string_ids) <= BATCH:
         _lock_strings(db, String.id.in_(string_ids))
     # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
@@ -55,7 +55,7 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
 def heed_sensor(db: Session, string_id: int, at: datetime) -> None:
     """A live sensor has shown high current or a flashover, so nothing calls the string clean."""
     db.merge(SensorWarning(string_id=string_id, at=at))
-    refresh(db, [string_id])
+    changes.mark(db, [string_id])
 
 
 def refresh_all(db: Session) -> None:
@@ -67,11 +67,6 @@ def refresh_all(db: Session) -> None:
     refresh(db, ids)
 
 
-def refresh_lines(db: Session, line_ids: Collection[int]) -> None:
-    on_lines = sa.select(String.id).join(String.tower).where(Tower.line_id.in_(line_ids))
-    refresh(db, db.scalars(on_lines).all())
-
-
 def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -> None:
     """Work out these strings and their tower-mates, and pass any news on to their zones."""
     if not string_ids:
@@ -79,8 +74,8 @@ def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -
     _lock(db, String.id.in_(string_ids))
     setting = Setting.load(db)
     towers = cases.on_towers_of(db, string_ids, setting)
-    changes = zones.store_references(db, chain.from_iterable(towers))
-    named = sorted({change.zone for change in changes})
+    news = zones.store_references(db, chain.from_iterable(towers))
+    named = sorted({change.zone for change in news})
     following = db.scalars(zones.strings_in(named).limit(most_following + 1)).all() if named else []
     if len(following) <= most_following:
         if [name for name in named if zones.pool(db, name, setting)]:
@@ -88,7 +83,7 @@ def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -
             towers += cases.on_towers_of(db, set(following) - done, setting)
     else:
         pooled = zones.load(db, named)
-        undermined = {each.zone for each in changes if each.undermines(pooled[each.zone])}
+        undermined = {each.zone for each in news if each.undermines(pooled[each.zone])}
         for name in named:
             if name in undermined:
                 _suspend(db, name, pooled[name], setting)

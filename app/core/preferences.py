@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core import audit
+from app.core import audit, changes
 from app.core.fields import Input, Name, TimeZone
 from app.core.orm import Base
 
@@ -24,10 +24,13 @@ class Preferences(Input):
     """
 
     group: ClassVar[str]
+    bears_on_strings: ClassVar[bool] = False
+    """Every string is worked out again when one of these choices changes."""
 
 
 class SitePreferences(Preferences):
     group = "site"
+    bears_on_strings = True
 
     utility_name: Name | None = None
     time_zone: TimeZone = "UTC"
@@ -46,6 +49,8 @@ def store(db: Session, chosen: Preferences) -> None:
     db.merge(StoredPreferences(name=chosen.group, choices=choices))
     shown = {name: choices[name] for name, field in type(chosen).model_fields.items() if field.repr}
     audit.record(db, "changed settings", f"settings {chosen.group}", **shown)
+    if chosen.bears_on_strings:
+        changes.mark_all(db)
 
 
 def site_zone(db: Session) -> ZoneInfo:

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy.orm import Session
 
+from app.core import changes
+from app.core.changes import Changes
 from app.core.database import SYSTEM, Database
 from app.core.jobs import Job, enqueued
 from app.core.settings import Settings
@@ -18,9 +20,10 @@ Notifier = Callable[[Sequence[Job]], None]
 
 
 class Site:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, rebuild: Callable[[Session, Changes], None]) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
+        self._rebuild = rebuild
         self.database = Database(settings)
         self.storage = open_storage(settings)
         self.notify: Notifier | None = None
@@ -32,6 +35,8 @@ class Site:
     def write(self, actor: str = SYSTEM) -> Iterator[Session]:
         with self.database.write(actor) as db:
             yield db
+            while changed := changes.take(db):
+                self._rebuild(db, changed)
         if self.notify and (jobs := enqueued(db)):
             log.info("Queued jobs", extra={"job_ids": [job.id for job in jobs]})
             self.notify(jobs)

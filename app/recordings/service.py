@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import String
 from app.assets.schemas import StringAddress
-from app.core import audit, jobs
+from app.core import audit, changes, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.fields import is_future
@@ -126,8 +126,8 @@ def _repeat(
     return None
 
 
-def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
-    """Change what was said about a recording and grade it again. Gives the strings concerned."""
+def correct(db: Session, recording_id: int, typed: Correction) -> bool:
+    """Change what was said about a recording and grade it again. False if nothing differs."""
     recording = fetch(db, Recording, recording_id, lock=True)
     was_on = recording.string
     wanted = typed.model_dump(include=set(CaptureIn.model_fields), exclude_unset=True)
@@ -144,7 +144,7 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
     wanted["options"] = typed.options(over=recording.options)
     before = {name: old for name in wanted if (old := getattr(recording, name)) != wanted[name]}
     if not before and recording.state not in (State.FAILED, State.NEEDS_INPUT):
-        return set()
+        return False
     if recording.assessment_id and not typed.why:
         raise FieldError("why", "Say why, since this recording already has a result.")
     read_with = reading_options(recording)
@@ -162,14 +162,15 @@ def correct(db: Session, recording_id: int, typed: Correction) -> set[int]:
         setups.remember(db, recording.setup, asked)
         if "setup_id" not in before:
             setups.reconsider(db, recording, read_with)
-    changes = {name: [old, wanted[name]] for name, old in before.items()}
-    audit.record(db, "corrected", f"recording {recording.id}", why=typed.why, **changes)
+    edits = {name: [old, wanted[name]] for name, old in before.items()}
+    audit.record(db, "corrected", f"recording {recording.id}", why=typed.why, **edits)
     # The old verdict rested on what has just been withdrawn. Its row stays.
     recording.assessment_id, recording.corrected = None, True
     queue(db, recording, typed.why)
     if recording.flight_id:  # It may have been the one that showed the camera to work.
         jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
-    return {was_on.id, recording.string_id}
+    changes.mark(db, [was_on.id, recording.string_id])
+    return True
 
 
 def queue(db: Session, recording: Recording, why: str | None = None) -> None:
@@ -183,16 +184,17 @@ def queue(db: Session, recording: Recording, why: str | None = None) -> None:
     recording.job = jobs.enqueue(db, GRADE_JOB, payload, lane)
     recording.state, recording.needs, recording.message = State.QUEUED, [], None
     if recording.captured_at is None:
-        ask(recording)
+        ask(db, recording)
     db.flush()
 
 
-def ask(recording: Recording, options: Sequence[str] = (), question: str = "") -> None:
+def ask(db: Session, recording: Recording, options: Sequence[str] = (), question: str = "") -> None:
     """For these reading options, and for the capture time if that is missing."""
     needs = list(options)
     if recording.captured_at is None:
         needs, question = ["captured_at", *needs], f"{NEEDS_TIME} {question}".strip()
     recording.state, recording.needs, recording.message = State.NEEDS_INPUT, needs, question
+    changes.mark(db, [recording.string_id])
 
 
 def reading_options(recording: Recording) -> dict[str, str]:

@@ -6,7 +6,6 @@ from app.accounts.access import Planner, Viewer
 from app.assessments import service as assessments
 from app.assessments.models import Doubt
 from app.assessments.schemas import RecordingOut, Verdict
-from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId, Why
 from app.core.orm import fetch
@@ -45,7 +44,6 @@ def confirm(caller: Planner, assessment_id: RowId, typed: Why) -> Verdict:
     """Agree with the model, withdrawing any override. 409 if the assessment is not current."""
     with caller.write() as db:
         recording = review.confirm(db, assessment_id, typed.why)
-        conditions.refresh(db, [recording.string_id])
         return Verdict.model_validate(assessments.current(db, [recording])[recording.id])
 
 
@@ -54,7 +52,6 @@ def override(caller: Planner, assessment_id: RowId, typed: Override) -> Verdict:
     """A dirtier grade can bring a wash forward. A cleaner one postpones nothing."""
     with caller.write() as db:
         recording = review.override(db, assessment_id, typed.grade, typed.why)
-        conditions.refresh(db, [recording.string_id])
         return Verdict.model_validate(assessments.current(db, [recording])[recording.id])
 
 

@@ -3,7 +3,6 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Planner, Viewer
 from app.assessments.models import Assessment, Doubt
 from app.conditions import evidence
-from app.conditions import service as conditions
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
@@ -48,7 +47,6 @@ def review_page(caller: Viewer, recording_id: RowId) -> Response:
 def confirm(caller: Planner, assessment_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         recording = review.confirm(db, assessment_id, form.parse(Why).why)
-        conditions.refresh(db, [recording.string_id])
         return redirect("/review", f"{recording.string.label}: the model's result is confirmed.")
     return _again(caller, assessment_id)
 
@@ -58,7 +56,6 @@ def override(caller: Planner, assessment_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         typed = form.parse(Override)
         recording = review.override(db, assessment_id, typed.grade, typed.why)
-        conditions.refresh(db, [recording.string_id])
         return redirect("/review", f"{recording.string.label} is set to grade {typed.grade}.")
     return _again(caller, assessment_id)
 

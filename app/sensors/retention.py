@@ -15,8 +15,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments.models import Assessment
 from app.assets.models import Wash
-from app.conditions import service as conditions
-from app.core import clock, events, jobs, preferences
+from app.core import changes, clock, events, jobs, preferences
 from app.core.audit import AuditEntry
 from app.core.events import Event
 from app.core.orm import Base, fetch
@@ -59,7 +58,7 @@ def tidy(db: Session, sensor_id: int) -> None:
         db.connection().execute(sa.delete(table).where(table.sensor_id == sensor_id, expired))
     if spare := _spare_windows(db, sensor, chosen):
         _remove(db, spare)
-        conditions.refresh(db, [sensor.string_id])
+        changes.mark(db, [sensor.string_id])
 
 
 def tidy_all(db: Session) -> None:

@@ -6,7 +6,6 @@ from fastapi.concurrency import run_in_threadpool
 from app.accounts.access import Caller, Crew, Planner, Viewer
 from app.calibration import advice
 from app.calibration.advice import Suggestion
-from app.conditions import service as conditions
 from app.core.fields import FileName, Input, RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
@@ -47,7 +46,6 @@ def record_swab(caller: Crew, string_id: RowId, typed: SwabIn) -> SwabOut:
     """Sending the same swab again gives the first record."""
     with caller.write() as db:
         swab = swabs.record(db, string_id, typed)
-        conditions.refresh(db, [string_id])
     return get_swab(caller, swab.id)
 
 
@@ -55,7 +53,7 @@ def record_swab(caller: Crew, string_id: RowId, typed: SwabIn) -> SwabOut:
 def void_swab(caller: Planner, swab_id: RowId, typed: Why) -> SwabOut:
     """It stays on record. A calibration that needs it goes back to provisional at once."""
     with caller.write() as db:
-        conditions.refresh(db, [swabs.void(db, swab_id, typed.why).string_id])
+        swabs.void(db, swab_id, typed.why)
     return get_swab(caller, swab_id)
 
 
@@ -67,11 +65,7 @@ class SwabImportQuery(Input):
 def _import(caller: Caller, data: bytes, query: SwabImportQuery) -> SwabImportSummary:
     rows = swab_files.read(data)
     with caller.write() as db:
-        summary, string_ids = swab_files.import_swabs(
-            db, rows, caller.zone, query.date_order, query.filename
-        )
-        conditions.refresh(db, string_ids)
-    return summary
+        return swab_files.import_swabs(db, rows, caller.zone, query.date_order, query.filename)
 
 
 @router.post("/swabs/import", **bodies.TAKES_FILE)

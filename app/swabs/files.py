@@ -59,8 +59,7 @@ def read(data: bytes) -> list[Row]:
 
 def import_swabs(
     db: Session, rows: Sequence[Row], zone: ZoneInfo, order: DateOrder | None, filename: str
-) -> tuple[SwabImportSummary, set[int]]:
-    """Also gives the strings that have new swabs."""
+) -> SwabImportSummary:
     headings = {name for row in rows for name in row.cells}
     units = _units(headings)
     dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, order)
@@ -76,13 +75,12 @@ def import_swabs(
     string_ids = {swab.string_id for swab in new}
     matches = pairing.of_strings(db, string_ids)
     paired = {swab_id for match in matches if match.takes for swab_id in match.visit.swab_ids}
-    summary = SwabImportSummary(
+    return SwabImportSummary(
         swabs_added=len(new),
         already_known=len(rows) - len(new),
         not_paired_with_a_recording=sum(swab.id not in paired for swab in new),
         ignored_columns=sorted(headings - {*SwabRow.model_fields, *units, "time"}),
     )
-    return summary, string_ids
 
 
 def _units(headings: set[str]) -> dict[str, tuple[str, float]]:

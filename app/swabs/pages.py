@@ -4,7 +4,6 @@ from app.accounts.access import Crew, Planner, Viewer
 from app.assets import register
 from app.assets.models import String
 from app.calibration import advice
-from app.conditions import service as conditions
 from app.core import formats
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
@@ -46,7 +45,6 @@ def string_swabs_page(caller: Viewer, string_id: RowId) -> Response:
 def record_swab(caller: Crew, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         swab = swabs.record(db, string_id, form.parse(SwabIn, caller.zone))
-        conditions.refresh(db, [string_id])
         found = f"{formats.esdd(swab.esdd_mg_cm2)} mg/cm², grade {swab.grade}"
         return redirect(f"/strings/{string_id}/swabs", f"Swab recorded: {found}.")
     return string_swabs_page(caller, string_id)
@@ -58,6 +56,5 @@ def void_swab(caller: Planner, swab_id: RowId, form: Form) -> Response:
         string_id = fetch(db, Swab, swab_id).string_id
     with form, caller.write() as db:
         swabs.void(db, swab_id, form.parse(Why).why)
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}/swabs", "Swab voided. It stays in the history.")
     return string_swabs_page(caller, string_id)

@@ -1,4 +1,4 @@
-"""Recording and voiding swabs. After either, refresh the strings' conditions."""
+"""Recording and voiding swabs."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
-from app.core import audit, clock, events, preferences
+from app.core import audit, changes, clock, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import FieldError
 from app.core.orm import fetch
@@ -82,7 +82,7 @@ def record(db: Session, string_id: int, typed: SwabIn) -> Swab:
     db.add(swab)
     db.flush()
     audit.record(db, "recorded a swab", f"string {string_id}", swab=swab.id, **columns)
-    events.publish(db, "swab.recorded", swab_id=swab.id, string_id=string_id)
+    changes.mark(db, [string_id])
     return swab
 
 
@@ -106,8 +106,7 @@ def add_unless_known(db: Session, rows: Sequence[dict[str, Any]], filename: str)
     db.add_all(new)
     db.flush()
     audit.record(db, "imported swabs", "swabs", file=filename, added=len(new))
-    for swab in new:
-        events.publish(db, "swab.recorded", swab_id=swab.id, string_id=swab.string_id)
+    changes.mark(db, (swab.string_id for swab in new))
     return new
 
 
@@ -116,7 +115,7 @@ def void(db: Session, swab_id: int, why: str) -> Swab:
     if swab.voided_at is None:
         swab.voided_at, swab.void_reason = clock.now(), why
         audit.record(db, "voided a swab", f"string {swab.string_id}", swab=swab.id, why=why)
-        events.publish(db, "swab.voided", swab_id=swab.id, string_id=swab.string_id)
+        changes.mark(db, [swab.string_id])
     return swab
 
 

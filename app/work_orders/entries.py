@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 from app.assets import washes
 from app.assets.models import String
 from app.assets.schemas import WashIn
-from app.conditions import service as conditions
 from app.core import audit, clock, events
 from app.core.database import actor_of
 from app.core.errors import ConflictError, FieldError
@@ -128,7 +127,6 @@ def _apply(db: Session, order: WorkOrder, entry: Entry) -> None:
     order.reclose_block = entry.detail.get("reclose_block", order.reclose_block)
     if entry.kind in MARKS and entry.string_id:
         _mark(db, order, entry, entry.string_id)
-        conditions.refresh(db, [entry.string_id])
     elif entry.kind is EntryKind.SIGN_OFF and order.state in UNDER_WAY:
         for item in order.items:
             if item.outcome is Outcome.PENDING:

@@ -13,7 +13,6 @@ from app.assets import washes
 from app.assets.models import String
 from app.assets.schemas import WashIn
 from app.conditions import queries
-from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.core import audit, clock, events, formats, preferences
 from app.core.database import actor_of, lock
@@ -191,7 +190,6 @@ def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
             if not typed.skip_reason:
                 raise FieldError("skip_reason", "Say why the other strings were not washed.")
             mark_skipped(db, order, item, typed.washed_at, typed.skip_reason)
-    conditions.refresh(db, washed)
     tick(order, typed.checked)
     sign_off(db, order, actor_of(db), clock.now(), typed.note)
     return order

@@ -17,9 +17,8 @@ from app.assets import flashovers, washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import String
 from app.calibration import service as calibrations
-from app.conditions import service as conditions
 from app.conditions.models import Condition
-from app.core import clock
+from app.core import changes, clock
 from app.core.jobs import Lane
 from app.core.site import Site
 from app.dashboard import tallies
@@ -66,7 +65,7 @@ def build(site: Site) -> None:
                 deposit.build_up(ROUND.days)
     with site.write() as db:
         utility.add_line(db, SPUR)
-        conditions.refresh_all(db)
+        changes.mark_all(db)
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class _Story:
                 self._storm(db, dawn - timedelta(days=1))
             if round_ % ROUNDS_BETWEEN_FLIGHTS == 0:
                 self._fly(db, round_, dawn)
-            conditions.refresh_all(db)
+            changes.mark_all(db)
         if round_ == CALIBRATION:
             self._calibrate()
         with self.site.write() as db:

@@ -12,6 +12,7 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
+from app import derived
 from app.accounts import sessions, tokens, users
 from app.accounts.access import csrf_token
 from app.accounts.schemas import NewToken, NewUser
@@ -99,7 +100,9 @@ def web():
 
 @pytest.fixture
 def site(shared_settings, database_url):
-    with closing(Site(shared_settings.model_copy(update={"database_url": database_url}))) as opened:
+    with closing(
+        Site(shared_settings.model_copy(update={"database_url": database_url}), derived.rebuild)
+    ) as opened:
         yield opened
 
 

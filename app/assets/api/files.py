@@ -7,7 +7,6 @@ from app.accounts.access import Caller, Planner, Viewer
 from app.assets import register, register_export, register_files, register_import
 from app.assets.register_export import MEDIA_TYPES, RegisterFormat
 from app.assets.schemas import ImportQuery, ImportSummary
-from app.conditions import service as conditions
 from app.core import errands
 from app.core.fields import Name
 from app.core.web import bodies, downloads
@@ -21,9 +20,7 @@ def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
     if query.preview:
         return register_import.preview(caller.site, file, query.filename)
     with caller.write() as db:
-        imported = register_import.import_register(db, file, query.filename)
-        conditions.refresh(db, imported.changed_string_ids)
-    return imported.summary
+        return register_import.import_register(db, file, query.filename)
 
 
 @router.post("/assets/import", **bodies.TAKES_FILE)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query
 from sqlalchemy.orm import Session
 
-from app.accounts.access import Planner, Viewer
+from app.accounts.access import Caller, Planner, Viewer
 from app.assets import register
 from app.assets.models import Circuit, Line, String, Tower
 from app.assets.names import name_key
@@ -20,7 +20,6 @@ from app.assets.schemas import (
     TowerOut,
 )
 from app.conditions import queries
-from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.conditions.schemas import StringOut
 from app.core.database import lock
@@ -131,7 +130,6 @@ def change_tower(caller: Planner, tower_id: RowId, typed: TowerPatch) -> TowerOu
     with caller.write() as db:
         tower = _to_change(db, Tower, tower_id)
         register.save_tower(db, tower.line, patched(TowerIn, tower, typed), tower)
-        conditions.refresh(db, [string.id for string in register.strings(db, tower_id)])
         return TowerOut.model_validate(tower)
 
 
@@ -145,16 +143,18 @@ def list_tower_strings(
         return page_of(db, strings, [String.name_key], paging).listing(StringOut.of)
 
 
-def _refreshed(db: Session, string_id: int) -> StringOut:
-    conditions.refresh(db, [string_id])
-    return StringOut.of(db.get_one(Condition, string_id, populate_existing=True))
+def _rebuilt(caller: Caller, string_id: int) -> StringOut:
+    """Read after the commit, when its condition is up to date."""
+    with caller.read() as db:
+        return StringOut.of(db.get_one(Condition, string_id))
 
 
 @router.post("/towers/{tower_id}/strings", status_code=201)
 def add_string(caller: Planner, tower_id: RowId, typed: StringIn) -> StringOut:
     """A circuit that the line does not have yet is added."""
     with caller.write() as db:
-        return _refreshed(db, register.save_string(db, fetch(db, Tower, tower_id), typed).id)
+        string = register.save_string(db, fetch(db, Tower, tower_id), typed)
+    return _rebuilt(caller, string.id)
 
 
 @router.patch("/strings/{string_id}")
@@ -162,7 +162,8 @@ def change_string(caller: Planner, string_id: RowId, typed: StringPatch) -> Stri
     with caller.write() as db:
         string = _to_change(db, String, string_id)
         wanted = patched(StringIn, string, typed, circuit=string.circuit and string.circuit.name)
-        return _refreshed(db, register.save_string(db, string.tower, wanted, string).id)
+        register.save_string(db, string.tower, wanted, string)
+    return _rebuilt(caller, string.id)
 
 
 @router.post("/strings/{string_id}/retire")
@@ -170,11 +171,11 @@ def retire_string(caller: Planner, string_id: RowId, typed: Why) -> StringOut:
     """It keeps its history, and leaves the lists and the plan."""
     with caller.write() as db:
         register.set_retired(db, string_id, True, typed.why)
-        return _refreshed(db, string_id)
+    return _rebuilt(caller, string_id)
 
 
 @router.post("/strings/{string_id}/reinstate")
 def reinstate_string(caller: Planner, string_id: RowId, typed: Why) -> StringOut:
     with caller.write() as db:
         register.set_retired(db, string_id, False, typed.why)
-        return _refreshed(db, string_id)
+    return _rebuilt(caller, string_id)

@@ -7,7 +7,6 @@ from app.accounts.access import Crew, Planner, Viewer
 from app.assets import washes
 from app.assets.models import Wash
 from app.assets.schemas import WashIn, WashOut
-from app.conditions import service as conditions
 from app.core.fields import Moment, RowId, Why
 from app.core.paging import Listing, Paging, page_of
 
@@ -36,7 +35,6 @@ def list_washes(caller: Viewer, query: Annotated[WashQuery, Query()]) -> Listing
 def record_wash(caller: Crew, string_id: RowId, typed: WashIn) -> WashOut:
     with caller.write() as db:
         wash = washes.record(db, string_id, typed)
-        conditions.refresh(db, [string_id])
         return WashOut.model_validate(wash)
 
 
@@ -44,5 +42,4 @@ def record_wash(caller: Crew, string_id: RowId, typed: WashIn) -> WashOut:
 def void_wash(caller: Planner, wash_id: RowId, typed: Why) -> WashOut:
     with caller.write() as db:
         wash = washes.void(db, wash_id, typed.why)
-        conditions.refresh(db, [wash.string_id])
         return WashOut.model_validate(wash)

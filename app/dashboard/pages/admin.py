@@ -6,7 +6,6 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Admin
-from app.conditions import service as conditions
 from app.core import preferences
 from app.core.audit import AuditEntry
 from app.core.fields import Name, time_zones
@@ -33,7 +32,6 @@ def settings_page(caller: Admin) -> Response:
 def change_settings(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
         preferences.store(db, form.parse(SitePreferences))
-        conditions.refresh_all(db)
         return redirect("/admin/settings", "Settings saved.")
     return settings_page(caller)
 

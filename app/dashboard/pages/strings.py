@@ -8,7 +8,6 @@ from app.assets.flashovers import FlashoverIn
 from app.assets.models import Flashover, Wash
 from app.assets.schemas import WashIn
 from app.conditions import outlook, queries
-from app.conditions import service as conditions
 from app.conditions.schemas import StringQuery
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
@@ -60,7 +59,6 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
 def record_wash(caller: Crew, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         washes.record(db, string_id, form.parse(WashIn, caller.zone))
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Wash recorded.")
     return string_page(caller, string_id)
 
@@ -71,7 +69,6 @@ def void_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
         string_id = fetch(db, Wash, wash_id).string_id
     with form, caller.write() as db:
         washes.void(db, wash_id, form.parse(Why).why)
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Wash voided. It stays in the history.")
     return string_page(caller, string_id)
 
@@ -81,7 +78,6 @@ def record_flashover(caller: Crew, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         flashovers.record(db, string_id, form.parse(FlashoverIn, caller.zone))
         alarms.raise_for_reports(db, [string_id])
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Flashover recorded.")
     return string_page(caller, string_id)
 
@@ -92,6 +88,5 @@ def void_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response
         string_id = fetch(db, Flashover, flashover_id).string_id
     with form, caller.write() as db:
         flashovers.void(db, flashover_id, form.parse(Why).why)
-        conditions.refresh(db, [string_id])
         return redirect(f"/strings/{string_id}", "Flashover voided. It stays in the history.")
     return string_page(caller, string_id)

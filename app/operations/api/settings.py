@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 
 from app.accounts.access import Admin
 from app.alarms.schemas import AlarmRules
-from app.conditions import service as conditions
 from app.core import jobs, preferences
 from app.core.database import lock
 from app.core.fields import Output
@@ -48,11 +47,6 @@ def _serve(group: type[Group], store: Callable[[Session, Group], None] = prefere
         return chosen
 
 
-def _store_site(db: Session, chosen: SitePreferences) -> None:
-    preferences.store(db, chosen)
-    conditions.refresh_all(db)
-
-
 def _store_weather(db: Session, chosen: WeatherPreferences) -> None:
     old = preferences.load(db, WeatherPreferences)
     key = chosen.feed_key or (old.feed_key if chosen.feed_url == old.feed_url else None)
@@ -60,7 +54,7 @@ def _store_weather(db: Session, chosen: WeatherPreferences) -> None:
     jobs.enqueue(db, stations.FEED_JOB, lane=jobs.Lane.HEAVY)
 
 
-_serve(SitePreferences, _store_site)
+_serve(SitePreferences)
 _serve(AlarmRules)
 _serve(LiveSettings)
 _serve(WebhookSettings)

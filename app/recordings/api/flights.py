@@ -6,7 +6,6 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments.flight_report import ClipOut, Stage, Summary, report
-from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch
@@ -66,7 +65,7 @@ def get_flight(caller: Viewer, flight_id: RowId) -> FlightProgress:
 @router.patch("/flights/{flight_id}")
 def change_flight(caller: Crew, flight_id: RowId, typed: FlightChanges) -> FlightProgress:
     with caller.write() as db:
-        conditions.refresh(db, service.change(db, flight_id, typed))
+        service.change(db, flight_id, typed)
     return get_flight(caller, flight_id)
 
 
@@ -104,7 +103,7 @@ def list_clips(caller: Viewer, flight_id: RowId, stage: Stage | None = None) -> 
 def confirm_clips(caller: Crew, flight_id: RowId, typed: Confirmations) -> None:
     """Say which string each clip shows. Only then does it become a recording, and evidence."""
     with caller.write() as db:
-        conditions.refresh(db, clips.confirm(db, flight_id, typed.clips))
+        clips.confirm(db, flight_id, typed.clips)
 
 
 @router.get("/flights/{flight_id}/telemetry")
@@ -118,7 +117,7 @@ def list_telemetry(caller: Viewer, flight_id: RowId) -> list[str]:
 def _keep_track(caller: Caller, flight_id: int, filename: str, data: bytes) -> TrackOut:
     track = telemetry.read_track(data)
     with caller.write() as db:
-        conditions.refresh(db, service.set_track(db, flight_id, filename, track))
+        service.set_track(db, flight_id, filename, track)
     return TrackOut(started_at=track.started_at, positions=len(track.fixes), hovers=track.hovers)
 
 
@@ -143,7 +142,7 @@ def _keep_manifest(
         route = Route.of_line(db, flight.line_id)
     entries, ignored = manifest.read_manifest(data, flight, route, caller.zone, query.date_order)
     with caller.write() as db:
-        conditions.refresh(db, service.set_manifest(db, flight_id, entries))
+        service.set_manifest(db, flight_id, entries)
         absent = manifest.unmatched(
             entries, (each.filename for each in clips.of_flight(db, flight_id))
         )
@@ -162,14 +161,14 @@ async def add_manifest(
 @router.patch("/clips/{clip_id}", status_code=204)
 def change_clip(caller: Crew, clip_id: RowId, typed: ClipChanges) -> None:
     with caller.write() as db:
-        conditions.refresh(db, clips.change(db, clip_id, typed))
+        clips.change(db, clip_id, typed)
 
 
 @router.put("/clips/{clip_id}/parts", status_code=204)
 def cut_clip(caller: Crew, clip_id: RowId, typed: Cuts) -> None:
     """Cut a file into clips, such as its `proposed_parts`."""
     with caller.write() as db:
-        conditions.refresh(db, clips.cut(db, clip_id, typed))
+        clips.cut(db, clip_id, typed)
 
 
 @router.get("/clips/{clip_id}/thumbnail", **downloads.answers_with("image/jpeg"))

@@ -9,7 +9,6 @@ from fastapi.concurrency import run_in_threadpool
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments import service as assessments
 from app.assessments.schemas import RecordingOut
-from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import RowId
 from app.core.orm import fetch
@@ -88,7 +87,7 @@ def get_recording(caller: Viewer, recording_id: RowId) -> RecordingOut:
 def correct_recording(caller: Crew, recording_id: RowId, typed: Correction) -> RecordingOut:
     """Answer what a recording needs, or correct its string or conditions. It is graded again."""
     with caller.write() as db:
-        conditions.refresh(db, service.correct(db, recording_id, typed))
+        service.correct(db, recording_id, typed)
     return get_recording(caller, recording_id)
 
 

@@ -9,7 +9,6 @@ from pydantic import Field, TypeAdapter
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments import service as assessments
 from app.assessments.schemas import RecordingOut
-from app.conditions import service as conditions
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId
 from app.core.jobs import JobState
@@ -104,6 +103,5 @@ def assign_channels(caller: Crew, recording_id: RowId, typed: ChannelMap) -> lis
     """Make a recording of each channel that is named, with this one's conditions."""
     with caller.write() as db:
         made = channels.assign(db, recording_id, typed)
-        conditions.refresh(db, {each.string_id for each in made})
         results = assessments.current(db, made)
         return [RecordingOut.of(each, results.get(each.id)) for each in made]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import register
 from app.assets.models import String
-from app.core import audit, jobs
+from app.core import audit, changes, jobs
 from app.core.database import SYSTEM, actor_of, on_behalf_of
 from app.core.errors import ConflictError, FieldError, NotFoundError, TooLargeError
 from app.core.orm import fetch
@@ -131,9 +131,8 @@ def record_if_ready(db: Session, flight: Flight, clip: Clip) -> None:
         clip.state, clip.message = ClipState.REPEAT, f"It is already recording {recording.id}."
 
 
-def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> set[int]:
-    """Gives the strings whose evidence changed: by a retagged recording, or a failed clip."""
-    flight, changed = hold(db, flight_id), set()
+def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> None:
+    flight = hold(db, flight_id)
     clips = {clip.id: clip for clip in of_flight(db, flight_id)}
     for wanted in confirmations:
         if (clip := clips.get(wanted.clip_id)) is None:
@@ -145,24 +144,23 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
             raise FieldError(
                 "string_id", f"{string.label} is not in service on this flight's line."
             )
-        changed |= _held_back_by(clip)
+        _mark_if_failed(db, clip)
         clip.tower_id, clip.string_id, clip.confirmed_by = string.tower_id, string.id, actor_of(db)
-        changed |= _held_back_by(clip)
+        _mark_if_failed(db, clip)
         if clip.recording_id:
             retagged = Correction(**recordings.address_of(string), why=CHANGED_IN_TABLE)
-            changed |= recordings.correct(db, clip.recording_id, retagged)
+            recordings.correct(db, clip.recording_id, retagged)
         record_if_ready(db, flight, clip)
     audit.record(db, "confirmed clips", f"flight {flight_id}", clips=len(confirmations))
-    return changed
 
 
-def _held_back_by(clip: Clip) -> set[int]:
+def _mark_if_failed(db: Session, clip: Clip) -> None:
     """A confirmed clip that cannot be read keeps its string from being postponed."""
-    return {clip.string_id} if clip.string_id and clip.state is ClipState.FAILED else set()
+    if clip.state is ClipState.FAILED:
+        changes.mark(db, [clip.string_id])
 
 
-def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
-    """Gives the strings whose evidence changed."""
+def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
     flight, clip = held(db, clip_id)
     capture = typed.model_dump(mode="json", exclude={"tower", "set_aside"}, exclude_unset=True)
     if capture.get("captured_at", "") is None:
@@ -175,10 +173,9 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
     told = typed.model_dump(exclude_unset=True)
     audit.record(db, "changed a clip", f"flight {flight.id}", file=clip.filename, **told)
     if clip.recording_id:
-        return recordings.correct(
-            db, clip.recording_id, Correction(**capture, why=CHANGED_IN_TABLE)
-        )
-    changed = _held_back_by(clip)
+        recordings.correct(db, clip.recording_id, Correction(**capture, why=CHANGED_IN_TABLE))
+        return
+    _mark_if_failed(db, clip)
     if "tower" in told:
         tower = register.find_tower(db, flight.line.name, typed.tower) if typed.tower else None
         clip.tower_id, clip.string_id = tower.id if tower else None, None
@@ -186,11 +183,10 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> set[int]:
         clip.set_aside = typed.set_aside
     if typed.set_aside is False or (capture and clip.state is ClipState.MEASURED):
         queue(db, clip)
-    return changed
 
 
-def cut(db: Session, clip_id: int, typed: Cuts) -> set[int]:
-    """Replace a file's parts, even before it arrives. Gives the strings whose evidence changed."""
+def cut(db: Session, clip_id: int, typed: Cuts) -> None:
+    """Replace a file's parts, even before it arrives."""
     flight, clip = held(db, clip_id)
     if clip.parent_id:
         raise ConflictError("This is already a part. Cut the whole file again instead.")
@@ -199,7 +195,8 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> set[int]:
         raise ConflictError(f"{clip.name} already has a recording. Trim that on its own page.")
     wanted = [part.options() for part in typed.parts]
     _check_parts(wanted)
-    changed = {string_id for each in (clip, *earlier) for string_id in _held_back_by(each)}
+    for each in (clip, *earlier):
+        _mark_if_failed(db, each)
     for each in earlier:
         db.delete(each)
     clip.is_cut, clip.string_id = bool(wanted), None
@@ -215,7 +212,6 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> set[int]:
         queue(db, clip)
     _check_count(db, flight.id)
     audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))
-    return changed
 
 
 def _check_parts(parts: Sequence[dict[str, str]]) -> None:

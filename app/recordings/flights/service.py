@@ -71,8 +71,7 @@ def _check_order(db: Session, line_id: int, order: list[str]) -> None:
             raise FieldError("shooting_order", f"“{name}” is in the order twice.")
 
 
-def change(db: Session, flight_id: int, typed: FlightChanges) -> set[int]:
-    """This and the two below give the strings whose evidence changed."""
+def change(db: Session, flight_id: int, typed: FlightChanges) -> None:
     flight = clips.hold(db, flight_id)
     wanted: dict[str, Any] = typed.model_dump(exclude={"why"}, exclude_unset=True)
     for name in ("flown_at", "crew", "line"):
@@ -86,11 +85,10 @@ def change(db: Session, flight_id: int, typed: FlightChanges) -> set[int]:
         wanted["shooting_order"] = order = typed.shooting_order or []
         if order != flight.shooting_order:
             _check_order(db, flight.line_id, order)
-    with _followed(db, flight, typed.why) as changed:
+    with _followed(db, flight, typed.why):
         for name, value in wanted.items():
             setattr(flight, name, value)
     audit.record(db, "changed a flight", f"flight {flight_id}", **typed.model_dump())
-    return changed
 
 
 def _move(db: Session, flight: Flight, line: Line) -> None:
@@ -103,27 +101,25 @@ def _move(db: Session, flight: Flight, line: Line) -> None:
     db.execute(sa.update(Clip).filter_by(flight_id=flight.id).values(tower_id=None, string_id=None))
 
 
-def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -> set[int]:
+def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -> None:
     """Its rows replace earlier rows for the same files."""
     flight = clips.hold(db, flight_id)
-    with _followed(db, flight, "The flight's manifest says so.") as changed:
+    with _followed(db, flight, "The flight's manifest says so."):
         flight.manifest = flight.manifest | entries
     audit.record(db, "added a manifest", f"flight {flight_id}", files=len(entries))
-    return changed
 
 
-def set_track(db: Session, flight_id: int, filename: str, track: Track) -> set[int]:
+def set_track(db: Session, flight_id: int, filename: str, track: Track) -> None:
     flight, stem = clips.hold(db, flight_id), sources.stem_of(filename)
-    with _followed(db, flight, "The drone's telemetry says so.", stem) as changed:
+    with _followed(db, flight, "The drone's telemetry says so.", stem):
         stored = sources.TRACK.dump_python(track, mode="json")
         db.merge(StoredTrack(flight_id=flight_id, stem=stem, track=stored))
-    return changed
 
 
 @contextmanager
 def _followed(
     db: Session, flight: Flight, why: str | None, stem: str | None = None
-) -> Iterator[set[int]]:
+) -> Iterator[None]:
     """Carries a change to the clips that are measured, so that order of arrival is no matter."""
     arrived = sa.select(Clip).filter_by(flight_id=flight.id).where(COUNTS)
     affected = [
@@ -138,8 +134,8 @@ def _followed(
         known = sources.load(db, flight, stem)
         return [known.details(clip).model_dump() for clip in affected]
 
-    before, changed = said(), set[int]()
-    yield changed
+    before = said()
+    yield
     db.flush()
     for clip, old, new in zip(affected, before, said(), strict=True):
         if not (news := {name: value for name, value in new.items() if value != old[name]}):
@@ -150,7 +146,7 @@ def _followed(
         recording = fetch(db, Recording, clip.recording_id, lock=True)
         own = _corrected_on_its_own(recording, old)
         if news := {name: value for name, value in news.items() if name not in own}:
-            changed |= recordings.correct(db, recording.id, Correction(**news, why=why))
+            recordings.correct(db, recording.id, Correction(**news, why=why))
 
 
 def _corrected_on_its_own(recording: Recording, given: dict[str, Any]) -> set[str]:

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments.flight_report import report
 from app.assets import register
-from app.conditions import service as conditions
 from app.core.fields import RowId, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
@@ -114,6 +113,6 @@ def flight_pieces(
 def change_flight(caller: Crew, flight_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         typed = form.parse_changes(FlightChanges, caller.zone)
-        conditions.refresh(db, service.change(db, flight_id, typed))
+        service.change(db, flight_id, typed)
         return redirect(f"/flights/{flight_id}", "Flight saved.")
     return flight_page(caller, flight_id)

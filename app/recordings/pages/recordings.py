@@ -4,7 +4,6 @@ from app.accounts.access import Crew, Viewer
 from app.assessments import service as assessments
 from app.assets import register
 from app.assets.models import String
-from app.conditions import service as conditions
 from app.core import audit, formats
 from app.core.errors import FieldError
 from app.core.fields import RowId, validate
@@ -56,7 +55,7 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
             neighbours=register.strings(db, recording.string.tower_id) if contents else [],
             recording=recording,
             assessment=assessments.current(db, [recording]).get(recording_id),
-            assessments=results.history(db, recording_id),
+            assessments=assessments.history(db, recording_id),
             account=explanations.of_recording(db, recording),
             changes=audit.about(db, f"recording {recording_id}"),
             lines=register.lines(db),
@@ -75,7 +74,6 @@ def assign_channels(caller: Crew, recording_id: RowId, form: Form) -> Response:
         if not rows:
             raise FieldError("channels", "Give the string of at least one channel.")
         made = channels.assign(db, recording_id, form.parse(ChannelMap, channels=rows))
-        conditions.refresh(db, {each.string_id for each in made})
         return redirect(
             f"/recordings/{recording_id}", f"Grading {formats.count(len(made), 'channel')}."
         )
@@ -88,6 +86,5 @@ def assign_channels(caller: Crew, recording_id: RowId, form: Form) -> Response:
 def correct_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         changed = service.correct(db, recording_id, form.parse_changes(Correction, caller.zone))
-        conditions.refresh(db, changed)
         return redirect(f"/recordings/{recording_id}", None if changed else "Nothing changed.")
     return recording_page(caller, recording_id)

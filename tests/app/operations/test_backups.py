@@ -8,6 +8,7 @@ from zipfile import ZipFile
 import pytest
 import sqlalchemy as sa
 
+from app import derived
 from app.core import clock, jobs, migrating
 from app.core.settings import Settings, bundled
 from app.core.site import Site
@@ -41,13 +42,15 @@ def used(utility):
 @pytest.fixture(params=["sqlite", "postgres"])
 def new_site(request, tmp_path):
     url = request.getfixturevalue("blank_postgres_url") if request.param == "postgres" else None
-    with closing(Site(Settings(data_dir=tmp_path / "new", database_url=url))) as site:
+    with closing(
+        Site(Settings(data_dir=tmp_path / "new", database_url=url), derived.rebuild)
+    ) as site:
         yield site
 
 
 @pytest.fixture
 def new_laptop(tmp_path):
-    with closing(Site(Settings(data_dir=tmp_path / "laptop"))) as site:
+    with closing(Site(Settings(data_dir=tmp_path / "laptop"), derived.rebuild)) as site:
         yield site
 
 
