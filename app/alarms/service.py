@@ -12,7 +12,7 @@ from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
 from app.recordings.models import Recording
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 
 ACTIVE = Alarm.state.in_([AlarmState.OPEN, AlarmState.ACKNOWLEDGED])
 GRAVITY = sa.case(*((Alarm.kind == kind, -rank) for rank, kind in enumerate(AlarmKind)))
@@ -35,13 +35,13 @@ ADVICE = {
     AlarmKind.BURSTINESS: _WASH,
 }
 FINDINGS = {
-    Hazard.FLASHOVER: "The current ends as it does in a flashover.",
-    Hazard.HEAVY_ACTIVITY: "Activity is heavy, so the string may be near flashover.",
-    Hazard.DRY_DISCHARGE: "There is discharge in dry air.",
+    HazardKind.FLASHOVER: "The current ends as it does in a flashover.",
+    HazardKind.HEAVY_ACTIVITY: "Activity is heavy, so the string may be near flashover.",
+    HazardKind.DRY_DISCHARGE: "There is discharge in dry air.",
 }
 
 
-def message_for(hazard: Hazard) -> str:
+def message_for(hazard: HazardKind) -> str:
     return f"{FINDINGS[hazard]} {ADVICE[AlarmKind(hazard)]}"
 
 
@@ -68,7 +68,7 @@ def renew(db: Session, string_id: int, kind: AlarmKind) -> None:
         _open(db, string_id, kind, latest.message)
 
 
-def raise_for(db: Session, recording: Recording, hazard: Hazard) -> None:
+def raise_for(db: Session, recording: Recording, hazard: HazardKind) -> None:
     """Regrading never reopens a closed alarm, nor does a sensor's window that rolls over it."""
     kind = AlarmKind(hazard)
     fetch(db, String, recording.string_id, lock=True)

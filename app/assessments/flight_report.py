@@ -19,7 +19,7 @@ from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import Basis
 from app.recordings.models import Flight, Recording, State
 from app.recordings.uploads.models import Transfer, TransferState
-from ml.grading.assessment import Hazard, Reason, Status
+from ml.grading.assessment import HazardKind, Reason, Status
 from ml.grading.grades import Grade
 
 
@@ -53,7 +53,7 @@ class Result(Output):
     status: Status
     grade: Grade | None
     reason: Reason | None
-    hazard: Hazard | None
+    hazard: HazardKind | None
 
 
 class ClipOut(Output):

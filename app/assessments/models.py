@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.jobs import Job
 from app.core.orm import Base, Created, Key
-from ml.grading.assessment import Hazard, Reason, Status
+from ml.grading.assessment import HazardKind, Reason, Status
 from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
 
@@ -54,7 +54,7 @@ class Assessment(Base):
     esdd_low: Mapped[float | None]
     esdd_high: Mapped[float | None]
     reason: Mapped[Reason | None]
-    hazard: Mapped[Hazard | None]
+    hazard: Mapped[HazardKind | None]
     out_of_range: Mapped[bool]
     upper_bound_only: Mapped[bool]
     message: Mapped[str]

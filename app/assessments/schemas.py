@@ -4,7 +4,7 @@ from typing import Self
 from app.assessments.models import Assessment, Review
 from app.core.fields import Output
 from app.recordings.models import HumiditySource, Recording, State
-from ml.grading.assessment import Explanation, Hazard, Reason, Status
+from ml.grading.assessment import Explanation, HazardKind, Reason, Status
 from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
 
@@ -19,7 +19,7 @@ class Verdict(Output):
     reason: Reason | None
     message: str
     model: str
-    hazard: Hazard | None
+    hazard: HazardKind | None
     out_of_range: bool
     upper_bound_only: bool
     activity: dict[str, float]

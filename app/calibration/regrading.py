@@ -105,7 +105,7 @@ def save(
     place: Place,
     results: Mapping[Item, verdicts.Assessment | None],
     model: StoredModel | None,
-) -> list[tuple[Recording, verdicts.Hazard | None]]:
+) -> list[tuple[Recording, verdicts.HazardKind | None]]:
     """Add a row for each verdict that has changed, and queue the next batch.
 
     Gives those recordings, each with any hazard that the model before had not seen in it.

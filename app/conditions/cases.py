@@ -24,7 +24,7 @@ from ml.forecast.fusion import weigh
 from ml.forecast.judgement import Case
 from ml.forecast.readings import Reading
 from ml.forecast.rules import Rules, limit_mg_cm2
-from ml.grading.assessment import Hazard, Reason
+from ml.grading.assessment import HazardKind, Reason
 
 RAIN_MEMORY = timedelta(days=4 * 365)
 TOWERS_TOGETHER = 5
@@ -113,7 +113,9 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     for row in strings:
         line, retired = lines[row.line_id], row.retired_at is not None
         readings = [_reading(each, setting) for each in observations[row.id]]
-        readings += [Reading(day, "report", hazard=Hazard.FLASHOVER) for day in flashovers[row.id]]
+        readings += [
+            Reading(day, "report", hazard=HazardKind.FLASHOVER) for day in flashovers[row.id]
+        ]
         if row.id in warned:
             readings.append(Reading(warned[row.id], "sensor", saturated=True))
         if row.id in unread and not any(
@@ -129,7 +131,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
             _calendar(line, row.wash_interval_days, setting.chosen),
             line.criticality.weight,
             row.site_class,
-            any(each.hazard is Hazard.FLASHOVER for each in readings),
+            any(each.hazard is HazardKind.FLASHOVER for each in readings),
             int(setting.day(row.registered_at)),
             row.tower_id // TOWERS_TOGETHER * GOLDEN_SHARE % 1,
         )

@@ -14,7 +14,7 @@ from app.recordings.flights.models import COUNTS, Clip, ClipState
 from app.recordings.models import Flight, Recording, State
 from app.swabs import swab_sets
 from app.swabs.swab_sets import Visit
-from ml.grading.assessment import Hazard, Reason
+from ml.grading.assessment import HazardKind, Reason
 from ml.measurements.series import MeasurementKind
 
 LEAST_ESDD_MG_CM2 = 0.001
@@ -45,7 +45,7 @@ class Observation:
     """All three are above zero, or all None for an inconclusive result."""
     upper_bound_only: bool = False
     reason: Reason | None = None
-    hazard: Hazard | None = None
+    hazard: HazardKind | None = None
     several_strings: bool = False
     setup_id: int | None = None
     recording_id: int | None = None

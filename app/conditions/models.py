@@ -9,7 +9,7 @@ from app.assets.models import String
 from app.core import clock
 from app.core.orm import Base
 from ml.forecast.grounds import Basis
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.grading.grades import Grade
 
 BESIDE_RANK = ("trusted", "inferred", "postponed", "needs_inspection")
@@ -50,7 +50,7 @@ class Condition(Base):
     """Whose evidence governs the estimate."""
     conflict: Mapped[bool] = mapped_column(default=False)
     """Its sources disagree. The worse one governs until they are put right, or it is washed."""
-    hazard: Mapped[Hazard | None]
+    hazard: Mapped[HazardKind | None]
     flashed_over: Mapped[bool] = mapped_column(default=False)
     """A flashover, recorded or reported, with no wash since."""
     limit_mg_cm2: Mapped[float | None]

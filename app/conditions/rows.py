@@ -9,7 +9,7 @@ from app.conditions.models import Standing
 from ml.forecast.grounds import Basis
 from ml.forecast.inspections import Call
 from ml.forecast.judgement import HAZARD_RISKS, Judgement
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.grading.grades import grade_of
 
 
@@ -37,7 +37,7 @@ def columns(
         "basis": shown and shown.basis,
         "conflict": own.conflict is not None,
         "hazard": hazard,
-        "flashed_over": hazard is Hazard.FLASHOVER,
+        "flashed_over": hazard is HazardKind.FLASHOVER,
         "limit_mg_cm2": case.limit_mg_cm2,
         "limit_on": _date(judged.limit_day),
         "build_up_mg_cm2_year": shown and shown.track.settled.mid * per_year,

@@ -6,7 +6,7 @@ from app.conditions.models import Condition, Standing
 from app.core.fields import Day, Name, Output
 from app.core.paging import Paging
 from ml.forecast.grounds import Basis
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.grading.grades import Grade
 
 
@@ -37,7 +37,7 @@ class ConditionOut(Output):
     inferred: bool
     basis: Basis | None
     conflict: bool
-    hazard: Hazard | None
+    hazard: HazardKind | None
     flashed_over: bool
     limit_mg_cm2: float | None
     limit_on: date | None

@@ -9,9 +9,9 @@ from ml.forecast.fusion import Lapse
 from ml.forecast.grounds import Basis, Ground
 from ml.forecast.judgement import Case, Cause, Judgement
 from ml.forecast.readings import Sitting
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 
-_HAZARDS = {Hazard.FLASHOVER: "Flashover", Hazard.HEAVY_ACTIVITY: "Heavy activity"}
+_HAZARDS = {HazardKind.FLASHOVER: "Flashover", HazardKind.HEAVY_ACTIVITY: "Heavy activity"}
 _LAPSES = {
     Lapse.HAZARD: "heavy activity or a flashover was seen",
     Lapse.SATURATED: "a later recording was saturated, or a sensor showed high current",

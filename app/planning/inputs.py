@@ -21,7 +21,7 @@ from app.work_orders import crews, outages, safety
 from app.work_orders.models import OrderState, WorkOrder
 from app.work_orders.schemas import CrewOut, Weekday, WorkRules
 from app.work_orders.service import ON_ORDER
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.planning.problem import Costs, Isolation, Need, Place, Problem, Team
 from ml.planning.surveys import Wish, Wishes
 
@@ -36,7 +36,7 @@ class Known(NamedTuple):
     due_on: date | None
     evidence_at: datetime | None
     last_washed_at: datetime | None
-    hazard: Hazard | None
+    hazard: HazardKind | None
     circuit_id: int | None
     awaits_approval: bool
 

@@ -9,7 +9,7 @@ from app.assets.models import String
 from app.conditions.models import Condition
 from app.core.orm import Base, Created, Key
 from app.work_orders.models import WashCrew
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.planning.problem import Obstacle
 from ml.planning.surveys import SurveyKind
 
@@ -81,7 +81,7 @@ class PlanItem(Base):
     due_on: Mapped[date | None]
     evidence_at: Mapped[datetime | None]
     last_washed_at: Mapped[datetime | None]
-    hazard: Mapped[Hazard | None]
+    hazard: Mapped[HazardKind | None]
     circuit_id: Mapped[int | None]
     awaits_approval: Mapped[bool]
 

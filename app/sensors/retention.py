@@ -25,7 +25,7 @@ from app.sensors.intake import READ_EVENT
 from app.sensors.models import Block, Fragment, Sensor, Summary, Window
 from app.sensors.schemas import LiveSettings
 from app.swabs.models import Swab
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.reading.contents import Progress
 
 TIDY_JOB, DELETE_JOB = "tidy_sensor", "delete_window_files"
@@ -112,7 +112,11 @@ def _spare_windows(db: Session, sensor: Sensor, chosen: LiveSettings) -> set[int
 def _kept(recording_id: int, end_at: datetime, verdict: Assessment | None) -> Kept:
     if verdict is None:
         return Kept(recording_id, end_at, (False, False, 0), 0)
-    severity = (verdict.hazard is Hazard.FLASHOVER, bool(verdict.hazard), verdict.esdd_mg_cm2 or 0)
+    severity = (
+        verdict.hazard is HazardKind.FLASHOVER,
+        bool(verdict.hazard),
+        verdict.esdd_mg_cm2 or 0,
+    )
     usable_s = verdict.activity.get("usable_s", 0) if verdict.grade else 0
     return Kept(recording_id, end_at, severity, usable_s)
 

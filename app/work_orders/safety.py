@@ -16,7 +16,7 @@ from app.recordings.models import Recording
 from app.work_orders import outages
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.planning.methods import Method
 
 APPROVAL_LIFE = timedelta(days=30)
@@ -26,10 +26,10 @@ ESDD_DRIFT = 1.25
 
 def _restricted(rules: WorkRules) -> sa.ColumnElement[bool]:
     """Heavy activity can come with no figure, so it counts as above any limit."""
-    causes = [Condition.flashed_over.is_(True), Condition.hazard == Hazard.FLASHOVER]
+    causes = [Condition.flashed_over.is_(True), Condition.hazard == HazardKind.FLASHOVER]
     if rules.live_limit_mg_cm2 is not None:
         causes.append(Condition.esdd_high > rules.live_limit_mg_cm2)
-        causes.append(Condition.hazard == Hazard.HEAVY_ACTIVITY)
+        causes.append(Condition.hazard == HazardKind.HEAVY_ACTIVITY)
     return sa.or_(*causes)
 
 
@@ -100,7 +100,7 @@ def unapproved(db: Session, string_ids: Collection[int]) -> dict[int, str]:
     return {
         string_id: (
             "It has flashed over"
-            if flashed_over or hazard is Hazard.FLASHOVER
+            if flashed_over or hazard is HazardKind.FLASHOVER
             else "It may be above the utility's ESDD limit"
         )
         + ", so live washing needs an engineer's approval."

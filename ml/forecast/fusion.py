@@ -15,7 +15,7 @@ from ml.forecast.bands import Band, Guess, Z
 from ml.forecast.deposit import LEFT_BY_A_WASH, Day, Track, Upkeep
 from ml.forecast.readings import Conflict, Reading, Sitting, conflicts, sittings_of
 from ml.forecast.rules import Rules
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from ml.grading.grades import grade_of
 
 DRIFT_PER_DAY = 0.3**2 / 365
@@ -24,7 +24,7 @@ LAW_VARIANCE = 0.15**2
 """For the build-up law being wrong, when a settled level is read off one reading."""
 SHARED_VARIANCE = 0.5
 """The share of a reading's variance that is its calibration's, which repeats do not average out."""
-WASH_NOW = (Hazard.FLASHOVER, Hazard.HEAVY_ACTIVITY)
+WASH_NOW = (HazardKind.FLASHOVER, HazardKind.HEAVY_ACTIVITY)
 
 
 class Lapse(StrEnum):
@@ -75,7 +75,7 @@ class Own:
     conflict: Conflict | None = None
     doubt: Doubt | None = None
     """The latest warning that no trusted reading has followed."""
-    hazard: tuple[Day, Hazard] | None = None
+    hazard: tuple[Day, HazardKind] | None = None
     """The gravest since the last wash."""
     latest: Reading | None = None
     first_hazard_on: Day | None = None

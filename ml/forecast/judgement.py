@@ -15,10 +15,10 @@ from ml.forecast.fusion import Lapse, Own, blend
 from ml.forecast.grounds import Basis, Ground, Grounds, grounds_of
 from ml.forecast.neighbours import Zone
 from ml.forecast.rules import Rules
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 
 RISK_DAYS = 30
-HAZARD_RISKS = {Hazard.FLASHOVER: 20.0, Hazard.HEAVY_ACTIVITY: 10.0}
+HAZARD_RISKS = {HazardKind.FLASHOVER: 20.0, HazardKind.HEAVY_ACTIVITY: 10.0}
 
 
 class Cause(StrEnum):

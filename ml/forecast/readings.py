@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ml.forecast.bands import Band
 from ml.forecast.deposit import Day, Upkeep
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 
 CONFLICT_DAYS = 30
 """Readings further apart than this may differ upwards by any amount: a storm can do that."""
@@ -24,7 +24,7 @@ class Reading:
     band: Band | None = None
     upper_bound_only: bool = False
     saturated: bool = False
-    hazard: Hazard | None = None
+    hazard: HazardKind | None = None
     unread: bool = False
     """It has no current result. Any band is what it seemed to show."""
 

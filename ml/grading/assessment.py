@@ -28,7 +28,7 @@ class Reason(StrEnum):
     TRUNCATED = "truncated"
 
 
-class Hazard(StrEnum):
+class HazardKind(StrEnum):
     """What a recording shows that needs a person now, whether or not it gave a grade."""
 
     FLASHOVER = "flashover"
@@ -73,7 +73,7 @@ class Assessment:
     esdd_low: float | None = None
     esdd_high: float | None = None
     reason: Reason | None = None
-    hazard: Hazard | None = None
+    hazard: HazardKind | None = None
     out_of_range: bool = False
     """Humidity or activity lies outside what a calibrated model has seen."""
     upper_bound_only: bool = False

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml.errors import InputError
-from ml.grading.assessment import Assessment, Capture, Explanation, Hazard, Reason, Status
+from ml.grading.assessment import Assessment, Capture, Explanation, HazardKind, Reason, Status
 from ml.grading.grades import GRADES, Grade, grade_of
 from ml.grading.screening import MIN_HUMIDITY_PCT, MIN_ROWS, Refusal, Screened, flashover, screen
 from ml.measurements.series import Measurement, MeasurementKind, UvMeasurement, series
@@ -41,9 +41,9 @@ FAINT_CURRENT = Refusal(
     "sensor and that the circuit is live, and record again.",
 )
 HAZARD_ADVICE = {
-    Hazard.HEAVY_ACTIVITY: "The activity is heavy: have the string looked at soon.",
-    Hazard.FLASHOVER: "A trip in damp air may be a flashover: check the protection records now.",
-    Hazard.DRY_DISCHARGE: "Discharge in dry air points to damaged hardware: inspect, don't wash.",
+    HazardKind.HEAVY_ACTIVITY: "The activity is heavy: have the string looked at soon.",
+    HazardKind.FLASHOVER: "A trip in damp air may be a flashover: check the protection records.",
+    HazardKind.DRY_DISCHARGE: "Discharge in dry air suggests damage: inspect, don't wash.",
 }
 
 
@@ -137,16 +137,16 @@ def _looks_like(model: Model, index: float, capture: Capture) -> Grade:
 
 def _hazard(
     reason: Reason, screened: Screened, capture: Capture, looks_like: Grade | None
-) -> Hazard | None:
+) -> HazardKind | None:
     if reason is Reason.FLASHOVER:
-        return Hazard.FLASHOVER
+        return HazardKind.FLASHOVER
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:
         active = looks_like is not None and _is_discharge(screened.rows, looks_like)
-        return Hazard.DRY_DISCHARGE if active or screened.overloaded else None
+        return HazardKind.DRY_DISCHARGE if active or screened.overloaded else None
     # The recording may have begun after the current rose, so that nothing in it looks raised.
     if screened.cut_off and capture.energised is not False:
-        return Hazard.FLASHOVER
-    return Hazard.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
+        return HazardKind.FLASHOVER
+    return HazardKind.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
 
 
 def _is_discharge(rows: Measurement, looks_like: Grade) -> bool:
@@ -194,7 +194,7 @@ def _conclusive(screened: Screened, capture: Capture, model: Model, index: float
         esdd_mg_cm2=esdd_mg_cm2,
         esdd_low=LEAST_ESDD_MG_CM2 if upper_bound_only else low,
         esdd_high=high,
-        hazard=Hazard.HEAVY_ACTIVITY if grade is Grade.IV and not upper_bound_only else None,
+        hazard=HazardKind.HEAVY_ACTIVITY if grade is Grade.IV and not upper_bound_only else None,
         out_of_range=bool(outside),
         upper_bound_only=upper_bound_only,
         explanation=_explanation(model, estimate, votes, model.paper_share(index, humidity_pct)),

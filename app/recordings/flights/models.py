@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.orm import Base, Created, Key
 from app.recordings.models import Measurement
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 
 
 class ClipState(StrEnum):
@@ -54,7 +54,7 @@ class Clip(Base):
     measured: Mapped[dict[str, Any] | None]
     """The other columns of its measurement, kept for the recording that it will become."""
     first_look: Mapped[dict[str, Any] | None]
-    hazard: Mapped[Hazard | None]
+    hazard: Mapped[HazardKind | None]
 
     tower_id: Mapped[int | None] = mapped_column(sa.ForeignKey("towers.id"))
     string_id: Mapped[int | None] = mapped_column(sa.ForeignKey("strings.id"))

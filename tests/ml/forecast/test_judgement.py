@@ -12,7 +12,7 @@ from ml.forecast.inspections import Outcome
 from ml.forecast.judgement import Cause
 from ml.forecast.readings import Reading
 from ml.forecast.rules import Criticality, Rules, limit_mg_cm2
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
 CLEAN = seen(10, 0.02)
@@ -56,7 +56,7 @@ def test_a_wash_is_due_on_the_day_that_the_upper_end_reaches_the_limit():
     ("later", "lapse"),
     [
         (Reading(TODAY, "uv", saturated=True), Lapse.SATURATED),
-        (Reading(TODAY, "uv", hazard=Hazard.HEAVY_ACTIVITY), Lapse.HAZARD),
+        (Reading(TODAY, "uv", hazard=HazardKind.HEAVY_ACTIVITY), Lapse.HAZARD),
         (seen(0, 0.035, trusted=False, reach=2), Lapse.WORSE),
         (seen(0, 0.035), Lapse.WORSE),
     ],
@@ -70,8 +70,8 @@ def test_a_later_warning_ends_the_postponement_for_all_that_leaned_on_it(later, 
 
 
 def test_a_flashover_does_not_move_a_date_set_by_earlier_heavy_activity():
-    heavy = Reading(TODAY - 3, "uv", hazard=Hazard.HEAVY_ACTIVITY)
-    assert judge(heavy, Reading(TODAY, "report", hazard=Hazard.FLASHOVER)).due == TODAY - 3
+    heavy = Reading(TODAY - 3, "uv", hazard=HazardKind.HEAVY_ACTIVITY)
+    assert judge(heavy, Reading(TODAY, "report", hazard=HazardKind.FLASHOVER)).due == TODAY - 3
 
 
 def test_a_saturated_string_does_not_keep_or_inherit_a_low_grade():

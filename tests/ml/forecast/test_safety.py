@@ -10,7 +10,7 @@ from ml.forecast import inspections
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
 from ml.forecast.readings import Reading
-from ml.grading.assessment import Hazard
+from ml.grading.assessment import HazardKind
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
@@ -30,7 +30,7 @@ inconclusive = st.builds(
     days_ago.map(lambda ago: TODAY - ago),
     st.just("a"),
     saturated=st.booleans(),
-    hazard=st.sampled_from([None, None, *Hazard]),
+    hazard=st.sampled_from([None, None, *HazardKind]),
     unread=st.booleans(),
 )
 untrusted = st.one_of(graded(st.just(False)), graded(st.just(False)), inconclusive)

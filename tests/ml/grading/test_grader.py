@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ml.errors import InputError
-from ml.grading.assessment import Capture, Hazard, Reason, Status
+from ml.grading.assessment import Capture, HazardKind, Reason, Status
 from ml.grading.grader import assess
 from ml.grading.grades import Grade
 from ml.measurements.series import (
@@ -55,7 +55,7 @@ def test_a_starter_finds_each_grade_but_only_provisionally(simulate, esdd_mg_cm2
     result = assess(simulate(esdd_mg_cm2, 85, 20, scatter=0), HUMID)
     assert (result.status, result.grade) == (Status.PROVISIONAL, grade)
     assert result.esdd_low < esdd_mg_cm2 < result.esdd_high
-    assert (result.hazard is Hazard.HEAVY_ACTIVITY) == (grade is Grade.IV)
+    assert (result.hazard is HazardKind.HEAVY_ACTIVITY) == (grade is Grade.IV)
     assert sum(result.explanation.paper_votes.values()) == pytest.approx(1, abs=1e-3)
     assert sum(result.explanation.probabilities.values()) == pytest.approx(1, abs=1e-3)
 

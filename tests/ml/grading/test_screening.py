@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ml.errors import InputError
-from ml.grading.assessment import Capture, Hazard, Reason, Status
+from ml.grading.assessment import Capture, HazardKind, Reason, Status
 from ml.grading.grader import assess
 from ml.leakage.waveforms import measure_waveforms
 from ml.measurements.series import Quality
@@ -76,20 +76,20 @@ def test_the_limits_themselves_are_allowed(measurement, humidity_pct):
 
 
 HAZARDS = {
-    "clipped current": (CLIPPED, HUMID, Hazard.HEAVY_ACTIVITY),
-    "a flooded picture": (uv_measurement(5, 90), HUMID, Hazard.HEAVY_ACTIVITY),
-    "a short heavy clip": (uv_measurement(0.5, 85, 2), HUMID, Hazard.HEAVY_ACTIVITY),
-    "heavy, with no humidity": (uv_measurement(0.5, 85), Capture(None), Hazard.HEAVY_ACTIVITY),
-    "discharge in dry air": (uv_measurement(0.5, 85), Capture(45), Hazard.DRY_DISCHARGE),
+    "clipped current": (CLIPPED, HUMID, HazardKind.HEAVY_ACTIVITY),
+    "a flooded picture": (uv_measurement(5, 90), HUMID, HazardKind.HEAVY_ACTIVITY),
+    "a short heavy clip": (uv_measurement(0.5, 85, 2), HUMID, HazardKind.HEAVY_ACTIVITY),
+    "heavy, with no humidity": (uv_measurement(0.5, 85), Capture(None), HazardKind.HEAVY_ACTIVITY),
+    "discharge in dry air": (uv_measurement(0.5, 85), Capture(45), HazardKind.DRY_DISCHARGE),
     "a dirty string, dry and quiet": (waveform_measurement(0.3, 45), Capture(45), None),
-    "arcs in dry air": (waveform_measurement(0.3, 85), Capture(45), Hazard.DRY_DISCHARGE),
+    "arcs in dry air": (waveform_measurement(0.3, 85), Capture(45), HazardKind.DRY_DISCHARGE),
     "a steady current in dry air": (of_samples(np.sin(np.arange(1e5) / 15.9)), Capture(45), None),
     "a burnt-out sky": (flagged(with_areas(0), EVERY, Quality.SATURATED), HUMID, None),
-    "a large constant area": (with_areas(9000), HUMID, Hazard.HEAVY_ACTIVITY),
+    "a large constant area": (with_areas(9000), HUMID, HazardKind.HEAVY_ACTIVITY),
     "a large area in frames flagged as frozen": (
         flagged(with_areas(9000), EVERY, Quality.NO_SIGNAL),
         HUMID,
-        Hazard.HEAVY_ACTIVITY,
+        HazardKind.HEAVY_ACTIVITY,
     ),
     "a small constant area": (with_areas(200), HUMID, None),
     "a small constant area in dry air": (with_areas(200), Capture(45), None),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ml.grading.assessment import Capture, Hazard, Reason
+from ml.grading.assessment import Capture, HazardKind, Reason
 from ml.grading.grader import assess
 from ml.leakage.logs import measure_log
 from ml.leakage.waveforms import measure_waveforms
@@ -26,7 +26,7 @@ def blanked_at_random(values, share, seed):
 @pytest.mark.parametrize("share", [0.0005, 0.005, 0.05, 0.5])
 def test_a_waveform_whose_peaks_are_blank_is_clipped(share):
     result = assess(measure_waveforms([blanked_above(CURRENT_MA, share)], 5000), HUMID)
-    assert (result.reason, result.hazard) == (Reason.SATURATED, Hazard.HEAVY_ACTIVITY)
+    assert (result.reason, result.hazard) == (Reason.SATURATED, HazardKind.HEAVY_ACTIVITY)
 
 
 @pytest.mark.parametrize("mains_hz", [50, 60])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.grading.assessment import Capture, Hazard, Reason
+from ml.grading.assessment import Capture, HazardKind, Reason
 from ml.grading.grader import assess
 from ml.leakage.flashover import find_outages
 from ml.leakage.waveforms import measure_waveforms
@@ -41,7 +41,7 @@ def salt_fog(samples):
 def test_real_flashovers_are_found_without_their_marker(salt_fog, channel, scale, humidity_pct):
     current = np.delete(salt_fog[:, channel - 1], LAST_LIVE_ROWS[channel])
     result = verdict(current * scale, humidity_pct=humidity_pct)
-    assert (result.reason, result.hazard) == (Reason.FLASHOVER, Hazard.FLASHOVER)
+    assert (result.reason, result.hazard) == (Reason.FLASHOVER, HazardKind.FLASHOVER)
 
 
 @pytest.mark.parametrize("channel", LAST_LIVE_ROWS)
@@ -49,7 +49,7 @@ def test_real_flashovers_are_found_without_their_marker(salt_fog, channel, scale
 def test_the_last_stretch_before_a_real_flashover_raises_the_alarm(salt_fog, channel, rows):
     last = LAST_LIVE_ROWS[channel]
     result = verdict(salt_fog[last - rows : last, channel - 1], np.zeros(60))
-    assert result.hazard is Hazard.FLASHOVER
+    assert result.hazard is HazardKind.FLASHOVER
     assert "protection records" in result.message
 
 
