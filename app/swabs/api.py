@@ -6,15 +6,14 @@ from fastapi.concurrency import run_in_threadpool
 from app.accounts.access import Caller, Crew, Planner, Viewer
 from app.calibration import advice
 from app.calibration.advice import Suggestion
-from app.core.fields import FileName, Input, RowId, Why
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies
 from app.swabs import files as swab_files
 from app.swabs import service as swabs
 from app.swabs.models import Swab
-from app.swabs.schemas import SwabImportSummary, SwabIn, SwabOut, SwabQuery
-from ml.reading.options import DateOrder
+from app.swabs.schemas import SwabImportQuery, SwabImportSummary, SwabIn, SwabOut, SwabQuery
 
 router = APIRouter(tags=["Swabs"])
 
@@ -57,15 +56,10 @@ def void_swab(caller: Planner, swab_id: RowId, typed: Why) -> SwabOut:
     return get_swab(caller, swab_id)
 
 
-class SwabImportQuery(Input):
-    filename: FileName = "swabs"
-    date_order: DateOrder | None = None
-
-
 def _import(caller: Caller, data: bytes, query: SwabImportQuery) -> SwabImportSummary:
     rows = swab_files.read(data)
     with caller.write() as db:
-        return swab_files.import_swabs(db, rows, caller.zone, query.date_order, query.filename)
+        return swab_files.import_swabs(db, rows, caller.zone, query)
 
 
 @router.post("/swabs/import", **bodies.TAKES_FILE)

@@ -19,9 +19,8 @@ from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
 from app.swabs import pairing
 from app.swabs import service as swabs
-from app.swabs.schemas import SwabImportSummary, SwabRow
+from app.swabs.schemas import SwabImportQuery, SwabImportSummary, SwabRow
 from ml.errors import InputError
-from ml.reading.options import DateOrder
 from ml.reading.text import parse_number
 
 MAX_BYTES = 10_000_000
@@ -32,6 +31,7 @@ ALIASES = {
     **dict.fromkeys(("date", "taken", "taken_on", "swabbed_at", "swab_date"), "taken_at"),
     **dict.fromkeys(("temperature", "temp", "temp_c", "water_temperature_c"), "temperature_c"),
     **dict.fromkeys(("disk", "disc_no", "disc_number"), "disc"),
+    **dict.fromkeys(("corrected_to_25_c", "corrected_to_25"), "corrected_to_25c"),
     "esdd": "esdd_mg_cm2",
     "nsdd": "nsdd_mg_cm2",
     "side": "surface",
@@ -58,20 +58,21 @@ def read(data: bytes) -> list[Row]:
 
 
 def import_swabs(
-    db: Session, rows: Sequence[Row], zone: ZoneInfo, order: DateOrder | None, filename: str
+    db: Session, rows: Sequence[Row], zone: ZoneInfo, query: SwabImportQuery
 ) -> SwabImportSummary:
     headings = {name for row in rows for name in row.cells}
     units = _units(headings)
-    dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, order)
+    dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, query.date_order)
     strings = _string_ids(db, rows)
+    answered = {"corrected_to_25c": query.corrected_to_25c}
 
     def parse(row: Row) -> dict[str, Any]:
         numbers = _converted(row, units)
-        typed = validate(SwabRow, {**row.cells, **numbers, **_when(row, dates)})
+        typed = validate(SwabRow, {**answered, **row.cells, **numbers, **_when(row, dates)})
         known = strings.get(tuple(name_key(getattr(typed, name)) for name in ADDRESS))
         return swabs.columns_of(typed) | {"string_id": known or register.find_string(db, typed).id}
 
-    new = swabs.add_unless_known(db, parse_rows(rows, parse), filename)
+    new = swabs.add_unless_known(db, parse_rows(rows, parse), query.filename)
     string_ids = {swab.string_id for swab in new}
     matches = pairing.of_strings(db, string_ids)
     paired = {swab_id for match in matches if match.takes for swab_id in match.visit.swab_ids}

@@ -32,6 +32,7 @@ class Swab(Base):
     surface: Mapped[Surface] = mapped_column(default=Surface.WHOLE)
     conductivity_us_cm: Mapped[float | None]
     blank_us_cm: Mapped[float | None]
+    corrected_to_25c: Mapped[bool | None]
     temperature_c: Mapped[float | None]
     volume_ml: Mapped[float | None]
     area_cm2: Mapped[float | None]

@@ -4,11 +4,12 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from app.assets.schemas import StringAddress
-from app.core.fields import AnyCase, Input, Output, PastMoment, RowId, Sentence, Typed
+from app.core.fields import AnyCase, FileName, Input, Output, PastMoment, RowId, Sentence, Typed
 from app.core.paging import Paging
 from app.swabs.models import Surface
 from ml.grading.grades import Grade
 from ml.models.examples import MAX_ESDD_MG_CM2
+from ml.reading.options import DateOrder
 
 _SURFACE_SPELLINGS = {
     "both": Surface.WHOLE,
@@ -25,7 +26,7 @@ def _surface(value: object) -> object:
 
 
 class SwabIn(Input):
-    """Give the ESDD, or the conductivity with its temperature, volume and area."""
+    """Give the ESDD, or the conductivity with its correction or temperature, volume and area."""
 
     taken_at: PastMoment
     esdd_mg_cm2: Annotated[float, Field(gt=0, le=MAX_ESDD_MG_CM2), Typed] | None = None
@@ -33,8 +34,15 @@ class SwabIn(Input):
     blank_us_cm: Annotated[float, Field(ge=0, le=1e6), Typed] | None = Field(
         default=None, description="The clean water's conductivity, at the same temperature."
     )
+    corrected_to_25c: bool | None = Field(
+        default=None,
+        description="Whether the meter has already corrected both readings to 25 °C. "
+        "Needed to work out the ESDD, unless the water was at 25 °C.",
+    )
     temperature_c: Annotated[float, Field(ge=0, le=100), Typed] | None = Field(
-        default=None, description="The water's. The formula holds from 5 to 30."
+        default=None,
+        description="The water's, from 5 to 30. Not needed for a reading corrected to 25 °C. "
+        "Give 20 if the meter corrects to 20 °C.",
     )
     # These limits catch litres, square metres and square millimetres.
     volume_ml: Annotated[float, Field(ge=20, le=20_000), Typed] | None = None
@@ -68,6 +76,7 @@ class SwabFacts(Output):
     surface: Surface
     conductivity_us_cm: float | None
     blank_us_cm: float | None
+    corrected_to_25c: bool | None
     temperature_c: float | None
     volume_ml: float | None
     area_cm2: float | None
@@ -84,6 +93,14 @@ class SwabOut(SwabFacts):
     string: str
     recording_ids: list[int] = Field(description="The recordings that it pairs with now.")
     unpaired_because: str | None
+
+
+class SwabImportQuery(Input):
+    filename: FileName = "swabs"
+    date_order: DateOrder | None = None
+    corrected_to_25c: bool | None = Field(
+        default=None, description="The answer for rows that do not give their own."
+    )
 
 
 class SwabImportSummary(Output):

@@ -33,26 +33,43 @@ def columns_of(typed: SwabIn) -> dict[str, Any]:
 
 def _esdd(typed: SwabIn) -> float:
     stated = typed.esdd_mg_cm2
-    try:
-        worked = _from_conductivity(typed)
-    except FieldError:
-        if stated is None:
-            raise
-        return stated
-    if stated and not math.isclose(stated, worked, rel_tol=AGREEMENT, abs_tol=0.005):
+    if stated is None:
+        return _from_conductivity(typed, _is_corrected(typed))
+    # Here the readings only check the laboratory's result, so either answer may bear it out.
+    worked = []
+    for is_corrected in (False, True):
+        if typed.corrected_to_25c in (None, is_corrected):
+            try:
+                worked.append(_from_conductivity(typed, is_corrected))
+            except FieldError:
+                return stated
+    if not any(math.isclose(stated, each, rel_tol=AGREEMENT, abs_tol=0.005) for each in worked):
         raise FieldError(
             "esdd_mg_cm2",
-            f"The conductivity gives {worked:.3g} mg/cm², not {stated:g}. Correct or clear one.",
+            f"The conductivity gives {worked[0]:.3g} mg/cm², not {stated:g}. Correct or clear one.",
         )
-    return stated or worked
+    return stated
 
 
-def _from_conductivity(typed: SwabIn) -> float:
+def _is_corrected(typed: SwabIn) -> bool:
+    matters = typed.conductivity_us_cm and typed.temperature_c != swabs.METER_REFERENCE_C
+    if typed.corrected_to_25c is None and matters:
+        raise FieldError(
+            "corrected_to_25c",
+            "Say whether the meter has already corrected the conductivity to 25 °C. Most do, "
+            "and show ATC or Tref 25. The wrong answer can change the ESDD by a grade.",
+        )
+    return bool(typed.corrected_to_25c)
+
+
+def _from_conductivity(typed: SwabIn, is_corrected: bool) -> float:
     if typed.conductivity_us_cm is None:
         raise FieldError(
             "esdd_mg_cm2", "Give the ESDD, or the conductivity, temperature, volume and area."
         )
     readings = {name: getattr(typed, name) for name in WITH_CONDUCTIVITY}
+    if is_corrected:
+        readings["temperature_c"] = swabs.METER_REFERENCE_C
     if missing := [name for name, value in readings.items() if value is None]:
         needed = "This is needed to turn conductivity into ESDD."
         raise FieldError(missing[0], needed, dict.fromkeys(missing[1:], needed))

@@ -6,6 +6,8 @@ from ml.errors import InputError
 
 S_M_PER_US_CM = 1e-4
 REFERENCE_C = 20.0
+METER_REFERENCE_C = 25.0
+"""Most meters show what the water would conduct at this temperature, whatever its own is."""
 TEMPERATURES_C = (5.0, 10.0, 20.0, 30.0)
 FACTORS_PER_C = (0.03156, 0.02817, 0.02277, 0.01905)
 VALID_US_CM = (40.0, 4000.0)

@@ -48,7 +48,9 @@ def test_a_wrong_swab_is_refused_by_its_field(utility):
         (READINGS | {"esdd_mg_cm2": 0.006}, "esdd_mg_cm2"),
         (READINGS | {"volume_ml": None}, "volume_ml"),
         (READINGS | {"volume_ml": 1}, "volume_ml"),
-        (READINGS | {"temperature_c": 77}, "temperature_c"),
+        (READINGS | {"temperature_c": 77, "corrected_to_25c": False}, "temperature_c"),
+        (READINGS | {"temperature_c": 10}, "corrected_to_25c"),
+        (READINGS | {"temperature_c": 10, "esdd_mg_cm2": 0.2}, "esdd_mg_cm2"),
         (READINGS | {"conductivity_us_cm": 0.2}, "conductivity_us_cm"),
         ({"esdd_mg_cm2": 0.1, "taken_at": days_ago(-1)}, "taken_at"),
     ]:
@@ -60,12 +62,33 @@ def test_a_wrong_swab_is_refused_by_its_field(utility):
     assert utility.get("/swabs")["items"] == []
 
 
+@on_sqlite
+def test_a_conductivity_that_the_meter_corrected_is_not_corrected_again(utility):
+    cold = READINGS | {"temperature_c": 10}
+    # 200 × 1.2817 = 256.3 µS/cm at 20 °C, against 179.1 for the corrected reading.
+    assert swab(utility, **cold, corrected_to_25c=False)["esdd_mg_cm2"] == 0.08669
+    assert swab(utility, **cold, corrected_to_25c=True)["esdd_mg_cm2"] == 0.05992
+    assert swab(utility, **cold, esdd_mg_cm2=0.06)["corrected_to_25c"] is None
+
+    typed = {"taken_at": "2026-11-20T10:00", **READINGS, "temperature_c": ""}
+    asked = utility.admin.submit("/strings/2/swabs", **typed, corrected_to_25c="")
+    assert "Say whether the meter" in asked.text
+    assert utility.admin.submit("/strings/2/swabs", **typed, corrected_to_25c="yes").is_success
+
+    table = "line,tower,string,date,conductivity_us_cm,temp,volume_ml,area_cm2,Corrected to 25 °C\n"
+    table += "Coast,T1,A,2026-11-21,200,10,1000,1591,No\nCoast,T1,A,2026-11-22,200,10,1000,1591,\n"
+    assert [error["row"] for error in send(utility, table).json()["errors"]] == [3]
+    assert send(utility, table, corrected_to_25c="yes").json()["ignored_columns"] == []
+    newest = [(s["corrected_to_25c"], s["esdd_mg_cm2"]) for s in utility.get("/swabs")["items"]]
+    assert newest[:3] == [(True, 0.05992), (False, 0.08669), (True, 0.05992)]
+
+
 def test_an_import_is_all_or_nothing_and_safe_to_repeat(utility):
     table = "Line;Tower;String;Date;Side;Conductivity (mS/cm);Temp (°C);Volume (L);Area (cm²);Lab\n"
     table += "coast;t1;a;25/11/2026;Underside;0,2;25;1;1.591;North\n"
     wrong = table + "Coast;T9;A;26/11/2026;;0,2;25;1;1591\nCoast;T2;A;26/11/2026;;0,2;;1;1591\n"
     errors = send(utility, wrong).json()["errors"]
-    assert [(e["row"], e["field"]) for e in errors] == [(3, "tower"), (4, "temperature_c")]
+    assert [(e["row"], e["field"]) for e in errors] == [(3, "tower"), (4, "corrected_to_25c")]
     assert utility.get("/swabs")["items"] == []
 
     summary = send(utility, table).json()
