@@ -118,14 +118,19 @@ def _keep_track(caller: Caller, flight_id: int, filename: str, data: bytes) -> T
     track = telemetry.read_track(data)
     with caller.write() as db:
         service.set_track(db, flight_id, filename, track)
-    return TrackOut(started_at=track.started_at, positions=len(track.fixes), hovers=track.hovers)
+    return TrackOut(
+        started_at=track.started_at,
+        positions=len(track.fixes),
+        hovers=track.hovers,
+        warning=track.warning,
+    )
 
 
 @router.post("/flights/{flight_id}/telemetry", **bodies.TAKES_FILE)
 async def add_telemetry(
     caller: Crew, request: Request, flight_id: RowId, filename: Annotated[FileName, Query()]
 ) -> TrackOut:
-    """A DJI SRT file. It belongs to the video whose `filename` differs only in its extension."""
+    """A DJI or Autel SRT file, for the video whose `filename` differs only in its extension."""
     data = await bodies.receive_bytes(request, telemetry.MAX_BYTES)
     return await run_in_threadpool(_keep_track, caller, flight_id, filename, data)
 

@@ -1,4 +1,4 @@
-"""Where and when a video was filmed, from the SRT subtitles that DJI drones write beside it."""
+"""Where and when a video was filmed, from the SRT subtitles that a drone writes beside it."""
 
 import math
 import re
@@ -17,6 +17,7 @@ from ml.reading.text import decode
 
 MAX_BYTES = 100_000_000
 METRES_PER_DEGREE = 1000 * KM_PER_DEGREE
+METRES_PER_FOOT = 0.3048
 FIX_EVERY_S = 0.95
 HOVER_RADIUS_M = 2.5
 HOVER_HEIGHT_M = 1.2
@@ -25,10 +26,20 @@ _TIME = attrgetter("time_s")
 _NUMBER = r"([-+]?\d{1,5}(?:\.\d{1,15})?)"
 _CUE = re.compile(r"(\d\d?):(\d\d):(\d\d[,.]\d{1,3}) *--> ")
 _CLOCK = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?)[ T](\d\d?):(\d\d):(\d\d)")
-_LATITUDE = re.compile(rf"latitude ?: ?{_NUMBER}")
-_LONGITUDE = re.compile(rf"longt?itude ?: ?{_NUMBER}")
-_GPS = re.compile(rf"(?:GPS|RTK) ?\( ?{_NUMBER}, ?{_NUMBER}(?:, ?{_NUMBER}(M)?)?")
-_HEIGHT = re.compile(rf"(?:BAROMETER|rel_alt|altitude|\bH) ?[:( ] ?{_NUMBER}")
+_LATITUDE = re.compile(rf"\blat(?:itude)? *[:=] *{_NUMBER}", re.IGNORECASE)
+_LONGITUDE = re.compile(rf"\blon(?:gt?itude)? *[:=] *{_NUMBER}", re.IGNORECASE)
+_GPS = re.compile(rf"(?:GPS|RTK) *\( *{_NUMBER} *, *{_NUMBER}(?: *, *{_NUMBER}(M)?)?")
+# Autel: GPS(W: 6.11201, N: 36.61461, 96.4m)
+_LETTERED_GPS = re.compile(rf"GPS *\( *([NSEW]) *: *{_NUMBER} *, *([NSEW]) *: *{_NUMBER}")
+# Best first. A bare third number in GPS(...) is no height: most DJI models count satellites there.
+_HEIGHTS = [
+    re.compile(rf"{label} *{_NUMBER} ?(ft)?", re.IGNORECASE)
+    for label in (
+        r"\b(?:barometer|rel_alt|Hb|H) *[:=( ]",
+        r"\b(?:altitude|abs_alt|alt|Hs) *[:=]",
+        r"GPS *\([^(),]{1,40},[^(),]{1,40},(?= *[-+.\d]{1,20} ?(?:m|ft))",
+    )
+]
 
 
 class Fix(NamedTuple):
@@ -48,6 +59,15 @@ class Track:
     """If not, latitude and longitude are in the order usual for that model, which may be wrong."""
     hovers: list[tuple[float, float]]
     """The spans in which the drone held still for long enough to film a string."""
+
+    @property
+    def warning(self) -> str | None:
+        if self.fixes:
+            return None
+        return (
+            "No position was found: the drone had no satellite fix, or writes none that Creepage "
+            "can read. The tower must come from a name, the manifest or the shooting order."
+        )
 
     def between(self, start_s: float, end_s: float) -> list[Fix]:
         first = bisect_left(self.fixes, start_s - 0.01, key=_TIME)
@@ -69,8 +89,7 @@ def read_track(data: bytes) -> Track:
         started_at = started_at or _start(entry, time_s)
         if place := _place(entry):
             latitude, longitude, is_labelled = place
-            height = _HEIGHT.search(entry)
-            fixes.append(Fix(time_s, latitude, longitude, float(height[1]) if height else 0))
+            fixes.append(Fix(time_s, latitude, longitude, _height_m(entry)))
     return Track(started_at, fixes, is_labelled, _hovers(fixes))
 
 
@@ -85,6 +104,10 @@ def _start(entry: str, time_s: float) -> datetime | None:
 def _place(entry: str) -> tuple[float, float, bool] | None:
     if (north := _LATITUDE.search(entry)) and (east := _LONGITUDE.search(entry)):
         latitude, longitude, is_labelled = float(north[1]), float(east[1]), True
+    elif gps := _LETTERED_GPS.search(entry):
+        degrees = {gps[1]: float(gps[2]), gps[3]: float(gps[4])}
+        latitude, longitude = _signed(degrees, "N", "S"), _signed(degrees, "E", "W")
+        is_labelled = True
     elif gps := _GPS.search(entry):
         longitude, latitude, is_labelled = float(gps[1]), float(gps[2]), False
         # The Matrice, which gives the height a unit, puts latitude first.
@@ -95,6 +118,17 @@ def _place(entry: str) -> tuple[float, float, bool] | None:
     # A receiver with no satellites writes zeros.
     is_real = (latitude or longitude) and abs(latitude) <= 90 and abs(longitude) <= 180
     return (latitude, longitude, is_labelled) if is_real else None
+
+
+def _signed(degrees: dict[str, float], positive: str, negative: str) -> float:
+    return -abs(degrees[negative]) if negative in degrees else degrees.get(positive, math.nan)
+
+
+def _height_m(entry: str) -> float:
+    for pattern in _HEIGHTS:
+        if height := pattern.search(entry):
+            return float(height[1]) * (METRES_PER_FOOT if height[2] else 1)
+    return 0.0
 
 
 def _hovers(fixes: list[Fix]) -> list[tuple[float, float]]:

@@ -89,12 +89,15 @@ export class Sender {
     this.changed();
     for (const manifest of manifests) await this.#manifest(manifest, {});
     const known = new Set(await this.#patiently(() => call(`${this.api}/telemetry`)));
+    const warned = new Map();
     await inTurn(telemetry, async ({ file, path }) => {
       const filename = path.slice(-255);
       if (known.has(filename.replace(/\.srt$/i, "").toLowerCase())) return;
       const sent = this.#patiently(() => sendBody(`${this.api}/telemetry`, { filename }, file));
-      await sent.catch((refusal) => this.note(`${path}: ${refusal.message}`));
+      const read = await sent.catch((refusal) => void this.note(`${path}: ${refusal.message}`));
+      if (read?.warning) warned.set(read.warning, [...(warned.get(read.warning) ?? []), path]);
     });
+    for (const [warning, paths] of warned) this.note(`${someOf(paths)}: ${warning}`);
     return clips;
   }
 

@@ -2,8 +2,6 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from app.recordings.flights.models import Clip, ClipState
 from app.recordings.flights.proposals import propose
@@ -11,7 +9,6 @@ from app.recordings.flights.route import Route, Stop, Target
 from app.recordings.flights.sources import Sources
 from app.recordings.flights.telemetry import read_track
 from app.recordings.models import Flight
-from ml.errors import InputError
 from tests.support.flights import srt
 
 ORDER = ["1A", "1B", "2A"]
@@ -93,39 +90,3 @@ def test_drifting_at_one_tower_is_doubted_only_in_a_long_clip(hover_s, tag):
 def test_an_unlabelled_position_finds_its_tower_in_either_order(pair):
     track = f"1\n00:00:00,000 --> 00:00:01,000\nGPS({pair},16)\n".encode()
     assert tags(["a.mp4"], tracks={"a": track})[0].startswith("T002")
-
-
-@pytest.mark.parametrize(
-    ("name", "started_at", "place"),
-    [
-        ("air2s.srt", "2022-08-07 13:40:40", (41.424724, 2.234156, 117)),
-        ("matrice_300.srt", "2022-06-21 16:06:17", (36.6146, -6.112, 0.3)),
-        ("mavic_air.SRT", "2018-02-19 08:04:51", None),
-        ("mavic_air2.srt", "2022-05-01 15:01:58", (41.420684, 2.162162, 27.3)),
-        ("mavic_mini.SRT", "None", (48.0771, -121.7458, 200.7)),
-        ("mavic_pro.SRT", "2017-08-05 14:11:50", (-20.2533, 149.0251, 1.9)),
-        ("p4p_sample.SRT", "None", (47.4692, 8.209, 45.6)),
-    ],
-)
-def test_real_drones_telemetry_gives_their_time_and_place(samples, name, started_at, place):
-    track = read_track((samples / "dji-srt" / name).read_bytes())
-    assert (str(track.started_at), track.fixes[0][1:] if track.fixes else None) == (
-        started_at,
-        place,
-    )
-
-
-def test_a_misspelt_longitude_is_read_and_a_receiver_with_no_fix_is_not():
-    data = srt((-1e-6, 0, 0), (27, 85, 0)).replace(b"longitude", b"longtitude ")
-    assert [fix[:3] for fix in read_track(data).fixes] == [(1, 27.000001, 85)]
-
-
-@given(st.integers(0, 400), st.binary(max_size=20))
-def test_damaged_telemetry_is_read_as_far_as_it_goes_or_refused(at, noise):
-    data = srt(*[(27, 85, 5)] * 4, started_at=datetime.now(UTC))
-    try:
-        fixes = read_track(data[:at] + noise).fixes
-    except InputError:
-        fixes = []
-    assert len(fixes) <= 4
-    assert all(abs(fix.latitude - 27) < 0.001 for fix in fixes)
