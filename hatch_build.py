@@ -13,6 +13,8 @@ BROWSER_FILES = {
     "swagger-ui-dist/swagger-ui.css": "swagger-ui.css",
     "swagger-ui-dist/LICENSE": "swagger-ui.LICENSE.txt",
     "swagger-ui-dist/NOTICE": "swagger-ui.NOTICE.txt",
+    "htmx.org/dist/htmx.esm.min.js": "htmx.js",
+    "htmx.org/LICENSE": "htmx.LICENSE.txt",
     "leaflet/dist/leaflet-src.esm.js": "leaflet.js",
     "leaflet/dist/leaflet.css": "leaflet.css",
     "leaflet/LICENSE": "leaflet.LICENSE.txt",
