@@ -12,7 +12,7 @@ from app.recordings.uploads import service as uploads
 from app.recordings.uploads.models import Transfer, TransferState
 from ml.errors import InputError
 from ml.reading.contents import Progress
-from workers.work import Computation, Kinds
+from workers.work import Kinds, SubprocessJob
 
 LOST_PART = "Part of the upload is missing from the server's storage. Send the file again."
 
@@ -76,6 +76,6 @@ def _nothing_to_save(db: Session, job: Job, folders: list[str], result: None) ->
 
 
 KINDS: Kinds = {
-    uploads.ASSEMBLE_JOB: Computation(_load, assemble, _save, _give_up),
-    uploads.DISCARD_JOB: Computation(_folders, delete_folders, _nothing_to_save),
+    uploads.ASSEMBLE_JOB: SubprocessJob(_load, assemble, _save, _give_up),
+    uploads.DISCARD_JOB: SubprocessJob(_folders, delete_folders, _nothing_to_save),
 }

@@ -26,7 +26,7 @@ from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import NO_MODEL
 from ml.models.examples import Example
 from ml.reading.contents import Progress
-from workers.work import Computation, Kinds
+from workers.work import Kinds, SubprocessJob
 
 log = logging.getLogger(__name__)
 
@@ -148,8 +148,8 @@ def _save_batch(
 
 
 KINDS: Kinds = {
-    calibrations.TRAIN_JOB: Computation(
+    calibrations.TRAIN_JOB: SubprocessJob(
         _load_training, train_model, _save_training, _give_up_training
     ),
-    regrading.JOB: Computation(_load_batch, regrade_batch, _save_batch),
+    regrading.JOB: SubprocessJob(_load_batch, regrade_batch, _save_batch),
 }

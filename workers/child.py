@@ -37,7 +37,7 @@ class ChildError(Exception):
 
 
 class Child:
-    """Runs one computation at a time, and is replaced after any that goes wrong."""
+    """Runs one subprocess job at a time, and is replaced after any that goes wrong."""
 
     def __init__(self, settings: Settings, *, warm: bool = True) -> None:
         """One that is not warm starts when it is first needed, and loads no decoder."""

@@ -22,7 +22,7 @@ from app.recordings.schemas import CaptureIn
 from ml.reading.contents import Progress
 from workers.grading import task_of
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
-from workers.work import Chore, Computation, Kinds
+from workers.work import DatabaseJob, Kinds, SubprocessJob
 
 WARN_JOB = "warn_of_clip"
 CONFIRM_WITHIN = timedelta(hours=1)
@@ -120,6 +120,6 @@ def _warn(db: Session, job: Job) -> None:
 
 
 KINDS: Kinds = {
-    clips.MEASURE_JOB: Computation(_load, look, _save, _give_up),
-    WARN_JOB: Chore(_warn),
+    clips.MEASURE_JOB: SubprocessJob(_load, look, _save, _give_up),
+    WARN_JOB: DatabaseJob(_warn),
 }

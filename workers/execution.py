@@ -18,7 +18,7 @@ from app.core.storage import clear_scratch, is_outage
 from ml.errors import InputError
 from workers.child import Child, ChildError
 from workers.kinds import KINDS
-from workers.work import Chore, Computation, Errand
+from workers.work import DatabaseJob, LongJob, SubprocessJob
 
 log = logging.getLogger(__name__)
 
@@ -84,15 +84,15 @@ class Slot:
 
     def _run(self, lease: Lease) -> None:
         kind = KINDS[lease.kind]
-        if isinstance(kind, Errand):
-            self._run_errand(lease, kind)
+        if isinstance(kind, LongJob):
+            self._run_long_job(lease, kind)
             return
         with self.site.write() as db:
             if (job := jobs.held(db, lease)) is None:
                 return
-            if isinstance(kind, Chore):
+            if isinstance(kind, DatabaseJob):
                 kind.run(db, job)
-            if isinstance(kind, Chore) or (task := kind.load(db, job)) is None:
+            if isinstance(kind, DatabaseJob) or (task := kind.load(db, job)) is None:
                 jobs.finish(job)
                 return
         result = self.child.run(kind.compute, task, _Heartbeat(self, lease))
@@ -101,7 +101,7 @@ class Slot:
                 kind.save(db, job, task, result)
                 jobs.finish(job)
 
-    def _run_errand(self, lease: Lease, kind: Errand[Any]) -> None:
+    def _run_long_job(self, lease: Lease, kind: LongJob[Any]) -> None:
         with self.site.read() as db:
             asked = db.get_one(Job, lease.job_id)
         result = kind.prepare(self.site, asked, _Heartbeat(self, lease))
@@ -151,7 +151,7 @@ class _Heartbeat:
 def _give_up(db: Session, job: Job, message: str) -> None:
     jobs.finish(job, message)
     kind = KINDS.get(job.kind)
-    if isinstance(kind, Computation) and kind.give_up:
+    if isinstance(kind, SubprocessJob) and kind.give_up:
         kind.give_up(db, job, message)
 
 

@@ -15,7 +15,7 @@ from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
 from app.recordings.renderings import service as renderings
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
-from workers.work import Chore, Computation, Kinds
+from workers.work import DatabaseJob, Kinds, SubprocessJob
 
 
 def _recording(db: Session, job: Job) -> Recording | None:
@@ -86,8 +86,8 @@ def _give_up(db: Session, job: Job, message: str) -> None:
 
 
 KINDS: Kinds = {
-    recordings.GRADE_JOB: Computation(_load, measure_and_grade, _save, _give_up),
-    recordings.SETTLE_FLIGHT_JOB: Chore(
+    recordings.GRADE_JOB: SubprocessJob(_load, measure_and_grade, _save, _give_up),
+    recordings.SETTLE_FLIGHT_JOB: DatabaseJob(
         lambda db, job: quiet_clips.settle(db, job.payload["flight_id"])
     ),
 }

@@ -8,7 +8,7 @@ from app.core import jobs
 from app.core.jobs import Job, Lane
 from app.sensors import retention, windows
 from app.sensors import service as sensors
-from workers.work import Chore, Computation, Kinds, Watch
+from workers.work import DatabaseJob, Kinds, SubprocessJob, Trigger
 
 
 def _save(db: Session, job: Job, window: windows.OpenWindow, closed: windows.ClosedWindow) -> None:
@@ -22,14 +22,15 @@ def _queue_windows(db: Session, job: Job) -> None:
 
 
 KINDS: Kinds = {
-    "report_silent_sensors": Chore(
-        lambda db, job: sensors.report_silent(db), when=Watch(sensors.any_newly_silent, Lane.ALERT)
+    "report_silent_sensors": DatabaseJob(
+        lambda db, job: sensors.report_silent(db),
+        when=Trigger(sensors.any_newly_silent, Lane.ALERT),
     ),
-    "queue_windows": Chore(_queue_windows, when=Watch(windows.any_due, Lane.QUICK)),
-    windows.CLOSE_JOB: Computation(windows.choose, windows.reduce, _save),
-    "tidy_sensors": Chore(lambda db, job: retention.tidy_all(db), every=timedelta(days=1)),
-    retention.TIDY_JOB: Chore(lambda db, job: retention.tidy(db, job.payload["sensor_id"])),
-    retention.DELETE_JOB: Computation(
+    "queue_windows": DatabaseJob(_queue_windows, when=Trigger(windows.any_due, Lane.QUICK)),
+    windows.CLOSE_JOB: SubprocessJob(windows.choose, windows.reduce, _save),
+    "tidy_sensors": DatabaseJob(lambda db, job: retention.tidy_all(db), every=timedelta(days=1)),
+    retention.TIDY_JOB: DatabaseJob(lambda db, job: retention.tidy(db, job.payload["sensor_id"])),
+    retention.DELETE_JOB: SubprocessJob(
         retention.unused_files, retention.delete_files, lambda db, job, keys, nothing: None
     ),
 }

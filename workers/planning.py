@@ -16,7 +16,7 @@ from ml.planning.planner import plan
 from ml.planning.problem import Schedule
 from ml.planning.surveys import Survey, plan_surveys
 from ml.reading.contents import Progress
-from workers.work import Computation, Errand, Kinds
+from workers.work import Kinds, LongJob, SubprocessJob
 
 COMPARISON_EFFORT = 0.5
 ADDED_CREW_ID = 0
@@ -96,7 +96,7 @@ def _approve(site: Site, job: Job, progress: Progress) -> None:
 
 
 KINDS: Kinds = {
-    approval.JOB: Errand(_approve, lambda db, job, _: None),
-    plans.PLAN_JOB: Computation(_load_plan, solve, _save_plan, _give_up),
-    plans.COMPARE_JOB: Computation(_load_trial, compare, _save_comparison),
+    approval.JOB: LongJob(_approve, lambda db, job, _: None),
+    plans.PLAN_JOB: SubprocessJob(_load_plan, solve, _save_plan, _give_up),
+    plans.COMPARE_JOB: SubprocessJob(_load_trial, compare, _save_comparison),
 }

@@ -10,7 +10,7 @@ from app.core.site import Site
 from app.notifications import feed, outbox, sending
 from app.notifications.receivers import MAX_RECEIVERS
 from ml.reading.contents import Progress
-from workers.work import Chore, Errand, Kinds, Watch
+from workers.work import DatabaseJob, Kinds, LongJob, Trigger
 
 LOOK_EVERY_S = 1.0
 
@@ -45,8 +45,8 @@ def _tidy(db: Session, job: Job) -> None:
 
 
 KINDS: Kinds = {
-    "send_messages": Errand(
-        _send, lambda db, job, nothing: None, when=Watch(outbox.has_work, Lane.ALERT)
+    "send_messages": LongJob(
+        _send, lambda db, job, nothing: None, when=Trigger(outbox.has_work, Lane.ALERT)
     ),
-    "tidy_outbox": Chore(_tidy, every=timedelta(days=1)),
+    "tidy_outbox": DatabaseJob(_tidy, every=timedelta(days=1)),
 }

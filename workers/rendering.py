@@ -16,7 +16,7 @@ from app.recordings.renderings.service import EXCERPT_FILE
 from ml.leakage.excerpts import read_excerpt
 from ml.reading.contents import Progress
 from ml.reading.options import ReadingOptions
-from workers.work import Computation, Kinds
+from workers.work import Kinds, SubprocessJob
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,6 @@ def _save(db: Session, job: Job, task: RenderingTask, result: None) -> None:
 
 
 KINDS: Kinds = {
-    renderings.PREVIEW_JOB: Computation(_load, make_preview, _save),
-    renderings.EXCERPT_JOB: Computation(_load, make_excerpt, _save),
+    renderings.PREVIEW_JOB: SubprocessJob(_load, make_preview, _save),
+    renderings.EXCERPT_JOB: SubprocessJob(_load, make_excerpt, _save),
 }

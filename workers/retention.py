@@ -5,7 +5,7 @@ from datetime import timedelta
 from app.core.storage import Storage
 from app.operations import retention
 from ml.reading.contents import Progress
-from workers.work import Computation, Kinds
+from workers.work import Kinds, SubprocessJob
 
 
 def _delete(keys: list[str], storage: Storage, progress: Progress) -> None:
@@ -16,7 +16,7 @@ def _delete(keys: list[str], storage: Storage, progress: Progress) -> None:
 
 # Rows are marked before their files go, so a crash can leave an orphan but never a missing file.
 KINDS: Kinds = {
-    "drop_old_originals": Computation(
+    "drop_old_originals": SubprocessJob(
         load=lambda db, job: retention.drop_old_originals(db) or None,
         compute=_delete,
         save=lambda db, job, keys, result: None,

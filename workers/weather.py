@@ -20,7 +20,7 @@ from app.weather.schemas import WeatherPreferences
 from ml.errors import InputError
 from ml.grading.assessment import Reason
 from ml.reading.contents import Progress
-from workers.work import Chore, Computation, Kinds
+from workers.work import DatabaseJob, Kinds, SubprocessJob
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _follow(db: Session, job: Job) -> None:
 
 
 KINDS: Kinds = {
-    stations.FEED_JOB: Computation(_load, _fetch, _save, every=timedelta(hours=3)),
-    stations.FOLLOW_JOB: Chore(_follow),
-    stations.RAIN_JOB: Chore(lambda db, job: changes.mark_all(db)),
+    stations.FEED_JOB: SubprocessJob(_load, _fetch, _save, every=timedelta(hours=3)),
+    stations.FOLLOW_JOB: DatabaseJob(_follow),
+    stations.RAIN_JOB: DatabaseJob(lambda db, job: changes.mark_all(db)),
 }

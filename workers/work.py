@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Watch:
+class Trigger:
     """Starts a job whenever there is work for it and none is pending."""
 
     has_work: Callable[[Session], bool]
@@ -26,7 +26,7 @@ class Watch:
 
 
 @dataclass(frozen=True)
-class Computation(Generic[Task, Result]):
+class SubprocessJob(Generic[Task, Result]):
     """Work on files or numbers, done in a child process with no database."""
 
     load: Callable[[Session, Job], Task | None]
@@ -36,20 +36,20 @@ class Computation(Generic[Task, Result]):
     save: Callable[[Session, Job, Task, Result], None]
     give_up: Callable[[Session, Job, str], None] | None = None
     every: timedelta | None = None
-    when: Watch | None = None
+    when: Trigger | None = None
 
 
 @dataclass(frozen=True)
-class Chore:
+class DatabaseJob:
     """Short work on the database, done in one transaction."""
 
     run: Callable[[Session, Job], None]
     every: timedelta | None = None
-    when: Watch | None = None
+    when: Trigger | None = None
 
 
 @dataclass(frozen=True)
-class Errand(Generic[Result]):
+class LongJob(Generic[Result]):
     """Long work that uses the database as it goes, in short transactions of its own."""
 
     prepare: Callable[[Site, Job, Progress], Result]
@@ -57,8 +57,8 @@ class Errand(Generic[Result]):
     save: Callable[[Session, Job, Result], None]
     """It may set the job's `error`, to fail it and yet keep a result."""
     every: None = None
-    when: Watch | None = None
+    when: Trigger | None = None
 
 
-Kinds = dict[str, Computation[Any, Any] | Chore | Errand[Any]]
+Kinds = dict[str, SubprocessJob[Any, Any] | DatabaseJob | LongJob[Any]]
 """By the name in a job's row."""

@@ -14,7 +14,7 @@ from app.core.orm import Base, Created
 KEY_LIFE = timedelta(days=2)
 
 
-class DoneWrite(Base):
+class IdempotencyRecord(Base):
     """Added in the write's own transaction, so it exists exactly if the write happened."""
 
     __tablename__ = "done_writes"
@@ -32,13 +32,15 @@ class DoneWrite(Base):
 
 def claim(db: Session, key: str, request: dict[str, Any]) -> None:
     lock(db, f"write {key}")
-    if db.get(DoneWrite, key):
+    if db.get(IdempotencyRecord, key):
         raise ConflictError(
             "A request with this Idempotency-Key has just been carried out. "
             "Send it again for its answer."
         )
-    db.add(DoneWrite(key=key, request=request))
+    db.add(IdempotencyRecord(key=key, request=request))
 
 
 def forget_old(db: Session) -> None:
-    db.connection().execute(sa.delete(DoneWrite).where(DoneWrite.at < clock.now() - KEY_LIFE))
+    db.connection().execute(
+        sa.delete(IdempotencyRecord).where(IdempotencyRecord.at < clock.now() - KEY_LIFE)
+    )

@@ -47,7 +47,7 @@ class Job(Base):
     finished_at: Mapped[datetime | None]
     result: Mapped[dict[str, Any] | None]
     storage_key: Mapped[str | None]
-    """An errand's result, and the folder of the file that it reads or has written."""
+    """A long job's result, and the folder of the file that it reads or has written."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.assets.models import String
-from app.core import audit, clock, errands, events, formats, preferences
+from app.core import audit, clock, events, formats, long_jobs, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError
 from app.core.jobs import Job
@@ -62,7 +62,7 @@ def carry_out(db: Session, granted: Granted) -> Approved:
 
 
 def start(db: Session, granted: Granted) -> Job:
-    job = errands.start(db, JOB, granted.model_dump() | {"tried": 0})
+    job = long_jobs.start(db, JOB, granted.model_dump() | {"tried": 0})
     job.result = Approved(order_ids=[], withheld=[]).model_dump()
     return job
 

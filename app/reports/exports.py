@@ -20,7 +20,7 @@ from app.assets.models import String, Wash
 from app.assets.register_export import RegisterFormat
 from app.conditions import queries as conditions
 from app.conditions.schemas import StringOut, StringQuery
-from app.core import clock, errands, preferences
+from app.core import clock, long_jobs, preferences
 from app.core.errors import ConflictError, NotFoundError
 from app.core.exports import Cell, TableFormat, write_table
 from app.core.fields import Input, Name, validate
@@ -207,7 +207,7 @@ def write_if_short(site: Site, table: Table, form: RegisterFormat) -> File | Non
 
 
 def start(db: Session, name: str, form: RegisterFormat, filters: Mapping[str, str]) -> Job:
-    return errands.start(db, JOB, {"name": name, "form": form, "filters": dict(filters)})
+    return long_jobs.start(db, JOB, {"name": name, "form": form, "filters": dict(filters)})
 
 
 def write_for(site: Site, job: Job, progress: Progress) -> File:

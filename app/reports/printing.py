@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.assets.models import Line, String, Tower
-from app.core import errands
+from app.core import long_jobs
 from app.core.errors import NotFoundError, TooLargeError
 from app.core.fields import Input, RowId, validate
 from app.core.jobs import Job
@@ -140,7 +140,7 @@ def drafted(site: Site, name: str, query: BaseModel, site_url: str) -> Draft:
 
 def start(db: Session, name: str, filters: Mapping[str, str], site_url: str) -> Job:
     is_short(db, name, query_of(name, filters))  # For its refusals.
-    return errands.start(db, JOB, {"name": name, "filters": dict(filters), "site_url": site_url})
+    return long_jobs.start(db, JOB, {"name": name, "filters": dict(filters), "site_url": site_url})
 
 
 def write_for(site: Site, job: Job, progress: Progress) -> File:

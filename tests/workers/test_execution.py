@@ -18,7 +18,7 @@ from workers import execution
 from workers.child import Child, ChildError
 from workers.embedded import running_jobs
 from workers.kinds import KINDS
-from workers.work import Chore, Computation
+from workers.work import DatabaseJob, SubprocessJob
 
 
 def crash(task, storage, progress):
@@ -120,7 +120,7 @@ def test_a_wake_up_delivered_twice_gives_one_assessment(utility, shared_settings
 
 
 def test_long_work_holds_up_no_alarm_and_goes_back_on_the_queue_at_shutdown(utility, monkeypatch):
-    monkeypatch.setitem(KINDS, "long", Computation(lambda db, job: "task", hang, None))
+    monkeypatch.setitem(KINDS, "long", SubprocessJob(lambda db, job: "task", hang, None))
     utility.site.settings = utility.site.settings.model_copy(
         update={"quick_jobs": 1, "heavy_jobs": 1}
     )
@@ -151,7 +151,7 @@ def test_a_job_that_loses_a_deadlock_is_run_again_at_once(empty, monkeypatch):
             both_hold_one.wait()
         lock(db, second)
 
-    monkeypatch.setitem(KINDS, "cross", Chore(cross))
+    monkeypatch.setitem(KINDS, "cross", DatabaseJob(cross))
     with empty.site.write() as db:
         queued = [jobs.enqueue(db, "cross", {"locks": locks}) for locks in ("ab", "ba")]
     with ThreadPoolExecutor() as pool:

@@ -7,7 +7,7 @@ from app.accounts.access import Caller, Planner, Viewer
 from app.assets import register, register_export, register_files, register_import
 from app.assets.register_export import MEDIA_TYPES, RegisterFormat
 from app.assets.schemas import ImportQuery, ImportSummary
-from app.core import errands
+from app.core import long_jobs
 from app.core.fields import Name
 from app.core.web import bodies, downloads
 from app.operations.schemas import JobOut
@@ -33,10 +33,10 @@ async def import_assets(
 
 
 def _start_import(caller: Caller, data: bytes, query: ImportQuery) -> JobOut:
-    folder = errands.keep(caller.site.storage, data)
+    folder = long_jobs.keep(caller.site.storage, data)
     with caller.write() as db:
         payload = {"query": query.model_dump(mode="json", exclude_unset=True)}
-        return JobOut.model_validate(errands.start(db, register_import.JOB, payload, folder))
+        return JobOut.model_validate(long_jobs.start(db, register_import.JOB, payload, folder))
 
 
 @router.post("/assets/import-jobs", status_code=202, **bodies.TAKES_FILE)

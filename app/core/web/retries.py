@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.core import idempotency
 from app.core.errors import ConflictError, FieldError
-from app.core.idempotency import DoneWrite
+from app.core.idempotency import IdempotencyRecord
 from app.core.site import Site
 from app.core.web import bodies
 
@@ -29,7 +29,7 @@ MAX_KEPT_BYTES = 2_000_000
 
 
 class AlreadyDoneError(Exception):
-    def __init__(self, done: DoneWrite) -> None:
+    def __init__(self, done: IdempotencyRecord) -> None:
         headers = (done.headers or {}) | {"Idempotent-Replayed": "true"}
         self.answer = Response(done.body, done.status or 200, headers)
 
@@ -86,7 +86,7 @@ class SafeRetries:
 
 def _keep(site: Site, attempt: _Attempt, messages: list[Message]) -> None:
     body = b"".join(message.get("body", b"") for message in messages)
-    answer = sa.update(DoneWrite).filter_by(key=attempt.key)
+    answer = sa.update(IdempotencyRecord).filter_by(key=attempt.key)
     with site.write() as db:
         db.execute(
             answer.values(
@@ -97,9 +97,9 @@ def _keep(site: Site, attempt: _Attempt, messages: list[Message]) -> None:
         )
 
 
-def _find(site: Site, key: str) -> DoneWrite | None:
+def _find(site: Site, key: str) -> IdempotencyRecord | None:
     with site.read() as db:
-        return db.get(DoneWrite, key)
+        return db.get(IdempotencyRecord, key)
 
 
 async def replay_if_done(request: Request, site: Site, credential: str) -> None:

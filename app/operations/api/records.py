@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 
 from app.accounts.access import Admin, Viewer
-from app.core import errands
+from app.core import long_jobs
 from app.core.audit import AuditEntry
 from app.core.errors import NotFoundError
 from app.core.fields import RowId
@@ -42,7 +42,7 @@ def get_job_file(caller: Viewer, job_id: RowId) -> Response:
         job = fetch(db, Job, job_id)
     if not (job.storage_key and job.result and "filename" in job.result):
         raise NotFoundError("This job has no file: not yet, no longer, or not of its kind.")
-    key, named = errands.file_key(job.storage_key), downloads.named(job.result["filename"])
+    key, named = long_jobs.file_key(job.storage_key), downloads.named(job.result["filename"])
     return downloads.stored_file(
         caller.request, caller.site.storage, key, job.result["media_type"], named
     )

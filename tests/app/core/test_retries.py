@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from app.core.idempotency import DoneWrite
+from app.core.idempotency import IdempotencyRecord
 from app.core.web import retries
 from tests.support import files
 
@@ -46,7 +46,9 @@ def test_simultaneous_repeats_write_once(utility):
     assert sorted(answer.status_code for answer in answers) == [201, *[409] * 5]
     assert [token["name"] for token in utility.get("/tokens")["items"]].count("Once") == 1
     with utility.site.read() as db:
-        assert db.scalars(sa.select(DoneWrite.body)).all() == [None], "The secret is not stored"
+        assert db.scalars(sa.select(IdempotencyRecord.body)).all() == [None], (
+            "The secret is not stored"
+        )
 
 
 def test_a_write_whose_answer_was_lost_in_a_crash_is_not_done_again(utility, monkeypatch):

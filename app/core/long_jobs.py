@@ -17,7 +17,7 @@ FILES_KEPT_FOR = timedelta(days=1)
 
 def keep(storage: Storage, data: bytes) -> str:
     """Gives the folder, for the job's `storage_key`."""
-    put_bytes(storage, file_key(folder := f"errands/{uuid4().hex}"), data)
+    put_bytes(storage, file_key(folder := f"job-files/{uuid4().hex}"), data)
     return folder
 
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from app.core import errands, jobs
+from app.core import jobs, long_jobs
 from app.reports import exports
 from tests.support.sites import REGISTER
 
@@ -19,7 +19,7 @@ def test_a_job_writes_the_file_that_a_download_gives_and_keeps_it_for_a_while(ut
     assert file.content == utility.api.get("/exports/strings.csv?tower=T2").content
     assert "strings.csv" in file.headers["content-disposition"]
 
-    monkeypatch.setattr(errands, "FILES_KEPT_FOR", timedelta())
+    monkeypatch.setattr(long_jobs, "FILES_KEPT_FOR", timedelta())
     with utility.site.write() as db:
         jobs.enqueue(db, "tidy_up")
     utility.work()

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from app.assets import register_files, register_import
 from app.assets.register_files import RegisterFile
 from app.assets.schemas import ImportQuery, ImportSummary
-from app.core import errands, preferences
+from app.core import long_jobs, preferences
 from app.core.database import on_behalf_of
 from app.core.jobs import Job
 from app.core.site import Site
@@ -14,7 +14,7 @@ from app.core.web import problems
 from app.reports import exports, printing
 from ml.errors import InputError
 from ml.reading.contents import Progress
-from workers.work import Errand, Kinds
+from workers.work import Kinds, LongJob
 
 READING_SHARE = 0.6
 """Of an import's time. Storing is one transaction, so it cannot report as it goes."""
@@ -25,12 +25,12 @@ Read = RegisterFile | ImportSummary | InputError
 
 def _write_export(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
     file = exports.write_for(site, job, progress)
-    return file, errands.keep(site.storage, file.data)
+    return file, long_jobs.keep(site.storage, file.data)
 
 
 def _print(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
     file = printing.write_for(site, job, progress)
-    return file, errands.keep(site.storage, file.data)
+    return file, long_jobs.keep(site.storage, file.data)
 
 
 def _offer(db: Session, job: Job, made: tuple[exports.File, str]) -> None:
@@ -46,7 +46,7 @@ def _read_register(site: Site, job: Job, progress: Progress) -> Read:
     assert job.storage_key
     with site.read() as db:
         zone = preferences.site_zone(db)
-    data, query = get_bytes(site.storage, errands.file_key(job.storage_key)), _query(job)
+    data, query = get_bytes(site.storage, long_jobs.file_key(job.storage_key)), _query(job)
     try:
         file = register_files.read_register(
             data, zone, query, lambda share: progress(share * READING_SHARE)
@@ -67,7 +67,7 @@ def _import_register(db: Session, job: Job, read: Read) -> None:
 
 
 KINDS: Kinds = {
-    exports.JOB: Errand(_write_export, _offer),
-    printing.JOB: Errand(_print, _offer),
-    register_import.JOB: Errand(_read_register, _import_register),
+    exports.JOB: LongJob(_write_export, _offer),
+    printing.JOB: LongJob(_print, _offer),
+    register_import.JOB: LongJob(_read_register, _import_register),
 }
