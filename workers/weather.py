@@ -1,20 +1,20 @@
 """Jobs that fetch the weather, and that follow up on new weather."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assessments.models import Assessment
-from app.core import changes, preferences
+from app.core import changes, clock, preferences
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage
 from app.recordings import service as recordings
 from app.recordings.models import Recording, State
 from app.weather import open_meteo, service, stations
-from app.weather.hours import Hour
+from app.weather.hours import Hour, hourly
 from app.weather.models import Station
 from app.weather.schemas import WeatherPreferences
 from ml.errors import InputError
@@ -28,6 +28,8 @@ class FeedTask:
     url: str
     key: str | None
     places: dict[int, tuple[float, float]]
+    asked_at: datetime
+    """Later hours are forecasts, however long the answer takes to be saved."""
 
 
 def _load(db: Session, job: Job) -> FeedTask | None:
@@ -37,9 +39,9 @@ def _load(db: Session, job: Job) -> FeedTask | None:
         for station in stations.all_stations(db)
         if station.uses_feed and station.latitude is not None and station.longitude is not None
     }
-    return (
-        FeedTask(chosen.feed_url, chosen.feed_key, places) if chosen.feed_url and places else None
-    )
+    if not (chosen.feed_url and places):
+        return None
+    return FeedTask(chosen.feed_url, chosen.feed_key, places, clock.now())
 
 
 def _fetch(task: FeedTask, storage: Storage, progress: Progress) -> dict[int, list[Hour] | str]:
@@ -59,7 +61,7 @@ def _save(db: Session, job: Job, task: FeedTask, answers: dict[int, list[Hour] |
         station = fetch(db, Station, station_id)
         station.feed_error = answer if isinstance(answer, str) else None
         if not isinstance(answer, str):
-            stations.store(db, station, answer)
+            stations.store(db, station, hourly(answer, task.asked_at))
 
 
 def _follow(db: Session, job: Job) -> None:

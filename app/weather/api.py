@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, CrewOrScada, Planner, Viewer
-from app.core.fields import Moment, RowId
+from app.core import clock
+from app.core.fields import CLOCK_TOLERANCE, Moment, RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
@@ -89,7 +90,9 @@ def unlink_station(caller: Planner, link_id: RowId) -> None:
 
 @router.post("/stations/{station_id}/readings")
 def push_weather(caller: CrewOrScada, station_id: RowId, typed: Readings) -> Stored:
-    hours = hourly(Hour(**dict(reading)) for reading in typed.items)
+    # A station's clock may be a little fast.
+    observed_until = clock.now() + CLOCK_TOLERANCE
+    hours = hourly((Hour(**dict(reading)) for reading in typed.items), observed_until)
     with caller.write() as db:
         stations.store(db, station := fetch(db, Station, station_id), hours)
         return Stored(stations=[station.name], hours=len(hours))

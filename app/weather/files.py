@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
 
+from app.core import clock
 from app.core.dates import DateColumn
 from app.core.errors import FieldError
 from app.core.tables import MissingColumnsError, Row, parse_rows, read_table
@@ -121,7 +122,7 @@ def read_weather(
     humidities = [each.humidity_pct or 0 for readings in stations.values() for each in readings]
     if 0 < max(humidities) <= 1:
         raise InputError("The humidity never passes 1. Give it in percent, not as a fraction.")
-    hours = {name: hourly(readings) for name, readings in stations.items()}
+    hours = {name: hourly(readings, clock.now()) for name, readings in stations.items()}
     return WeatherFile(hours, position, impossible_values)
 
 

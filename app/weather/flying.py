@@ -20,7 +20,7 @@ def suits(hour: Hour | WeatherHour, wind_limit_m_s: float) -> bool:
     return (
         hour.humidity_pct is not None
         and HUMIDITY_PCT[0] <= hour.humidity_pct <= HUMIDITY_PCT[1]
-        and not hour.rain_mm
+        and not (hour.rain_mm or hour.snow_mm)
         and (hour.wind_m_s or 0) <= wind_limit_m_s
         and (hour.temperature_c is None or hour.temperature_c > 0)
     )

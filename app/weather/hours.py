@@ -13,6 +13,7 @@ POSSIBLE = {
     "rain_mm": (0.0, 1000.0),
     "temperature_c": (-70.0, 60.0),
     "wind_m_s": (0.0, 90.0),
+    "snow_mm": (0.0, 1000.0),
 }
 
 
@@ -23,6 +24,8 @@ class Hour:
     rain_mm: float | None = None
     temperature_c: float | None = None
     wind_m_s: float | None = None
+    snow_mm: float | None = None
+    is_forecast: bool = False
 
 
 def hour_ending(moment: datetime) -> datetime:
@@ -30,15 +33,19 @@ def hour_ending(moment: datetime) -> datetime:
     return whole if whole == moment.astimezone(UTC) else whole + HOUR
 
 
-def hourly(readings: Iterable[Hour]) -> list[Hour]:
-    """Rain is summed, wind is the strongest and the rest are means. A repeated time counts once."""
+def hourly(readings: Iterable[Hour], observed_until: datetime) -> list[Hour]:
+    """Rain is summed, wind is the strongest and the rest are means. A repeated time counts once.
+
+    A reading after `observed_until` is a forecast, and is left out of an hour with observations.
+    """
     by_hour = defaultdict(list)
     for reading in {reading.at.astimezone(UTC): reading for reading in readings}.values():
         by_hour[hour_ending(reading.at)].append(reading)
 
     def reduced(at: datetime) -> Hour:
-        humidity, rain, temperature, wind = (
-            [value for each in by_hour[at] if (value := getattr(each, name)) is not None]
+        observed = [each for each in by_hour[at] if each.at <= observed_until]
+        humidity, rain, temperature, wind, snow = (
+            [value for each in observed or by_hour[at] if (value := vars(each)[name]) is not None]
             for name in POSSIBLE
         )
         return Hour(
@@ -47,6 +54,8 @@ def hourly(readings: Iterable[Hour]) -> list[Hour]:
             sum(rain) if rain else None,
             fmean(temperature) if temperature else None,
             max(wind, default=None),
+            sum(snow) if snow else None,
+            is_forecast=not observed,
         )
 
     return [reduced(at) for at in sorted(by_hour)]

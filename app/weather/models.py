@@ -43,5 +43,7 @@ class WeatherHour(Base):
     rain_mm: Mapped[float | None]
     temperature_c: Mapped[float | None]
     wind_m_s: Mapped[float | None]
+    snow_mm: Mapped[float | None]
+    """As water. Where it is null, the source did not tell snow from rain."""
     is_forecast: Mapped[bool]
     """It was still to come when it was stored. A forecast never becomes an observation."""

@@ -9,12 +9,14 @@ from app.weather.hours import Hour
 from app.weather.schemas import ReadingIn
 from ml.errors import InputError
 
-VARIABLES = {
-    "humidity_pct": "relative_humidity_2m",
-    "rain_mm": "precipitation",
-    "temperature_c": "temperature_2m",
-    "wind_m_s": "wind_speed_10m",
-}
+VARIABLES = (
+    "relative_humidity_2m",
+    "temperature_2m",
+    "wind_speed_10m",
+    "precipitation",
+    "rain",
+    "showers",
+)
 KM_H_PER_M_S = 3.6
 MAX_BYTES = 2_000_000
 
@@ -24,7 +26,7 @@ def fetch_hours(url: str, key: str | None, latitude: float, longitude: float) ->
     query: dict[str, str | float] = {
         "latitude": latitude,
         "longitude": longitude,
-        "hourly": ",".join(VARIABLES.values()),
+        "hourly": ",".join(VARIABLES),
         "timeformat": "unixtime",
         "past_days": 7,
         "forecast_days": 7,
@@ -33,7 +35,7 @@ def fetch_hours(url: str, key: str | None, latitude: float, longitude: float) ->
         query["apikey"] = key
     try:
         columns = json.loads(_get(httpx2.URL(url).copy_merge_params(query)))["hourly"]
-        rows = zip(columns["time"], *(columns[name] for name in VARIABLES.values()), strict=True)
+        rows = zip(columns["time"], *(columns[name] for name in VARIABLES), strict=True)
         return [_hour(*row) for row in rows]
     except httpx2.HTTPStatusError as error:
         status = error.response.status_code
@@ -52,14 +54,22 @@ def _get(url: httpx2.URL) -> bytes:
 def _hour(
     unix_s: int,
     humidity_pct: float | None,
-    rain_mm: float | None,
     temperature_c: float | None,
     wind_km_h: float | None,
+    precipitation_mm: float | None,
+    rain_mm: float | None,
+    showers_mm: float | None,
 ) -> Hour:
+    """Open-Meteo's precipitation is its rain, showers and snow together."""
+    snow_mm = None
+    if rain_mm is not None:
+        rain_mm = round(rain_mm + (showers_mm or 0), 2)
+        snow_mm = precipitation_mm and round(max(precipitation_mm - rain_mm, 0), 2)
     checked = ReadingIn(
         at=datetime.fromtimestamp(unix_s, UTC),
         humidity_pct=humidity_pct,
         rain_mm=rain_mm,
+        snow_mm=snow_mm,
         temperature_c=temperature_c,
         wind_m_s=wind_km_h and wind_km_h / KM_H_PER_M_S,
     )

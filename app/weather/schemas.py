@@ -58,6 +58,9 @@ class ReadingIn(Input):
     rain_mm: Annotated[float, Field(ge=0, le=1000)] | None = None
     temperature_c: Annotated[float, Field(ge=-70, le=60)] | None = None
     wind_m_s: Annotated[float, Field(ge=0, le=90)] | None = None
+    snow_mm: Annotated[float, Field(ge=0, le=1000)] | None = Field(
+        default=None, description="As water, and not counted in the rain."
+    )
 
 
 class Readings(Input):
@@ -74,6 +77,7 @@ class HourOut(Output):
     rain_mm: float | None
     temperature_c: float | None
     wind_m_s: float | None
+    snow_mm: float | None
     is_forecast: bool
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,10 +11,13 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import Tower
 from app.assets.positions import apart_km
+from app.core import preferences
 from app.weather.hours import HOUR
 from app.weather.models import Station, StationLink, WeatherHour
 
 REACH_KM = 50
+MAY_BE_SNOW_C = 2.0
+"""Snow falls in air up to about this warm, and gauges and services count it with the rain."""
 STATION_HUMIDITY_SD_PCT = 6.0
 """Two airports in one city differ by 10 points or more in a third of humid hours."""
 
@@ -62,27 +66,39 @@ def outlook(
 def rainy_hours(
     db: Session, station_ids: Collection[int], since: datetime
 ) -> dict[int, list[tuple[datetime, float]]]:
-    """Each station's observed rain in order: when the hour ended, and how many mm fell."""
-    hours = defaultdict(list)
-    for station_id, at, fall_mm in db.execute(
-        sa.select(WeatherHour.station_id, WeatherHour.at, WeatherHour.rain_mm)
-        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at >= since)
-        .where(WeatherHour.rain_mm > 0, ~WeatherHour.is_forecast)
-        .order_by(WeatherHour.station_id, WeatherHour.at)
-    ):
-        hours[station_id].append((at, fall_mm or 0))
-    return dict(hours)
+    """Each station's observed rain and snow in order: when the hour ended, and the mm that fell."""
+    fall_mm = sa.func.coalesce(WeatherHour.rain_mm, 0) + sa.func.coalesce(WeatherHour.snow_mm, 0)
+    return _falls(db, station_ids, since, fall_mm)
 
 
 def daily_rain_mm(
     db: Session, station_ids: Collection[int], since: datetime
 ) -> dict[int, dict[date, float]]:
-    """Each station's observed rain by UTC day, in order. Dry days are left out."""
+    """Each station's cleaning rain by the site's day, in order. Dry days are left out."""
+    if not station_ids:
+        return {}
+    zone = preferences.site_zone(db)
+    may_be_snow = WeatherHour.snow_mm.is_(None) & (WeatherHour.temperature_c <= MAY_BE_SNOW_C)
+    rain_mm = sa.case((may_be_snow, 0.0), else_=WeatherHour.rain_mm)
     days: dict[int, dict[date, float]] = defaultdict(lambda: defaultdict(float))
-    for station_id, hours in rainy_hours(db, station_ids, since).items():
+    for station_id, hours in _falls(db, station_ids, since, rain_mm).items():
         for at, fall_mm in hours:
-            days[station_id][(at - HOUR).date()] += fall_mm
+            days[station_id][(at - HOUR / 2).astimezone(zone).date()] += fall_mm
     return {station_id: dict(falls) for station_id, falls in days.items()}
+
+
+def _falls(
+    db: Session, station_ids: Collection[int], since: datetime, fall_mm: sa.ColumnElement[Any]
+) -> dict[int, list[tuple[datetime, float]]]:
+    hours = defaultdict(list)
+    for station_id, at, fallen_mm in db.execute(
+        sa.select(WeatherHour.station_id, WeatherHour.at, fall_mm)
+        .where(WeatherHour.station_id.in_(station_ids), WeatherHour.at >= since)
+        .where(fall_mm > 0, ~WeatherHour.is_forecast)
+        .order_by(WeatherHour.station_id, WeatherHour.at)
+    ):
+        hours[station_id].append((at, fallen_mm))
+    return dict(hours)
 
 
 def humidity_series(

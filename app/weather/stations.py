@@ -13,8 +13,9 @@ from app.core.database import lock, upsert
 from app.core.errors import FieldError
 from app.core.fields import validate
 from app.core.orm import fetch
+from app.weather import service
 from app.weather.files import WeatherFile
-from app.weather.hours import HOUR, POSSIBLE, Hour
+from app.weather.hours import POSSIBLE, Hour, hour_ending
 from app.weather.models import Station, StationLink, WeatherHour
 from app.weather.schemas import ImportQuery, LinkIn, StationIn, Stored
 
@@ -74,7 +75,9 @@ def unlink(db: Session, link_id: int) -> StationLink:
 
 def store(db: Session, station: Station, hours: Sequence[Hour]) -> None:
     """A quantity that is left out keeps its stored value, unless that was only a forecast."""
-    observed_until = clock.now() + HOUR  # The hour under way ends in the future.
+    under_way = db.get(WeatherHour, (station.id, hour_ending(clock.now())))
+    if under_way and not under_way.is_forecast:
+        hours = [hour for hour in hours if not (hour.is_forecast and hour.at == under_way.at)]
 
     def merged(sent: sa.ColumnCollection[str, sa.ColumnElement[object]]) -> dict[str, object]:
         kept = WeatherHour.is_forecast == sent.is_forecast
@@ -83,12 +86,10 @@ def store(db: Session, station: Station, hours: Sequence[Hour]) -> None:
             for name in POSSIBLE
         }
 
-    rows = [
-        vars(hour) | {"station_id": station.id, "is_forecast": hour.at > observed_until}
-        for hour in hours
-    ]
-    upsert(db, WeatherHour, rows, merged)
-    _changed(db, rain=any(row["rain_mm"] and not row["is_forecast"] for row in rows))
+    since = min((hour.at for hour in hours), default=clock.now())
+    rain_before = service.daily_rain_mm(db, [station.id], since)
+    upsert(db, WeatherHour, [vars(hour) | {"station_id": station.id} for hour in hours], merged)
+    _changed(db, rain=service.daily_rain_mm(db, [station.id], since) != rain_before)
 
 
 def import_file(db: Session, file: WeatherFile, query: ImportQuery) -> Stored:

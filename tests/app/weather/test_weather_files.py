@@ -44,7 +44,8 @@ def test_a_loggers_table_with_date_and_time_apart_is_read():
 def test_reducing_to_hours_loses_no_rain_and_counts_no_repeat(falls):
     start = datetime(2026, 1, 1, tzinfo=UTC)
     readings = [Hour(start + timedelta(minutes=at), rain_mm=mm) for at, mm in falls.items()]
-    assert sum(hour.rain_mm for hour in hourly(readings * 2)) == pytest.approx(sum(falls.values()))
+    hours = hourly(readings * 2, start + timedelta(days=1))
+    assert sum(hour.rain_mm for hour in hours) == pytest.approx(sum(falls.values()))
 
 
 @pytest.mark.parametrize(
