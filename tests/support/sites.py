@@ -130,6 +130,9 @@ class Utility:
     def token(self, role):
         with self.site.write() as db:
             _, secret = tokens.create(db, NewToken(name=role, role=role))
+        return self.holder_of(secret)
+
+    def holder_of(self, secret):
         headers = {"Authorization": f"Bearer {secret}"}
         return TestClient(self.web, base_url="http://localhost/api/v1", headers=headers)
 
@@ -139,6 +142,9 @@ class Utility:
     def person(self, role):
         with self.site.write() as db:
             secret = sessions.start(db, users.add_user(db, NewUser(username=role, role=role)))
+        return self.signed_in_by(secret)
+
+    def signed_in_by(self, secret):
         browser = self.stranger()
         browser.cookies.set("creepage_session", secret, "localhost.local")
         return browser
