@@ -2,12 +2,21 @@
 
 from sqlalchemy.orm import Session
 
+from app.alarms import following as alarms
+from app.assets.models import String
 from app.conditions import service as conditions
 from app.core.changes import Changes
+from app.hazards import service as hazards
 
 
 def rebuild(db: Session, changes: Changes) -> None:
+    """Danger never waits for a worker, however many strings have changed. Conditions may."""
+    ids = sorted(changes.string_ids)
+    for start in range(0, len(ids), conditions.BATCH):
+        batch = conditions.lock_strings(db, String.id.in_(ids[start : start + conditions.BATCH]))
+        hazards.follow(db, batch)
+        alarms.follow(db, batch)
     if changes.everything:
         conditions.refresh_all(db)
     else:
-        conditions.refresh(db, changes.string_ids)
+        conditions.refresh(db, ids)

@@ -25,6 +25,7 @@ import app.dashboard.pages.overview
 import app.dashboard.pages.places
 import app.dashboard.pages.reference
 import app.dashboard.pages.strings
+import app.hazards.api
 import app.notifications.api
 import app.notifications.pages
 import app.operations.api.monitoring
@@ -88,6 +89,7 @@ API = (
     app.calibration.api,
     app.review.api,
     app.alarms.api,
+    app.hazards.api,
     app.planning.api.plans,
     app.planning.api.schedule,
     app.reports.api.documents,

@@ -11,6 +11,7 @@ import app.core.idempotency
 import app.core.jobs
 import app.core.preferences
 import app.dashboard.models
+import app.hazards.models
 import app.notifications.models
 import app.planning.models
 import app.recordings.flights.models

@@ -13,20 +13,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ml.leakage.alarms import Change, Memory, Sign, Thresholds, readings, watch
+from ml.grading.assessment import HazardKind
+from ml.leakage.hazards import Episode, Memory, Thresholds, readings, watch, whole
 
 BATCH = 10
 FIXED_MA = (50, 100, 150, 200)
 
 
-def replay(peak_ma: np.ndarray) -> list[Change]:
-    memory, changes = Memory(), []
+def replay(peak_ma: np.ndarray) -> list[Episode]:
+    memory, episodes = Memory(), []
     for first in range(0, len(peak_ma), BATCH):
         batch = peak_ma[first : first + BATCH]
         new = readings(first + np.arange(len(batch), dtype=float), batch)
         memory, found = watch(memory, new, Thresholds())
-        changes += found
-    return changes
+        episodes += found
+    return whole(episodes, memory)
 
 
 def warning(raised_s: float | None, flashover_s: int) -> str:
@@ -35,29 +36,29 @@ def warning(raised_s: float | None, flashover_s: int) -> str:
     return f"{(flashover_s - raised_s) / 3600:.1f} h ahead"
 
 
-def describe(changes: list[Change], sign: Sign, flashover_s: int | None) -> str:
+def describe(episodes: list[Episode], kind: HazardKind, flashover_s: int | None) -> str:
     """The number of alarms, and the warning given by the one that stood at the flashover."""
-    own = [c for c in changes if c.sign is sign and c.time_s < (flashover_s or np.inf)]
-    count = sum(change.finding is not None for change in own)
-    if not count or not flashover_s:
-        return str(count)
-    return f"{count}, {warning(own[-1].time_s if own[-1].finding else None, flashover_s)}"
+    own = [e for e in episodes if e.kind is kind and e.began_s < (flashover_s or np.inf)]
+    if not own or not flashover_s:
+        return str(len(own))
+    stood = flashover_s - own[-1].last_s < Thresholds.calm_minutes * 60
+    return f"{len(own)}, {warning(own[-1].began_s if stood else None, flashover_s)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path)
     channels = np.loadtxt(parser.parse_args().log, delimiter=",", dtype=np.float32).T
-    signs = (Sign.HIGH_CURRENT, Sign.PULSES, Sign.BURSTINESS)
+    kinds = (HazardKind.HIGH_CURRENT, HazardKind.PULSES, HazardKind.BURSTINESS)
     fixed = [f"fixed {limit_ma} mA" for limit_ma in FIXED_MA]
-    print("insulator", "flashover", *signs, "flashover alarms at", *fixed, sep=" | ")
+    print("insulator", "flashover", *kinds, "flashover alarms at", *fixed, sep=" | ")
     for number, amperes in enumerate(channels, 1):
         markers = np.flatnonzero(amperes == 1)
         flashover_s = int(markers[0]) if markers.size else None
         peak_ma = np.where(amperes == 1, np.float32("nan"), amperes * 1000)
-        changes = replay(peak_ma)
-        cells = [describe(changes, sign, flashover_s) for sign in signs]
-        fell = [f"{change.time_s:.0f} s" for change in changes if change.sign is Sign.FLASHOVER]
+        episodes = replay(peak_ma)
+        cells = [describe(episodes, kind, flashover_s) for kind in kinds]
+        fell = [f"{each.began_s:.0f} s" for each in episodes if each.kind is HazardKind.FLASHOVER]
         cells.append(", ".join(fell) or "none")
         for limit_ma in FIXED_MA:
             crossings = np.flatnonzero(np.diff((peak_ma >= limit_ma).astype(int), prepend=0) > 0)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.alarms import service as alarms
 from app.assessments import quiet_clips, stored_models
 from app.assessments.models import Calibration
 from app.assessments.stored_models import DamagedModelError, StoredModel
@@ -15,12 +14,10 @@ from app.calibration import service as calibrations
 from app.calibration.regrading import Item, Place
 from app.calibration.service import Trained
 from app.calibration.training_samples import Guess, Lesson
-from app.core import clock
 from app.core.database import lock
 from app.core.jobs import Job
 from app.core.storage import Storage
 from app.recordings import measurements
-from app.swabs import swab_sets
 from ml.errors import InputError
 from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import NO_MODEL
@@ -135,16 +132,8 @@ def _save_batch(
     if (calibration := regrading.owner(db, job)) is None:
         return
     added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
-    for one_of_its_flight in {recording.flight_id: recording for recording, _ in added}.values():
+    for one_of_its_flight in {recording.flight_id: recording for recording in added}.values():
         quiet_clips.notice(db, one_of_its_flight)
-    now = clock.now()
-    hazards = [(recording, hazard) for recording, hazard in added if hazard]
-    washes = swab_sets.washes_of(db, {recording.string_id for recording, _ in hazards})
-    for recording, hazard in hazards:
-        at = recording.captured_at
-        is_recent = at and now - at < alarms.STILL_ALARMING_FOR
-        if at and is_recent and not swab_sets.washed_between(washes[recording.string_id], at, now):
-            alarms.raise_for(db, recording, hazard)
 
 
 KINDS: Kinds = {

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from app.alarms import service as alarms
+from app.alarms.following import ADVICE
 from app.alarms.models import AlarmKind
 from app.assessments.flight_report import Result, report
 from app.core import changes, clock, jobs
@@ -15,6 +16,7 @@ from app.core.errors import NotFoundError
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.core.storage import Storage, put_bytes
+from app.hazards.service import FINDINGS
 from app.recordings.flights import clips, sources
 from app.recordings.flights.models import Clip, ClipState
 from app.recordings.models import Flight, Original, Recording
@@ -114,9 +116,9 @@ def _warn(db: Session, job: Job) -> None:
         if string_id := next(row.string_id for row in rows if row.id == clip.id):
             message = (
                 f"{clip.name} of flight {clip.flight_id} seems to show this string, but nobody has "
-                f"confirmed that. {alarms.message_for(clip.hazard)}"
+                f"confirmed that. {FINDINGS[clip.hazard]} {ADVICE[clip.hazard]}"
             )
-            alarms.raise_alarm(db, string_id, AlarmKind(clip.hazard), message)
+            alarms.advise(db, string_id, AlarmKind(clip.hazard), message)
 
 
 KINDS: Kinds = {

@@ -1,19 +1,20 @@
-"""The job that takes a recording from its original to its assessment, condition and alarm."""
+"""The job that takes a recording from its original to its assessment and hazards."""
 
 from dataclasses import asdict
 
 from sqlalchemy.orm import Session
 
-from app.alarms import service as alarms
 from app.assessments import quiet_clips
 from app.assessments import service as assessments
 from app.calibration import service as calibrations
 from app.core import changes
 from app.core.jobs import Job
 from app.core.orm import fetch
+from app.hazards import service as hazards
 from app.recordings import service as recordings
 from app.recordings.models import Measurement, Recording, State
 from app.recordings.renderings import service as renderings
+from app.sensors import service as sensors
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
 from workers.work import DatabaseJob, Kinds, SubprocessJob
 
@@ -41,6 +42,7 @@ def task_of(db: Session, recording: Recording) -> GradingTask:
         measurement_key=stored.storage_key if stored else None,
         capture=assessments.capture_of(db, recording),
         models=calibrations.in_use(db, recording.setup_id),
+        thresholds=sensors.thresholds_for(db, recording.string_id),
     )
 
 
@@ -71,8 +73,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     if task.models != calibrations.in_use(db, recording.setup_id):
         recordings.queue(db, recording, "Its setup's model changed while it was being graded.")
     changes.mark(db, [recording.string_id])
-    if result.assessment.hazard:
-        alarms.raise_for(db, recording, result.assessment.hazard)
+    hazards.keep_episodes(db, recording, result.episodes)
 
 
 def _fail(recording: Recording, message: str) -> None:

@@ -10,6 +10,7 @@ from app.recordings import measurements
 from ml.errors import MissingOptionsError
 from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import assess
+from ml.leakage.hazards import Episode, Thresholds, scan
 from ml.measurements.series import Measurement, MeasurementKind, duration_s
 from ml.reading import files
 from ml.reading.contents import FileContents, Progress
@@ -25,6 +26,7 @@ class GradingTask:
     capture: Capture
     models: dict[MeasurementKind, StoredModel]
     """Its setup's. Any other kind of measurement is graded by its starter."""
+    thresholds: Thresholds
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class NewMeasurement:
 @dataclass(frozen=True)
 class Graded:
     assessment: Assessment
+    episodes: list[Episode]
     measurement: NewMeasurement | None
     model: StoredModel | None
     refusal: str | None = None
@@ -70,7 +73,10 @@ def _grade(
     task: GradingTask, storage: Storage, rows: Measurement, new: NewMeasurement | None
 ) -> Graded:
     model = task.models.get(rows.kind)
+    episodes = scan(rows, task.capture.humidity_pct, task.thresholds)
     try:
-        return Graded(stored_models.assess(storage, rows, task.capture, model), new, model)
+        return Graded(
+            stored_models.assess(storage, rows, task.capture, model), episodes, new, model
+        )
     except DamagedModelError as error:
-        return Graded(assess(rows, task.capture), new, None, str(error))
+        return Graded(assess(rows, task.capture), episodes, new, None, str(error))

@@ -39,5 +39,6 @@ def acknowledge_alarm(caller: Crew, alarm_id: RowId) -> AlarmOut:
 
 @router.post("/{alarm_id}/close")
 def close_alarm(caller: Planner, alarm_id: RowId, typed: Why) -> AlarmOut:
+    """If it is closed already, the note is added to its closing note."""
     with caller.write() as db:
-        return AlarmOut.of(service.close(db, alarm_id, typed.why))
+        return AlarmOut.of(service.close(db, alarm_id, typed.why)[0])

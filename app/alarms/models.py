@@ -5,18 +5,20 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.assets.models import String
+from app.core import clock
 from app.core.orm import Base, Created, Key
+from ml.grading.assessment import HazardKind
 
 
 class AlarmKind(StrEnum):
-    """The gravest first."""
+    """The gravest first: each kind of hazard, then two advisories."""
 
-    FLASHOVER = "flashover"
-    HIGH_CURRENT = "high_current"
-    HEAVY_ACTIVITY = "heavy_activity"
-    DRY_DISCHARGE = "dry_discharge"
-    PULSES = "pulses"
-    BURSTINESS = "burstiness"
+    FLASHOVER = HazardKind.FLASHOVER
+    HIGH_CURRENT = HazardKind.HIGH_CURRENT
+    HEAVY_ACTIVITY = HazardKind.HEAVY_ACTIVITY
+    DRY_DISCHARGE = HazardKind.DRY_DISCHARGE
+    PULSES = HazardKind.PULSES
+    BURSTINESS = HazardKind.BURSTINESS
     WET_WEATHER = "wet_weather"
     SILENT_SENSOR = "silent_sensor"
 
@@ -45,5 +47,13 @@ class Alarm(Base):
     closed_at: Mapped[datetime | None]
     closed_by: Mapped[str | None]
     closing_note: Mapped[str | None]
+    muted_until: Mapped[datetime | None] = mapped_column(index=True)
+    """It was closed while its cause lasted. Until then, only something worse opens another."""
+    seen_peak_ma: Mapped[float | None]
+    """The highest current behind it when a person last acknowledged or closed it."""
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def is_muted(self) -> bool:
+        return self.muted_until is not None and self.muted_until > clock.now()

@@ -31,7 +31,13 @@ def alarms_page(
     with caller.read() as db:
         page, counts = service.search(db, query), service.active_counts(db)
         return caller.render(
-            "alarms/list.html", page=page, closed=closed, kind=kind, counts=counts, query=query
+            "alarms/list.html",
+            page=page,
+            closed=closed,
+            kind=kind,
+            counts=counts,
+            query=query,
+            muted=[] if closed else service.all_muted(db, string_id),
         )
 
 
@@ -53,6 +59,10 @@ def acknowledge_alarm(caller: Crew, alarm_id: RowId) -> Response:
 @router.post("/{alarm_id}/close")
 def close_alarm(caller: Planner, alarm_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        service.close(db, alarm_id, form.parse(Why).why)
-        return redirect("/alarms", "Alarm closed.")
+        alarm, closed_now = service.close(db, alarm_id, form.parse(Why).why)
+        if not closed_now:
+            said = f"{alarm.closed_by} had already closed this alarm. Your note is kept with it."
+            return redirect("/alarms?closed=yes", said)
+        muted = " Its cause lasts, so it is muted, and listed here meanwhile." * alarm.is_muted
+        return redirect("/alarms", f"Alarm closed.{muted}")
     return alarms_page(caller)

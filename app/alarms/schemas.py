@@ -8,7 +8,7 @@ from app.alarms.models import Alarm, AlarmKind, AlarmState
 from app.core.fields import Input, Moment, Output, Percent, RowId, Typed
 from app.core.paging import Paging
 from app.core.preferences import Preferences
-from ml.leakage.alarms import Thresholds
+from ml.leakage.hazards import Thresholds
 
 Current = Annotated[float, Field(gt=0, le=100_000), Typed]
 Count = Annotated[int, Field(ge=1, le=100_000), Typed]
@@ -16,7 +16,7 @@ Minutes = Annotated[int, Field(ge=1, le=43_200), Typed]
 
 
 class AlarmRules(Preferences):
-    """For live sensors. Currents are peak values, and pulses are counted over ten minutes."""
+    """For sensors and uploads. Currents are peaks, and pulses are counted over ten minutes."""
 
     group = "alarms"
 
@@ -71,10 +71,15 @@ class AlarmOut(Output):
     closed_at: datetime | None = None
     closed_by: str | None = None
     closing_note: str | None = None
+    muted_until: datetime | None = Field(
+        default=None,
+        description="Closed while its cause lasts. Until then only a worse peak opens another.",
+    )
 
     @classmethod
     def of(cls, alarm: Alarm) -> Self:
         tower = alarm.string.tower
         named = {"line": tower.line.name, "tower": tower.name, "string": alarm.string.name}
         referred = {"tag": alarm.string.tag, "external_ref": alarm.string.external_ref}
-        return cls.model_validate(vars(alarm) | named | referred)
+        muted = {"muted_until": alarm.muted_until if alarm.is_muted else None}
+        return cls.model_validate(vars(alarm) | named | referred | muted)

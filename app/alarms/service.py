@@ -1,4 +1,6 @@
-from collections.abc import Collection
+"""An alarm's life, from opened to closed. Each change holds its string's lock."""
+
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -6,104 +8,38 @@ from sqlalchemy.orm import Session
 
 from app.alarms.models import Alarm, AlarmKind, AlarmState
 from app.alarms.schemas import AlarmQuery
-from app.assets.models import Flashover, String
-from app.core import audit, clock, events, formats, preferences
+from app.assets.models import String
+from app.core import audit, clock, events
 from app.core.database import SYSTEM, actor_of
 from app.core.orm import fetch
 from app.core.paging import Page, SortColumn, page_of
-from app.recordings.models import Recording
-from ml.grading.assessment import HazardKind
+from app.hazards.models import STANDING, Hazard
 
 ACTIVE = Alarm.state.in_([AlarmState.OPEN, AlarmState.ACKNOWLEDGED])
 GRAVITY = sa.case(*((Alarm.kind == kind, -rank) for rank, kind in enumerate(AlarmKind)))
-SHELVED_FOR = timedelta(hours=12)
-STILL_ALARMING_FOR = timedelta(days=30)
-"""What comes to light later than this is history."""
+MUTED_FOR = timedelta(hours=12)
 LATCHED = (AlarmKind.FLASHOVER, AlarmKind.HEAVY_ACTIVITY, AlarmKind.DRY_DISCHARGE)
 """Only a person closes these: damage and dirt do not go away when the signs of them do."""
-TO_BE_SEEN = (AlarmKind.HIGH_CURRENT, AlarmKind.PULSES, AlarmKind.BURSTINESS)
-"""These wait to be acknowledged after their cause has gone, so that the day shift sees them."""
-_WASH = "Inspect the string, and wash it before the next wet weather."
-ADVICE = {
-    AlarmKind.FLASHOVER: "Check the protection log, and inspect the string before anyone works "
-    "on it live.",
-    AlarmKind.HEAVY_ACTIVITY: "Wash it before the next wet weather.",
-    AlarmKind.DRY_DISCHARGE: "That points to damaged hardware. Inspect the string; washing will "
-    "not cure it.",
-    AlarmKind.HIGH_CURRENT: "It may be near flashover. Wash it as soon as it is safe to.",
-    AlarmKind.PULSES: _WASH,
-    AlarmKind.BURSTINESS: _WASH,
-}
-FINDINGS = {
-    HazardKind.FLASHOVER: "The current ends as it does in a flashover.",
-    HazardKind.HEAVY_ACTIVITY: "Activity is heavy, so the string may be near flashover.",
-    HazardKind.DRY_DISCHARGE: "There is discharge in dry air.",
-}
+ADVISORIES = (AlarmKind.WET_WEATHER, AlarmKind.SILENT_SENSOR)
+"""No hazard is behind these, and they close as soon as their cause has gone."""
+CLEARED = "It cleared by itself."
 
 
-def message_for(hazard: HazardKind) -> str:
-    return f"{FINDINGS[hazard]} {ADVICE[AlarmKind(hazard)]}"
-
-
-def raise_alarm(db: Session, string_id: int, kind: AlarmKind, message: str) -> Alarm | None:
-    """A string has one active alarm of a kind, so call this as often as the cause is seen.
-
-    Gives the alarm if it is new.
-    """
+def advise(db: Session, string_id: int, kind: AlarmKind, message: str) -> Alarm | None:
+    """Call this as often as an advisory's cause is seen. Gives the alarm if it is new."""
     latest = _latest(db, string_id, kind)
-    if latest is None or latest.state is AlarmState.CLOSED:
-        return None if latest and _is_shelved(latest) else _open(db, string_id, kind, message)
-    # A second flashover is news, even to someone who has acknowledged the first.
-    if latest.cleared_at or (kind == AlarmKind.FLASHOVER and message != latest.message):
-        latest.state, latest.cleared_at = AlarmState.OPEN, None
-        _announce(db, latest, "reopened")
-    latest.message = message
-    return None
+    if latest and latest.state is not AlarmState.CLOSED:
+        latest.message = message
+        return None
+    return None if latest and latest.is_muted else open_alarm(db, string_id, kind, message)
 
 
-def renew(db: Session, string_id: int, kind: AlarmKind) -> None:
-    """The cause is still there. Bring its alarm back if that was closed a while ago."""
-    latest = _latest(db, string_id, kind)
-    if latest and latest.state is AlarmState.CLOSED and not _is_shelved(latest):
-        _open(db, string_id, kind, latest.message)
-
-
-def raise_for(db: Session, recording: Recording, hazard: HazardKind) -> None:
-    """Regrading never reopens a closed alarm, nor does a sensor's window that rolls over it."""
-    kind = AlarmKind(hazard)
-    fetch(db, String, recording.string_id, lock=True)
-    known = ACTIVE | (Alarm.recording_id == recording.id)
-    if "sensor" in recording.as_uploaded:
-        known |= Alarm.closed_at >= recording.captured_at
-    same = sa.select(Alarm.id).filter_by(string_id=recording.string_id, kind=kind)
-    if not db.scalar(same.where(known).limit(1)):
-        _open(db, recording.string_id, kind, message_for(hazard), recording.id)
-
-
-def raise_for_reports(db: Session, string_ids: Collection[int]) -> None:
-    """For recent flashovers that people have reported, unless an alarm was closed since."""
-    answered = sa.exists().where(
-        Alarm.string_id == Flashover.string_id,
-        Alarm.kind == AlarmKind.FLASHOVER,
-        Alarm.closed_at >= Flashover.created_at,
-    )
-    recent = (
-        sa.select(Flashover.string_id, sa.func.max(Flashover.occurred_at))
-        .where(Flashover.occurred_at > clock.now() - STILL_ALARMING_FOR)
-        .where(Flashover.voided_at.is_(None), ~answered)
-        .group_by(Flashover.string_id)
-        .order_by(Flashover.string_id)
-    )
-    wanted, zone = set(string_ids), preferences.site_zone(db)
-    for string_id, at in db.execute(recent).all():
-        if string_id in wanted:
-            finding = f"A flashover on {formats.day(at, zone)} has been reported."
-            message = f"{finding} {ADVICE[AlarmKind.FLASHOVER]}"
-            raise_alarm(db, string_id, AlarmKind.FLASHOVER, message)
+def end_advisory(db: Session, string_id: int, kind: AlarmKind) -> None:
+    if alarm := _latest(db, string_id, kind):
+        clear(db, alarm)
 
 
 def _latest(db: Session, string_id: int, kind: AlarmKind) -> Alarm | None:
-    """Every change to a string's alarms holds the string's lock."""
     fetch(db, String, string_id, lock=True)
     same = sa.select(Alarm).filter_by(string_id=string_id, kind=kind).order_by(Alarm.id.desc())
     return db.scalar(same.limit(1).execution_options(populate_existing=True))
@@ -114,16 +50,11 @@ def _locked(db: Session, alarm_id: int) -> Alarm:
     return fetch(db, Alarm, alarm_id, lock=True)
 
 
-def _is_shelved(alarm: Alarm) -> bool:
-    """Somebody closed it while its cause lasted, and does not want it straight back."""
-    if alarm.kind is AlarmKind.FLASHOVER or alarm.cleared_at or alarm.closed_at is None:
-        return False
-    return clock.now() - alarm.closed_at < SHELVED_FOR
-
-
-def _open(
+def open_alarm(
     db: Session, string_id: int, kind: AlarmKind, message: str, recording_id: int | None = None
 ) -> Alarm:
+    earlier = sa.update(Alarm).filter_by(string_id=string_id, kind=kind)
+    db.execute(earlier.where(Alarm.muted_until.is_not(None)).values(muted_until=None))
     alarm = Alarm(string_id=string_id, recording_id=recording_id, kind=kind, message=message)
     db.add(alarm)
     db.flush()
@@ -131,29 +62,44 @@ def _open(
     return alarm
 
 
+def reopen(db: Session, alarm: Alarm) -> None:
+    """There is news, so someone must acknowledge it again."""
+    alarm.state, alarm.cleared_at = AlarmState.OPEN, None
+    _announce(db, alarm, "reopened")
+
+
 def _announce(db: Session, alarm: Alarm, verb: str) -> None:
     about = {"alarm_id": alarm.id, "alarm_kind": alarm.kind, "string_id": alarm.string_id}
     events.publish(db, f"alarm.{verb}", **about)
 
 
-def clear(db: Session, string_id: int, kind: AlarmKind) -> None:
-    """The cause has gone."""
-    alarm = _latest(db, string_id, kind)
-    if alarm is None or alarm.cleared_at:
+def clear(db: Session, alarm: Alarm) -> None:
+    """Its cause has gone. A hazard's alarm waits to be acknowledged, so the day shift sees it."""
+    if alarm.muted_until:
+        alarm.muted_until, alarm.cleared_at = None, clock.now()
+        events.publish(db, "muting.ended", string_id=alarm.string_id)
+    if alarm.cleared_at or alarm.state is AlarmState.CLOSED or alarm.kind in LATCHED:
         return
-    if alarm.state is AlarmState.CLOSED:
-        alarm.cleared_at = clock.now()
-    elif kind not in LATCHED:
-        alarm.cleared_at = clock.now()
-        if kind in TO_BE_SEEN and alarm.state is AlarmState.OPEN:
-            _announce(db, alarm, "cleared")
-        else:
-            _close(db, alarm, SYSTEM, "It cleared by itself.")
+    alarm.cleared_at = clock.now()
+    if alarm.state is AlarmState.OPEN and alarm.kind not in ADVISORIES:
+        _announce(db, alarm, "cleared")
+    else:
+        end(db, alarm, SYSTEM, CLEARED)
+
+
+def muted() -> sa.ColumnElement[bool]:
+    return Alarm.muted_until > clock.now()
+
+
+def all_muted(db: Session, string_id: int | None = None) -> Sequence[Alarm]:
+    """The gravest hundred."""
+    found = sa.select(Alarm).where(muted()).order_by(GRAVITY.desc(), Alarm.id).limit(100)
+    return db.scalars(found.filter_by(string_id=string_id) if string_id else found).all()
 
 
 def strings_with(db: Session, kind: AlarmKind) -> set[int]:
-    """The strings that have an active alarm of this kind."""
-    return set(db.scalars(sa.select(Alarm.string_id).where(ACTIVE, Alarm.kind == kind)))
+    """The strings that have an active or muted alarm of this kind."""
+    return set(db.scalars(sa.select(Alarm.string_id).where(ACTIVE | muted(), Alarm.kind == kind)))
 
 
 def acknowledge(db: Session, alarm_id: int) -> Alarm:
@@ -161,10 +107,11 @@ def acknowledge(db: Session, alarm_id: int) -> Alarm:
     if alarm.state is AlarmState.OPEN:
         alarm.state = AlarmState.ACKNOWLEDGED
         alarm.acknowledged_at, alarm.acknowledged_by = clock.now(), actor_of(db)
+        _note_what_was_seen(db, alarm)
         audit.record(db, "acknowledged an alarm", f"alarm {alarm.id}")
         _announce(db, alarm, "acknowledged")
         if alarm.cleared_at:
-            _close(db, alarm, SYSTEM, "It cleared by itself.")
+            end(db, alarm, SYSTEM, CLEARED)
     return alarm
 
 
@@ -173,15 +120,32 @@ def acknowledge_all(db: Session, alarm_ids: Collection[int]) -> list[Alarm]:
     return [acknowledge(db, alarm.id) for alarm in sorted(alarms, key=lambda a: a.string_id)]
 
 
-def close(db: Session, alarm_id: int, why: str) -> Alarm:
-    alarm = _locked(db, alarm_id)
-    if alarm.state is not AlarmState.CLOSED:
-        _close(db, alarm, actor_of(db), why)
-        audit.record(db, "closed an alarm", f"alarm {alarm.id}", why=why)
-    return alarm
+def close(db: Session, alarm_id: int, why: str) -> tuple[Alarm, bool]:
+    """Also says whether this closed it. If it was closed already, the note is added to it."""
+    alarm, by = _locked(db, alarm_id), actor_of(db)
+    if alarm.state is AlarmState.CLOSED:
+        added = f"Added by {by}: {why}"
+        if (by, why) != (alarm.closed_by, alarm.closing_note) and added not in str(
+            alarm.closing_note
+        ):
+            alarm.closing_note = f"{alarm.closing_note}\n{added}"
+            audit.record(db, "added a note to a closed alarm", f"alarm {alarm.id}", why=why)
+        return alarm, False
+    if _note_what_was_seen(db, alarm) or alarm.kind in ADVISORIES:
+        alarm.muted_until = clock.now() + MUTED_FOR
+    end(db, alarm, by, why)
+    audit.record(db, "closed an alarm", f"alarm {alarm.id}", why=why)
+    return alarm, True
 
 
-def _close(db: Session, alarm: Alarm, by: str, note: str) -> None:
+def _note_what_was_seen(db: Session, alarm: Alarm) -> bool:
+    """Says whether a sensor still shows its cause."""
+    behind = db.scalars(sa.select(Hazard).where(STANDING, Hazard.alarm_id == alarm.id)).all()
+    alarm.seen_peak_ma = max((each.peak_ma or 0 for each in behind), default=None)
+    return alarm.kind is not AlarmKind.FLASHOVER and any(each.lasting for each in behind)
+
+
+def end(db: Session, alarm: Alarm, by: str, note: str) -> None:
     alarm.state = AlarmState.CLOSED
     alarm.closed_at, alarm.closed_by, alarm.closing_note = clock.now(), by, note
     _announce(db, alarm, "closed")

@@ -42,20 +42,20 @@ def warn(db: Session) -> None:
     ).all()
     threatened = [row for row in near if stations.get(row.tower_id) in wet_from]
     for string_id in sorted(active - {row.string_id for row in threatened}):
-        alarms.clear(db, string_id, AlarmKind.WET_WEATHER)
+        alarms.end_advisory(db, string_id, AlarmKind.WET_WEATHER)
     warned, room = {row.tower_id for row in threatened if row.string_id in active}, MOST_NEW_AT_ONCE
     for string_id, tower_id, high, limit in threatened:
         if tower_id in warned or not room:
             continue
         warned.add(tower_id)
-        state = "this string has been heavily active since its last wash"
+        state = "this string has shown danger since its last wash"
         if high and limit and high >= NEAR_LIMIT * limit:
             state = f"ESDD may be {formats.esdd(high)} against a limit of {formats.esdd(limit)}"
         message = (
             f"Wet weather is expected from {formats.moment(wet_from[stations[tower_id]], zone)}, "
             f"and {state}. Wash the tower first if you can."
         )
-        room -= alarms.raise_alarm(db, string_id, AlarmKind.WET_WEATHER, message) is not None
+        room -= alarms.advise(db, string_id, AlarmKind.WET_WEATHER, message) is not None
 
 
 def _first_wet(hours: Sequence[WeatherHour]) -> datetime | None:

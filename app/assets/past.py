@@ -57,8 +57,8 @@ def read(data: bytes, kind: Kind, zone: ZoneInfo, order: DateOrder | None) -> Pa
     return PastFile(kind, rows, DateColumn((r.cells.get("date", "") for r in rows), zone, order))
 
 
-def import_file(db: Session, file: PastFile, filename: str) -> tuple[PastImported, list[int]]:
-    """All or nothing. Also gives the ids of the strings that gained a record."""
+def import_file(db: Session, file: PastFile, filename: str) -> PastImported:
+    """All or nothing."""
     lock(db, register.LOCK)
     tree, dated = _register_tree(db), set[tuple[int, datetime]]()
 
@@ -76,7 +76,7 @@ def import_file(db: Session, file: PastFile, filename: str) -> tuple[PastImporte
         added=len(changed), already_known=len(dated) - len(changed), ignored_columns=sorted(ignored)
     )
     audit.record(db, f"imported past {file.kind}", f"file {filename}", **summary.model_dump())
-    return summary, changed
+    return summary
 
 
 Tree = dict[str, dict[str, dict[str, int]]]

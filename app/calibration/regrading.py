@@ -105,11 +105,8 @@ def save(
     place: Place,
     results: Mapping[Item, verdicts.Assessment | None],
     model: StoredModel | None,
-) -> list[tuple[Recording, verdicts.HazardKind | None]]:
-    """Add a row for each verdict that has changed, and queue the next batch.
-
-    Gives those recordings, each with any hazard that the model before had not seen in it.
-    """
+) -> list[Recording]:
+    """Add a row for each verdict that has changed, and queue the next batch. Gives them."""
     ids = [item.recording_id for item in results]
     locked = _recordings(ids).with_for_update(key_share=True, of=Recording)
     # One that was corrected meanwhile has a job of its own, or has been through one.
@@ -132,10 +129,7 @@ def save(
         _queue(db, calibration, replace(onward, after_id=max(ids)))
     elif place.swabbed:
         _queue(db, calibration, replace(onward, swabbed=False, after_id=0))
-    return [
-        (recording, None if row.hazard is earlier[recording.id].hazard else row.hazard)
-        for recording, row in added
-    ]
+    return [recording for recording, _ in added]
 
 
 def _says_the_same(new: Assessment, old: Assessment) -> bool:

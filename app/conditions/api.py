@@ -5,7 +5,6 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Admin, Caller, Crew, Planner, Viewer
-from app.alarms import service as alarms
 from app.assets import calendars, flashovers, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
 from app.assets.flashovers import FlashoverIn, FlashoverOut
@@ -47,7 +46,6 @@ def get_forecast(caller: Viewer, string_id: RowId) -> outlook.Forecast:
 def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> FlashoverOut:
     with caller.write() as db:
         flashover = flashovers.record(db, string_id, typed)
-        alarms.raise_for_reports(db, [string_id])
         return FlashoverOut.model_validate(flashover)
 
 
@@ -68,10 +66,7 @@ def _import_past(
 ) -> past.PastImported:
     file = past.read(data, kind, caller.zone, query.date_order)
     with caller.write() as db:
-        summary, string_ids = past.import_file(db, file, query.filename)
-        if kind is past.Kind.FLASHOVERS:
-            alarms.raise_for_reports(db, string_ids)
-    return summary
+        return past.import_file(db, file, query.filename)
 
 
 @router.post("/past/{kind}/import", **bodies.TAKES_FILE)

@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import CalendarKind, Flashover, Line, String, Tower, Wash
+from app.assets.models import CalendarKind, Line, String, Tower, Wash
 from app.conditions import evidence
 from app.conditions.evidence import Observation
-from app.conditions.models import SensorWarning
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
+from app.hazards import service as hazards
 from app.weather import service as weather
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
@@ -102,10 +102,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     ids = [row.id for row in strings]
     line_ids = {row.line_id for row in strings}
     lines = {line.id: line for line in db.scalars(sa.select(Line).where(Line.id.in_(line_ids)))}
-    washes = _days(db, Wash, Wash.washed_at, ids, setting)
-    flashovers = _days(db, Flashover, Flashover.occurred_at, ids, setting)
-    warnings = sa.select(SensorWarning).where(SensorWarning.string_id.in_(ids))
-    warned = {each.string_id: setting.day(each.at) for each in db.scalars(warnings)}
+    washes, dangers = _washes(db, ids, setting), hazards.of_strings(db, ids)
     observations, unread = evidence.of_strings(db, ids), evidence.unread(db, ids)
     rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
 
@@ -114,10 +111,11 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         line, retired = lines[row.line_id], row.retired_at is not None
         readings = [_reading(each, setting) for each in observations[row.id]]
         readings += [
-            Reading(day, "report", hazard=HazardKind.FLASHOVER) for day in flashovers[row.id]
+            Reading(setting.day(at), "hazard", hazard=each.kind)
+            for each in dangers[row.id]
+            if each.kind is not HazardKind.DRY_DISCHARGE  # It says nothing of dirt.
+            for at in {each.at, each.last_at}
         ]
-        if row.id in warned:
-            readings.append(Reading(warned[row.id], "sensor", saturated=True))
         if row.id in unread and not any(
             each.at == unread[row.id] and not each.is_current for each in observations[row.id]
         ):
@@ -140,16 +138,10 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     return list(grouped.values())
 
 
-def _days(
-    db: Session,
-    table: type[Wash | Flashover],
-    at: sa.SQLColumnExpression[datetime],
-    string_ids: Iterable[int],
-    setting: Setting,
-) -> dict[int, list[Day]]:
+def _washes(db: Session, string_ids: Iterable[int], setting: Setting) -> dict[int, list[Day]]:
     found = defaultdict(list)
-    standing = sa.select(table.string_id, at).where(table.voided_at.is_(None))
-    for string_id, moment in db.execute(standing.where(table.string_id.in_(string_ids))):
+    standing = sa.select(Wash.string_id, Wash.washed_at).where(Wash.voided_at.is_(None))
+    for string_id, moment in db.execute(standing.where(Wash.string_id.in_(string_ids))):
         found[string_id].append(setting.day(moment))
     for days in found.values():
         days.sort()
@@ -178,7 +170,6 @@ def _reading(seen: Observation, setting: Setting) -> Reading:
         band,
         seen.upper_bound_only,
         seen.reason is Reason.SATURATED,
-        seen.hazard,
         unread=not seen.is_current,
     )
 

@@ -1,7 +1,7 @@
 """What is known of each string's ESDD, and how far each piece is trusted now."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
@@ -14,7 +14,7 @@ from app.recordings.flights.models import COUNTS, Clip, ClipState
 from app.recordings.models import Flight, Recording, State
 from app.swabs import swab_sets
 from app.swabs.swab_sets import Visit
-from ml.grading.assessment import HazardKind, Reason
+from ml.grading.assessment import Reason
 from ml.measurements.series import MeasurementKind
 
 LEAST_ESDD_MG_CM2 = 0.001
@@ -45,7 +45,6 @@ class Observation:
     """All three are above zero, or all None for an inconclusive result."""
     upper_bound_only: bool = False
     reason: Reason | None = None
-    hazard: HazardKind | None = None
     several_strings: bool = False
     setup_id: int | None = None
     recording_id: int | None = None
@@ -72,8 +71,6 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
             override = overrides[seen.recording_id]
             if (seen.estimate or 0) > (override.estimate or 0):
                 found[string_id].append(seen)
-            elif seen.hazard not in (None, override.hazard):
-                found[string_id].append(replace(seen, trusted=False))
     for visit in swab_sets.of_strings(db, string_ids, swab_sets.washes_of(db, string_ids)):
         found[visit.string_id].append(_swabbed(visit))
     for observations in found.values():
@@ -125,7 +122,6 @@ def _assessed(
             high,
             facts.upper_bound_only,
             reason,
-            hazard,
             bool(facts.circumstances.several_strings),
             setup_id,
             recording_id,

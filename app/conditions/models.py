@@ -42,6 +42,8 @@ class Condition(Base):
     esdd_mg_cm2: Mapped[float | None]
     esdd_low: Mapped[float | None]
     esdd_high: Mapped[float | None]
+    worst_case_mg_cm2: Mapped[float | None]
+    """The highest upper end that any evidence gives, even where no interval is shown."""
     trusted: Mapped[bool] = mapped_column(default=False)
     """It rests on trusted, recent evidence: the string's own, or its reference strings'."""
     inferred: Mapped[bool] = mapped_column(default=False)
@@ -86,18 +88,6 @@ class Condition(Base):
     """The day that it was last worked out, or queued to be. Estimates move with time."""
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
-
-
-class SensorWarning(Base):
-    """When a string's live sensor last showed high current or a flashover.
-
-    It counts as a saturated recording would, since an uncalibrated log is never graded at all.
-    """
-
-    __tablename__ = "sensor_warnings"
-
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
-    at: Mapped[datetime]
 
 
 class ReferenceString(Base):

@@ -32,6 +32,7 @@ def columns(
         "esdd_mg_cm2": mid,
         "esdd_low": low,
         "esdd_high": high,
+        "worst_case_mg_cm2": judged.worst_case,
         "trusted": judged.trusted,
         "inferred": bool(shown and shown.basis is not Basis.OWN),
         "basis": shown and shown.basis,

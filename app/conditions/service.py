@@ -1,7 +1,6 @@
 """Keeps each string's condition row in step with its evidence, its neighbours' and the date."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from itertools import chain
 
 import sqlalchemy as sa
@@ -11,8 +10,8 @@ from app.assets.models import String, Tower
 from app.calibration import validity
 from app.conditions import cases, rows, savings, zones
 from app.conditions.cases import Member, Setting
-from app.conditions.models import Condition, SensorWarning, Standing, ZoneEstimate
-from app.core import changes, clock, events, jobs, preferences
+from app.conditions.models import Condition, Standing, ZoneEstimate
+from app.core import clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
 from ml.forecast import inspections
 from ml.forecast.judgement import judge_tower
@@ -26,9 +25,7 @@ LOCK = "conditions"
 
 
 def refresh(db: Session, string_ids: Collection[int]) -> None:
-    """After a change to these strings or their evidence. Many are left to the workers."""
-    if len(string_ids) <= BATCH:
-        _lock_strings(db, String.id.in_(string_ids))
+    """After a change to these strings, which are locked. Many are left to the workers."""
     # A change to one swabbed string can undo, or restore, the calibration of a whole setup.
     ids = sorted({*string_ids, *validity.recheck(db, string_ids)})
     if len(ids) <= BATCH:
@@ -50,12 +47,6 @@ def refresh(db: Session, string_ids: Collection[int]) -> None:
         for name, pooled in zones.load(db, named).items():
             if name and pooled.trusted:
                 _suspend(db, name, pooled, setting)
-
-
-def heed_sensor(db: Session, string_id: int, at: datetime) -> None:
-    """A live sensor has shown high current or a flashover, so nothing calls the string clean."""
-    db.merge(SensorWarning(string_id=string_id, at=at))
-    changes.mark(db, [string_id])
 
 
 def refresh_all(db: Session) -> None:
@@ -116,12 +107,12 @@ def renew(db: Session) -> None:
 
 def _lock(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
     """Of two changes at once, the later must see the earlier one's evidence."""
-    ids = _lock_strings(db, among)
+    ids = lock_strings(db, among)
     lock(db, LOCK)
     return ids
 
 
-def _lock_strings(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
+def lock_strings(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
     """Strings, then calibrations, then conditions: a wash or a swab comes holding its string."""
     db.flush()
     wanted = sa.select(String.id).where(among).order_by(String.id)

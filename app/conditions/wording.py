@@ -9,12 +9,10 @@ from ml.forecast.fusion import Lapse
 from ml.forecast.grounds import Basis, Ground
 from ml.forecast.judgement import Case, Cause, Judgement
 from ml.forecast.readings import Sitting
-from ml.grading.assessment import HazardKind
 
-_HAZARDS = {HazardKind.FLASHOVER: "Flashover", HazardKind.HEAVY_ACTIVITY: "Heavy activity"}
 _LAPSES = {
-    Lapse.HAZARD: "heavy activity or a flashover was seen",
-    Lapse.SATURATED: "a later recording was saturated, or a sensor showed high current",
+    Lapse.HAZARD: "a sign of danger was seen",
+    Lapse.SATURATED: "a later recording was saturated",
     Lapse.WORSE: "a later reading was worse than forecast",
     Lapse.CONFLICT: "readings conflict",
     Lapse.UNREAD: "a later recording has no result yet",
@@ -33,7 +31,7 @@ def reason(case: Case, judged: Judgement, setting: Setting) -> str:
     limit, fresh = formats.esdd(case.limit_mg_cm2), judged.grounds.fresh
     if case.own.hazard:
         day, hazard = case.own.hazard
-        return f"{_HAZARDS[hazard]} on {_day(day, setting)}, with no wash since."
+        return f"{formats.words(hazard)} on {_day(day, setting)}, with no wash since."
     if judged.cause in (Cause.LIMIT, Cause.REWASH) and judged.due_ground and judged.due:
         source = _source(judged.due_ground, setting)
         if judged.cause is Cause.REWASH:

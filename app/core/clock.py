@@ -1,9 +1,16 @@
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def at(time_s: float) -> datetime:
+    """From seconds since 1970."""
+    return EPOCH + timedelta(seconds=time_s)
 
 
 def today(zone: ZoneInfo) -> date:

@@ -158,6 +158,8 @@ class Recording(Base):
     )
     measurement_kind: Mapped[MeasurementKind | None]
     """Its measurement's, repeated here so that one index finds a setup's recordings of a kind."""
+    episodes: Mapped[list[dict[str, Any]] | None] = mapped_column(sa.JSON(none_as_null=True))
+    """The spells of danger in its current, by the rules that watch live sensors."""
     assessment_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("assessments.id", use_alter=True), index=True
     )

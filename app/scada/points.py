@@ -12,7 +12,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from app.alarms.models import Alarm, AlarmState
-from app.alarms.service import ACTIVE
+from app.alarms.service import ACTIVE, muted
 from app.assets.models import Line, String, Tower
 from app.conditions.models import Condition, Standing
 from app.core.fields import Output
@@ -102,14 +102,16 @@ def _grouped(level: Level, ids: Collection[int], *columns: Any) -> sa.Select[*tu
 
 
 def _tallies(db: Session, level: Level, ids: Collection[int], now: datetime) -> dict[int, Tally]:
-    doubt = Condition.inferred | Condition.conflict | Condition.flashed_over | ~Condition.trusted
+    doubt = (
+        Condition.inferred | Condition.conflict | Condition.hazard.is_not(None) | ~Condition.trusted
+    )
     tallies = _grouped(
         level,
         ids,
         sa.func.count(),
         sa.func.count(Condition.grade),
         _how_many((Condition.status == Standing.GRADED) & ~doubt & (Condition.stale_at > now)),
-        _how_many((Condition.status != Standing.UNKNOWN) | Condition.flashed_over),
+        _how_many((Condition.status != Standing.UNKNOWN) | Condition.hazard.is_not(None)),
         sa.func.max(sa.case(*((Condition.grade == grade, grade.rank) for grade in GRADES))),
         sa.func.max(Condition.esdd_mg_cm2),
         sa.func.min(Condition.due_on),
@@ -127,7 +129,7 @@ def _tallies(db: Session, level: Level, ids: Collection[int], now: datetime) -> 
 
 
 def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarming]:
-    state = sa.case((Alarm.state == AlarmState.OPEN, 2), (ACTIVE, 1), else_=0)
+    state = sa.case((Alarm.state == AlarmState.OPEN, 2), (ACTIVE | muted(), 1), else_=0)
     changed_at = sa.func.coalesce(Alarm.closed_at, Alarm.acknowledged_at, Alarm.opened_at)
     alarms = _grouped(level, ids, sa.func.max(state), sa.func.max(changed_at))
     found = db.execute(alarms.join(Alarm, Alarm.string_id == String.id))

@@ -29,7 +29,7 @@ from app.sensors.schemas import (
     SummaryOut,
     SummaryQuery,
 )
-from ml.leakage.alarms import Memory
+from ml.leakage.hazards import Memory
 
 router = APIRouter(tags=["Live sensors"])
 

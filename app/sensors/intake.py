@@ -1,47 +1,41 @@
 """A push, from its bytes to stored rows, the latest current and alarms, in one transaction."""
 
 import hashlib
-import math
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.alarms import service as alarms
-from app.alarms.models import AlarmKind
 from app.alarms.schemas import AlarmRules
-from app.conditions import service as conditions
 from app.core import clock, events, preferences
+from app.core.clock import at
 from app.core.errors import TooLargeError
-from app.core.formats import moment
+from app.hazards import service as hazards
 from app.sensors import service as sensors
 from app.sensors.models import Block, Fragment, Sensor
 from app.sensors.schemas import Batch, BlockQuery, LiveSettings, Receipt
 from app.weather import service as weather
 from ml.errors import InputError
+from ml.grading.assessment import HazardKind
 from ml.leakage import live
-from ml.leakage.alarms import Memory, Readings, Sign, readings, watch
+from ml.leakage.hazards import PEAKS_PER_UNIT, Memory, Readings, readings, watch
 from ml.leakage.live import Rows, Run
 from ml.measurements.series import Floats, Quality
 from ml.reading.options import SignalKind
 
-READ_EVENT = "sensor.read"
 MAX_BLOCK_BYTES = 16_000_000
 MAX_BLOCK_S = 1800
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+CLOCK_SLACK = timedelta(minutes=1)
+"""A reading dated further ahead than this comes from a wrong clock."""
 REPEAT = Receipt(rows=0, repeat=True)
-
-
-def at(time_s: float) -> datetime:
-    return EPOCH + timedelta(seconds=time_s)
 
 
 def add_waveform(db: Session, name: str, query: BlockQuery, body: bytes) -> Receipt:
     sensor, tower_id = sensors.pushing(db, name, waveforms=True)
     assert sensor.rate_hz
     assert sensor.mains_hz
-    start_us = (query.start - EPOCH) // timedelta(microseconds=1)
+    start_us = (query.start - clock.EPOCH) // timedelta(microseconds=1)
     run = Run((start_us * sensor.rate_hz + 500_000) // 1_000_000, _samples_ma(sensor, body))
     start_s, end_s = run.first / sensor.rate_hz, run.end / sensor.rate_hz
     if end_s - start_s > MAX_BLOCK_S:
@@ -135,7 +129,9 @@ def _store(
 
 def peaks_ma(rows: Rows, kind: SignalKind) -> Floats:
     """An RMS value counts as the peak of a sine, which is the least that it can mean."""
-    return np.asarray(rows["peak_ma"] * np.float32(math.sqrt(2) if kind is SignalKind.RMS else 1))
+    return np.asarray(
+        rows["peak_ma"] * np.float32(PEAKS_PER_UNIT["rms_ma"] if kind is SignalKind.RMS else 1)
+    )
 
 
 def _follow(db: Session, sensor: Sensor, tower_id: int, rows: Rows) -> None:
@@ -146,22 +142,16 @@ def _follow(db: Session, sensor: Sensor, tower_id: int, rows: Rows) -> None:
         < rules.dry_pct
     )
     new = readings(rows["time_s"], peak_ma, dry)
-    patience = sensors.patience(sensor, rules)
     shows_current = (rows["quality"] != Quality.NO_SIGNAL) & (peak_ma > 0)
     if len(new):
         _watch(db, sensor, new, rules)
-        latest_at = at(new["time_s"][-1])
-        if sensor.latest_at is None or latest_at >= sensor.latest_at:
-            is_sound = shows_current[-1] and rows["quality"][-1] == Quality.OK
-            sensor.latest_at, sensor.latest_peak_ma = latest_at, float(new["peak_ma"][-1])
-            sensor.good_until = latest_at + patience if is_sound else None
-            events.publish(db, READ_EVENT, string_id=sensor.string_id)
+        is_sound = shows_current[-1] and rows["quality"][-1] == Quality.OK
+        _show_latest(db, sensor, new, bool(is_sound), sensors.patience(sensor, rules))
     # A circuit that is known to be off explains its own silence.
     heard_s = rows["time_s"][shows_current | (rows["energised"] == 0)]
-    if heard_s.size and (silent_at := at(heard_s[-1]) + patience) > (sensor.silent_at or now):
-        if sensor.silent_at is None:
-            alarms.clear(db, sensor.string_id, AlarmKind.SILENT_SENSOR)
-        sensor.silent_at = silent_at
+    if heard_s.size and (heard_at := min(at(heard_s[-1]), now)) > sensor.heard_at:
+        sensor.heard_at = heard_at
+        sensors.await_silence(db, sensor, rules)
     if sensor.window_due_at is None:
         minutes = preferences.load(db, LiveSettings).grade_every_minutes
         sensor.window_due_at = now + timedelta(minutes=minutes)
@@ -177,21 +167,23 @@ def _humidity_pct(db: Session, tower_id: int, rows: Rows, matters: bool) -> Floa
     return live.humidity_at(time_s, known_s, np.array([pct for _, pct in series], np.float32))
 
 
+def _show_latest(
+    db: Session, sensor: Sensor, new: Readings, is_sound: bool, patience: timedelta
+) -> None:
+    """A reading from a clock that is ahead is shown as doubtful, and any fresh one replaces it."""
+    now, read_at = clock.now(), at(new["time_s"][-1])
+    replaces_doubt = sensor.good_until is None and read_at + patience > now
+    if sensor.latest_at is None or read_at >= sensor.latest_at or replaces_doubt:
+        sensor.latest_at, sensor.latest_peak_ma = min(read_at, now), float(new["peak_ma"][-1])
+        is_good = is_sound and read_at <= now + CLOCK_SLACK
+        sensor.good_until = sensor.latest_at + patience if is_good else None
+        events.publish(db, sensors.READ_EVENT, string_id=sensor.string_id)
+
+
 def _watch(db: Session, sensor: Sensor, new: Readings, rules: AlarmRules) -> None:
-    before = Memory.from_bytes(sensor.memory) if sensor.memory else Memory()
-    memory, changes = watch(before, new, rules.thresholds(sensor.limit_ma))
+    before = Memory.from_bytes(sensor.memory) if sensor.memory else None
+    memory, episodes = watch(before or Memory(), new, rules.thresholds(sensor.limit_ma))
     sensor.memory = memory.to_bytes()
-    for change in changes:
-        kind = AlarmKind(change.sign)
-        if change.finding is None:
-            alarms.clear(db, sensor.string_id, kind)
-        else:
-            when = moment(at(change.time_s), preferences.site_zone(db))
-            message = f"{when}, sensor {sensor.name}: {change.finding} {alarms.ADVICE[kind]}"
-            alarms.raise_alarm(db, sensor.string_id, kind, message)
-            if kind in (AlarmKind.HIGH_CURRENT, AlarmKind.FLASHOVER):
-                conditions.heed_sensor(db, sensor.string_id, at(change.time_s))
-    if memory.period_from_s != before.period_from_s:
-        for sign, seen_s in memory.held_s.items():
-            if sign is not Sign.FLASHOVER and seen_s >= before.period_from_s:
-                alarms.renew(db, sensor.string_id, AlarmKind(sign))
+    # Most pushes are quiet. A new sensor's first ends whatever the one before it was showing.
+    if episodes or before is None or before.spans_s.keys() - {HazardKind.FLASHOVER}:
+        hazards.note_push(db, sensor.string_id, sensor.name, episodes, memory)

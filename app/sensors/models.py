@@ -42,6 +42,8 @@ class Sensor(Base):
     latest_peak_ma: Mapped[float | None]
     good_until: Mapped[datetime | None]
     """When the latest reading goes stale. None if it was clipped or showed no current."""
+    heard_at: Mapped[Created]
+    """When it last showed live current, or a circuit that was known to be off."""
     silent_at: Mapped[datetime | None]
     """When it will count as silent. None once it does."""
     window_due_at: Mapped[datetime | None]

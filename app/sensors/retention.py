@@ -21,9 +21,9 @@ from app.core.events import Event
 from app.core.orm import Base, fetch
 from app.core.storage import Storage
 from app.recordings.models import Measurement, Original, Recording, State
-from app.sensors.intake import READ_EVENT
 from app.sensors.models import Block, Fragment, Sensor, Summary, Window
 from app.sensors.schemas import LiveSettings
+from app.sensors.service import READ_EVENT
 from app.swabs.models import Swab
 from ml.grading.assessment import HazardKind
 from ml.reading.contents import Progress

@@ -1,5 +1,6 @@
 """Registering sensors, and noticing when one falls silent."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -19,8 +20,10 @@ from app.recordings import setups
 from app.recordings.models import Instrument
 from app.sensors.models import Sensor
 from app.sensors.schemas import SensorChange, SensorIn, SensorQuery
+from ml.leakage.hazards import Thresholds
 from ml.reading.options import SignalKind
 
+READ_EVENT = "sensor.read"
 IN_SERVICE = Sensor.retired_at.is_(None)
 WAVEFORM_FIELDS = ("rate_hz", "mains_hz", "sample_format", "ma_per_unit")
 SILENCES_AT_ONCE = 200
@@ -43,7 +46,8 @@ def add(db: Session, typed: SensorIn) -> Sensor:
         raise FieldError("string", f"This string has the sensor {other.name}. Retire it first.")
     details = typed.model_dump(exclude={"line", "tower", "string", "setup"})
     sensor = Sensor(string=string, setup=setup, **details)
-    sensor.silent_at = clock.now() + patience(sensor, preferences.load(db, AlarmRules))
+    sensor.heard_at = clock.now()
+    sensor.silent_at = sensor.heard_at + patience(sensor, preferences.load(db, AlarmRules))
     db.add(sensor)
     db.flush()
     db.refresh(sensor)
@@ -58,15 +62,43 @@ def change(db: Session, sensor_id: int, typed: SensorChange) -> Sensor:
     for name, value in changes.items():
         setattr(sensor, name, value)
     audit.record(db, "changed a sensor", f"sensor {sensor.id}", **changes)
+    _retime(db, [sensor])
     return sensor
 
 
+def store_rules(db: Session, rules: AlarmRules) -> None:
+    preferences.store(db, rules)
+    in_service = sa.select(Sensor).where(IN_SERVICE).order_by(Sensor.string_id)
+    _retime(db, db.scalars(in_service.with_for_update(key_share=True)).all())
+
+
+def _retime(db: Session, sensors: Sequence[Sensor]) -> None:
+    """A change to how long a sensor may be silent applies at once."""
+    rules = preferences.load(db, AlarmRules)
+    for sensor in (each for each in sensors if each.retired_at is None):
+        if sensor.good_until and sensor.latest_at:
+            sensor.good_until = sensor.latest_at + patience(sensor, rules)
+            events.publish(db, READ_EVENT, string_id=sensor.string_id)
+        await_silence(db, sensor, rules)
+    report_silent(db)
+
+
+def await_silence(db: Session, sensor: Sensor, rules: AlarmRules) -> None:
+    """Count from when it was last heard. A silent one stays so unless that was recent enough."""
+    silent_at = sensor.heard_at + patience(sensor, rules)
+    if sensor.silent_at is None:
+        if silent_at <= clock.now():
+            return
+        alarms.end_advisory(db, sensor.string_id, AlarmKind.SILENT_SENSOR)
+    sensor.silent_at = silent_at
+
+
 def retire(db: Session, sensor_id: int, why: str) -> Sensor:
-    """Its recordings stay. So do alarms on its current, which nothing has shown to be over."""
+    """Its recordings stay. So do alarms on its current, until a new sensor there reports."""
     sensor = fetch(db, Sensor, sensor_id, lock=True)
     if sensor.retired_at is None:
         sensor.retired_at, sensor.silent_at = clock.now(), None
-        alarms.clear(db, sensor.string_id, AlarmKind.SILENT_SENSOR)
+        alarms.end_advisory(db, sensor.string_id, AlarmKind.SILENT_SENSOR)
         audit.record(db, "retired a sensor", f"sensor {sensor.id}", why=why)
         events.publish(db, "sensor.retired", string_id=sensor.string_id)
     return sensor
@@ -110,6 +142,12 @@ def patience(sensor: Sensor, rules: AlarmRules) -> timedelta:
     return timedelta(minutes=sensor.silent_minutes or rules.silent_minutes)
 
 
+def thresholds_for(db: Session, string_id: int | None) -> Thresholds:
+    """An upload is held to the same limit as its string's sensor."""
+    sensor = of_string(db, string_id) if string_id else None
+    return preferences.load(db, AlarmRules).thresholds(sensor.limit_ma if sensor else None)
+
+
 def _newly_silent() -> sa.Select[Sensor]:
     return sa.select(Sensor).where(Sensor.silent_at <= clock.now())
 
@@ -129,4 +167,4 @@ def report_silent(db: Session) -> None:
                 f"Sensor {sensor.name} has shown no live current for {minutes} minutes, so this "
                 "string is not being watched. Check its power, link and clock, and the circuit."
             )
-            alarms.raise_alarm(db, sensor.string_id, AlarmKind.SILENT_SENSOR, message)
+            alarms.advise(db, sensor.string_id, AlarmKind.SILENT_SENSOR, message)

@@ -4,12 +4,12 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.core.clock import at
 from app.core.database import upsert
 from app.core.paging import Page, page_of
-from app.sensors.intake import at
 from app.sensors.models import Summary
 from app.sensors.schemas import SummaryOut, SummaryQuery
-from ml.leakage.alarms import PERIOD_S, Readings, Thresholds, pulse_starts
+from ml.leakage.hazards import PERIOD_S, Readings, Thresholds, pulse_starts
 from ml.measurements.series import Floats, Seconds
 
 

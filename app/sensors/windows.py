@@ -14,19 +14,20 @@ from sqlalchemy.orm import Session
 from app.alarms.schemas import AlarmRules
 from app.assets.models import Wash
 from app.core import clock, jobs, preferences
+from app.core.clock import at
 from app.core.database import SYSTEM, lock
 from app.core.orm import fetch
 from app.core.storage import Checksummed, Storage, put_bytes
 from app.recordings import service as recordings
 from app.recordings.models import HumiditySource, Original, Recording, State
 from app.sensors import summaries
-from app.sensors.intake import at, peaks_ma
+from app.sensors.intake import peaks_ma
 from app.sensors.models import Block, Sensor, Window
 from app.sensors.schemas import LiveSettings, SummaryOut
 from app.weather import service as weather
 from ml.grading.screening import MIN_HUMIDITY_PCT
 from ml.leakage import live
-from ml.leakage.alarms import Thresholds, readings
+from ml.leakage.hazards import Thresholds, readings
 from ml.leakage.live import Rows
 from ml.measurements.csv_form import write_csv
 from ml.measurements.series import Floats

@@ -6,54 +6,71 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assessments.models import Assessment
-from app.assets.models import Flashover, String
+from app.alarms.models import Alarm
+from app.alarms.service import ACTIVE
+from app.assets.models import String, Wash
+from app.conditions import service as conditions
 from app.conditions.models import Condition
 from app.core import audit, clock, formats, preferences
-from app.core.database import actor_of
+from app.core.database import SYSTEM, actor_of
 from app.core.errors import FieldError
-from app.recordings.models import Recording
+from app.hazards.models import STANDING, Hazard, HazardState, washed_since
 from app.work_orders import outages
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
-from ml.grading.assessment import HazardKind
+from ml.grading.assessment import WASH_NOW, HazardKind
 from ml.planning.methods import Method
 
 APPROVAL_LIFE = timedelta(days=30)
 ESDD_DRIFT = 1.25
 """An approval outlasts ordinary build-up, but not an estimate that rises by more than this."""
+CAUSES = {
+    HazardKind.FLASHOVER: "It has flashed over",
+    HazardKind.HIGH_CURRENT: "Its current has passed the limit",
+    HazardKind.HEAVY_ACTIVITY: "It has shown heavy activity",
+}
+
+
+def _holding() -> sa.Select[int, HazardKind]:
+    """The hazards that hold their strings. A wash alone lifts no hold: a named person must.
+
+    That is whoever closes its alarm, or an engineer who approves live washing. What was washed
+    before it was ever put on record, and raised no alarm, is history.
+    """
+    its_alarm = sa.exists().where(Alarm.id == Hazard.alarm_id).correlate(Hazard)
+    closed = its_alarm.where(Alarm.closed_by != SYSTEM)
+    approved = sa.exists().where(
+        LiveApproval.string_id == Hazard.string_id, LiveApproval.created_at > Hazard.worsened_at
+    )
+    lifted = washed_since() & (closed | approved.correlate(Hazard))
+    history = Hazard.alarm_id.is_(None) & washed_since(Wash.washed_at < Hazard.created_at)
+    in_force = STANDING | ((Hazard.state == HazardState.REGRADED) & its_alarm.where(ACTIVE))
+    holding = (Hazard.kind.in_(WASH_NOW), in_force, ~lifted, ~history)
+    return sa.select(Hazard.string_id, Hazard.kind).where(*holding)
 
 
 def _restricted(rules: WorkRules) -> sa.ColumnElement[bool]:
-    """Heavy activity can come with no figure, so it counts as above any limit."""
-    causes = [Condition.flashed_over.is_(True), Condition.hazard == HazardKind.FLASHOVER]
-    if rules.live_limit_mg_cm2 is not None:
-        causes.append(Condition.esdd_high > rules.live_limit_mg_cm2)
-        causes.append(Condition.hazard == HazardKind.HEAVY_ACTIVITY)
-    return sa.or_(*causes)
+    held = Condition.string_id.in_(_holding().with_only_columns(Hazard.string_id))
+    if rules.live_limit_mg_cm2 is None:
+        return held
+    return held | (Condition.worst_case_mg_cm2 > rules.live_limit_mg_cm2)
 
 
 def _approval_stands() -> sa.ColumnElement[bool]:
     """It ends with any new evidence or wash, since the engineer did not see that."""
-    reported = sa.exists().where(
-        Flashover.string_id == LiveApproval.string_id,
-        Flashover.created_at > LiveApproval.created_at,
-    )
-    recorded = sa.exists().where(
-        Recording.string_id == LiveApproval.string_id,
-        Assessment.id == Recording.assessment_id,
-        Assessment.hazard.is_not(None),
-        Assessment.created_at > LiveApproval.created_at,
+    worsened = sa.exists().where(
+        STANDING,
+        Hazard.string_id == LiveApproval.string_id,
+        Hazard.worsened_at >= LiveApproval.created_at,
     )
     return sa.and_(
-        ~reported,
-        ~recorded,
+        ~worsened,
         LiveApproval.string_id == Condition.string_id,
         LiveApproval.expires_at > clock.now(),
         LiveApproval.evidence_at.is_not_distinct_from(Condition.evidence_at),
         LiveApproval.last_washed_at.is_not_distinct_from(Condition.last_washed_at),
         sa.func.coalesce(LiveApproval.esdd_high, 0) * ESDD_DRIFT
-        >= sa.func.coalesce(Condition.esdd_high, 0),
+        >= sa.func.coalesce(Condition.worst_case_mg_cm2, 0),
     )
 
 
@@ -72,40 +89,47 @@ def approvals(db: Session, string_ids: Collection[int]) -> dict[int, LiveApprova
 
 
 def approve_live(db: Session, typed: ApprovalIn) -> list[LiveApproval]:
+    """Sending the same approval again gives the first record."""
+    conditions.lock_strings(db, String.id.in_(typed.string_ids))
     found = db.scalars(sa.select(Condition).where(Condition.string_id.in_(typed.string_ids))).all()
     if not found or len(found) != len(set(typed.string_ids)):
         raise FieldError("string_ids", "Choose at least one string, all from the register.")
-    seen = ("string_id", "evidence_at", "last_washed_at", "esdd_high")
+    seen = ("string_id", "evidence_at", "last_washed_at")
     told = {"engineer": typed.engineer, "why": typed.why}
+    repeats = {
+        string_id: approval
+        for string_id, approval in approvals(db, typed.string_ids).items()
+        if (approval.engineer, approval.why) == (typed.engineer, typed.why)
+    }
     given = [
         LiveApproval(
             **{name: getattr(condition, name) for name in seen},
             **told,
+            esdd_high=condition.worst_case_mg_cm2,
             created_by=actor_of(db),
             expires_at=clock.now() + APPROVAL_LIFE,
         )
         for condition in found
+        if condition.string_id not in repeats
     ]
     db.add_all(given)
     db.flush()
     for approval in given:
         audit.record(db, "approved live washing", f"string {approval.string_id}", **told)
-    return given
+    return sorted([*given, *repeats.values()], key=lambda approval: approval.string_id)
 
 
 def unapproved(db: Session, string_ids: Collection[int]) -> dict[int, str]:
     """Why each of these strings may not be washed live, where that is so."""
-    waiting = sa.select(Condition.string_id, Condition.flashed_over, Condition.hazard)
-    waiting = waiting.where(Condition.string_id.in_(string_ids), awaits_approval(db))
-    return {
-        string_id: (
-            "It has flashed over"
-            if flashed_over or hazard is HazardKind.FLASHOVER
-            else "It may be above the utility's ESDD limit"
-        )
-        + ", so live washing needs an engineer's approval."
-        for string_id, flashed_over, hazard in db.execute(waiting)
-    }
+    waiting = sa.select(Condition.string_id).where(Condition.string_id.in_(string_ids))
+    held = db.scalars(waiting.where(awaits_approval(db))).all()
+    kinds = {*db.execute(_holding().where(Hazard.string_id.in_(held)))} if held else set()
+
+    def cause(string_id: int) -> str:
+        named = (text for kind, text in CAUSES.items() if (string_id, kind) in kinds)
+        return next(named, "It may be above the utility's ESDD limit")
+
+    return {id_: f"{cause(id_)}, so live washing needs an engineer's approval." for id_ in held}
 
 
 def isolated_circuits(db: Session, day: date) -> set[int]:

@@ -15,7 +15,7 @@ from ml.forecast.bands import Band, Guess, Z
 from ml.forecast.deposit import LEFT_BY_A_WASH, Day, Track, Upkeep
 from ml.forecast.readings import Conflict, Reading, Sitting, conflicts, sittings_of
 from ml.forecast.rules import Rules
-from ml.grading.assessment import HazardKind
+from ml.grading.assessment import WASH_NOW, HazardKind
 from ml.grading.grades import grade_of
 
 DRIFT_PER_DAY = 0.3**2 / 365
@@ -24,7 +24,6 @@ LAW_VARIANCE = 0.15**2
 """For the build-up law being wrong, when a settled level is read off one reading."""
 SHARED_VARIANCE = 0.5
 """The share of a reading's variance that is its calibration's, which repeats do not average out."""
-WASH_NOW = (HazardKind.FLASHOVER, HazardKind.HEAVY_ACTIVITY)
 
 
 class Lapse(StrEnum):
@@ -125,7 +124,7 @@ def weigh(readings: Sequence[Reading], upkeep: Upkeep, rules: Rules, now: Day) -
     doubts += [
         Doubt(each.day, Lapse.SATURATED if each.saturated else Lapse.HAZARD)
         for each in readings
-        if (each.saturated or each.hazard in WASH_NOW) and int(each.day) + 1 > trusted_on
+        if (each.saturated or each.hazard) and int(each.day) + 1 > trusted_on
     ]
     unread = [each for each in readings if each.unread]
     doubts += [

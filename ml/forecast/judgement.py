@@ -15,10 +15,10 @@ from ml.forecast.fusion import Lapse, Own, blend
 from ml.forecast.grounds import Basis, Ground, Grounds, grounds_of
 from ml.forecast.neighbours import Zone
 from ml.forecast.rules import Rules
-from ml.grading.assessment import HazardKind
+from ml.grading.assessment import WASH_NOW
 
 RISK_DAYS = 30
-HAZARD_RISKS = {HazardKind.FLASHOVER: 20.0, HazardKind.HEAVY_ACTIVITY: 10.0}
+HAZARD_RISKS = dict(zip(WASH_NOW, (20.0, 15.0, 10.0), strict=True))
 
 
 class Cause(StrEnum):
@@ -63,6 +63,8 @@ class Judgement:
     """The ground whose upper end reaches the limit first, on `limit_day`."""
     limit_day: int | None
     risk: float
+    worst_case: float | None
+    """The highest upper end today. Only trusted evidence can lower it."""
 
     @property
     def postponed(self) -> bool:
@@ -114,7 +116,15 @@ def _judge(case: Case, mates: Sequence[Own], zone: Zone, rules: Rules, now: Day)
         due_ground,
         int(limit_day) if limit_day else None,
         risk,
+        _worst_case(grounds, now),
     )
+
+
+def _worst_case(grounds: Grounds, now: Day) -> float | None:
+    heeded = list(grounds.acting)
+    if grounds.hearsay and not any(each.trusted for each in heeded):
+        heeded.append(grounds.hearsay)
+    return max((each.track.high_at(now) for each in heeded), default=None)
 
 
 def _needs(grounds: Grounds, case: Case, calendar_due: int | None, now: Day) -> bool:

@@ -29,11 +29,18 @@ class Reason(StrEnum):
 
 
 class HazardKind(StrEnum):
-    """What a recording shows that needs a person now, whether or not it gave a grade."""
+    """A sign of danger that needs a person now, with or without a grade. The gravest first."""
 
     FLASHOVER = "flashover"
+    HIGH_CURRENT = "high_current"
     HEAVY_ACTIVITY = "heavy_activity"
     DRY_DISCHARGE = "dry_discharge"
+    PULSES = "pulses"
+    BURSTINESS = "burstiness"
+
+
+WASH_NOW = (HazardKind.FLASHOVER, HazardKind.HIGH_CURRENT, HazardKind.HEAVY_ACTIVITY)
+"""These make a string due at once, and hold it from live washing."""
 
 
 @dataclass(frozen=True)

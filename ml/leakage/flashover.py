@@ -1,7 +1,7 @@
 """Finding where a live current went dead, and whether a flashover tripped it.
 
-Every test is a ratio, since logs come in any unit. A flashover's own arc is often too brief to be
-logged, so the sign is a raised current that collapses at once, not a surge.
+A flashover's own arc is often too brief to be logged, so the sign is a raised current that
+collapses at once, not a surge. Every test is a ratio, except for what counts as a live current.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,12 @@ DEEP_RATIO = 15.0
 """Asked of a fall that could be something else: a brief one, or one to a level seen before."""
 RAISED_RATIO = 1.5
 SURGE_RATIO = 3.0
+LEAST_LIVE_MA = 0.1
+"""An energised string passes at least this much, through its capacitance alone."""
+SURELY_LIVE_MA = 0.5
+"""Taken as live where the recording is too short or too level to show the usual current."""
+NOISE_RATIO = 3.0
+"""A dead channel's noise often falls this far below its median. A live current does not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +47,21 @@ class Outages:
     """And it stopped at once, rather than fading."""
 
 
-def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> Outages:
+def find_outages(
+    time_s: Seconds, current: Floats, *, zero_when_dead: bool, usual_ma: float = np.inf
+) -> Outages:
     """From rows without gaps.
 
     `zero_when_dead` says that rows without mains current are already set to zero, as waveforms
-    allow. In a log, a dead channel may read noise instead.
+    allow. In a log, a dead channel may read noise instead. `usual_ma` is the least live current
+    that the string showed before these rows.
     """
-    stretches = _dead_stretches(current, zero_when_dead)
+    stretches = _dead_stretches(current, zero_when_dead, usual_ma)
     dead = np.zeros(current.size, np.bool_)
     for start, end in stretches:
         dead[start:end] = True
     # Read backwards, a circuit being energised is a collapse that lasts to the end.
-    for start, end in _dead_stretches(current[::-1], zero_when_dead)[-1:]:
+    for start, end in _dead_stretches(current[::-1], zero_when_dead, np.inf)[-1:]:
         if end == current.size:
             dead[: end - start] = True
     live = ~dead & (current > 0)
@@ -73,8 +82,33 @@ def find_outages(time_s: Seconds, current: Floats, *, zero_when_dead: bool) -> O
     return Outages(dead, ends_dead=ends_dead, cut_off=cut_off)
 
 
-def _dead_stretches(current: Floats, zero_when_dead: bool) -> list[tuple[int, int]]:
-    return [fall for fall in _falls(current) if _is_dead(current, *fall, zero_when_dead)]
+def _dead_stretches(
+    current: Floats, zero_when_dead: bool, usual_ma: float
+) -> list[tuple[int, int]]:
+    return [
+        fall
+        for fall in _falls(current)
+        if _is_dead(current, *fall, zero_when_dead) and not _is_usual(current, *fall, usual_ma)
+    ]
+
+
+def least_live_ma(current: Floats) -> float:
+    """Infinite if none of it is live."""
+    return float(current.min(where=current >= LEAST_LIVE_MA, initial=np.inf))
+
+
+def _is_usual(current: Floats, start: int, end: int, usual_ma: float) -> bool:
+    """The current is only back at a level that this string has shown while live."""
+    if start < HISTORY_ROWS and np.isinf(usual_ma):
+        usual_ma = 2 * SURELY_LIVE_MA
+    # The row just before is left out: it may straddle the trip.
+    usual_ma = min(usual_ma, least_live_ma(current[: start - 1]))
+    return _flows(current[start:end], max(LEAST_LIVE_MA, usual_ma / 2))
+
+
+def _flows(current: Floats, least_ma: float) -> bool:
+    low, level = np.quantile(current, [0.1, 0.5])
+    return bool(level >= least_ma and low * NOISE_RATIO >= level)
 
 
 def _falls(current: Floats) -> list[tuple[int, int]]:
@@ -154,7 +188,7 @@ def _is_abrupt(time_s: Seconds, before: Floats, start: int) -> bool:
 def _stops_dead(before: Floats, after: Floats) -> bool:
     """From about its usual level, not from the last count that the logger can show."""
     recent = np.median(before[-RECENT_ROWS:])
-    is_deep = np.median(after) * DEEP_RATIO <= recent
+    is_deep = np.median(after) * DEEP_RATIO <= recent and not _flows(after, SURELY_LIVE_MA)
     return bool(is_deep and recent * COLLAPSE_RATIO >= np.median(before))
 
 

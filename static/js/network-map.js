@@ -36,7 +36,7 @@ function describe(tower) {
   const state = [
     tower.grade ? `Worst grade ${tower.grade}.` : "No grade.",
     tower.grade && tower.unknown && `Strings with no grade: ${tower.unknown}.`,
-    tower.hazard && "Flashover or heavy activity.",
+    tower.hazard && "Flashover, high current or heavy activity.",
   ];
   return element(
     "div",

@@ -14,7 +14,9 @@ from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.dashboard import history
+from app.hazards import service as hazards
 from app.sensors import service as sensors
+from app.work_orders import safety
 from app.work_orders import service as orders
 
 router = APIRouter()
@@ -51,6 +53,9 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
             alarms=alarms.search(
                 db, AlarmQuery(active=True, string_id=string_id, order="gravest")
             ).items,
+            muted=alarms.all_muted(db, string_id),
+            hazards=hazards.of_strings(db, [string_id])[string_id],
+            hold=safety.unapproved(db, [string_id]).get(string_id),
             order=orders.open_order_of(db, string_id),
         )
 
@@ -77,7 +82,6 @@ def void_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
 def record_flashover(caller: Crew, string_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         flashovers.record(db, string_id, form.parse(FlashoverIn, caller.zone))
-        alarms.raise_for_reports(db, [string_id])
         return redirect(f"/strings/{string_id}", "Flashover recorded.")
     return string_page(caller, string_id)
 

@@ -17,6 +17,7 @@ from app.core.preferences import Group, SitePreferences
 from app.notifications import receivers
 from app.notifications.schemas import MailSettings, WebhookSettings
 from app.operations.retention import Retention
+from app.sensors import service as sensors
 from app.sensors.schemas import LiveSettings
 from app.weather import stations
 from app.weather.schemas import WeatherPreferences
@@ -55,7 +56,7 @@ def _store_weather(db: Session, chosen: WeatherPreferences) -> None:
 
 
 _serve(SitePreferences)
-_serve(AlarmRules)
+_serve(AlarmRules, sensors.store_rules)
 _serve(LiveSettings)
 _serve(WebhookSettings)
 _serve(MailSettings, receivers.store_mail_settings)

@@ -7,6 +7,7 @@ from app.alarms.schemas import AlarmRules
 from app.core import preferences
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.sensors import service as sensors
 from app.sensors.schemas import LiveSettings
 
 router = APIRouter()
@@ -22,7 +23,7 @@ def live_settings_page(caller: Admin) -> Response:
 @router.post("/admin/live")
 def change_live_settings(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
-        preferences.store(db, form.parse(AlarmRules))
+        sensors.store_rules(db, form.parse(AlarmRules))
         preferences.store(db, form.parse(LiveSettings))
         return redirect("/admin/live", "Settings saved.")
     return live_settings_page(caller)

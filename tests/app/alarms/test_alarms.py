@@ -15,15 +15,15 @@ def states(utility):
 
 def test_a_cause_seen_often_is_one_alarm_which_clears_and_may_come_again(utility):
     for _ in range(3):
-        tell(utility, service.raise_alarm, "wet_weather", "Fog is coming.")
-    tell(utility, service.clear, "wet_weather")
-    tell(utility, service.raise_alarm, "wet_weather", "More fog.")
+        tell(utility, service.advise, "wet_weather", "Fog is coming.")
+    tell(utility, service.end_advisory, "wet_weather")
+    tell(utility, service.advise, "wet_weather", "More fog.")
     assert states(utility) == [("wet_weather", "closed"), ("wet_weather", "open")]
 
 
 def test_the_gravest_kinds_lead_the_page_however_many_others_are_newer(utility):
     for kind in ("pulses", "flashover", "wet_weather"):
-        tell(utility, service.raise_alarm, kind, "Look.")
+        tell(utility, service.open_alarm, kind, "Look.")
     first = utility.get("/alarms", order="gravest", limit=1)
     rest = utility.get("/alarms", order="gravest", cursor=first["next"])
     assert [alarm["id"] for alarm in first["items"] + rest["items"]] == [2, 1, 3]
@@ -32,11 +32,12 @@ def test_the_gravest_kinds_lead_the_page_however_many_others_are_newer(utility):
 
 
 def test_a_flashover_never_clears_and_a_second_one_asks_to_be_seen_again(utility):
-    tell(utility, service.raise_alarm, "flashover", "At one.")
+    monitor = Monitor(utility)
+    monitor.log(ago(hours=9), [*range(3, 63), *[0] * 10])
     utility.post("/alarms/1/acknowledge")
-    tell(utility, service.clear, "flashover")
+    monitor.log(ago(hours=8), [3] * 300, step_s=60)
     assert states(utility) == [("flashover", "acknowledged")]
-    tell(utility, service.raise_alarm, "flashover", "At two.")
+    monitor.log(ago(hours=3), [*range(3, 63), *[0] * 10])
     assert states(utility) == [("flashover", "open")]
 
 
@@ -97,3 +98,14 @@ def test_a_recent_flashover_that_someone_reports_raises_one_alarm(utility):
     assert utility.api.post("/past/flashovers/import", content=table).json()["added"] == 1
     utility.post("/strings/1/flashovers", occurred_at=days_ago(2))
     assert states(utility) == [("flashover", "closed"), ("flashover", "open")]
+
+
+def test_a_second_person_closing_an_alarm_is_told_so_and_their_note_is_kept(utility):
+    utility.post("/strings/1/flashovers", occurred_at=days_ago(2))
+    for _ in range(2):
+        utility.post("/alarms/1/close", why="Inspected")
+    page = utility.person("planner").submit("/alarms/1/close", why="A disc is cracked")
+    assert "had already closed this alarm" in page.text
+    assert (
+        utility.get("/alarms/1")["closing_note"] == "Inspected\nAdded by planner: A disc is cracked"
+    )

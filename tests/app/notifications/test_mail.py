@@ -38,8 +38,8 @@ def test_alarms_that_come_together_are_one_email_led_by_the_gravest(utility, inb
     utility.api.patch("/lines/1", json={"name": "Küste"})
     with utility.site.write() as db:
         for string_id in range(1, 7):
-            alarms.raise_alarm(db, string_id, AlarmKind.WET_WEATHER, "Fog is coming.")
-        alarms.raise_alarm(db, 3, AlarmKind.FLASHOVER, "It collapsed.")
+            alarms.open_alarm(db, string_id, AlarmKind.WET_WEATHER, "Fog is coming.")
+        alarms.open_alarm(db, 3, AlarmKind.FLASHOVER, "It collapsed.")
     run_watched_jobs(utility)
     utility.post("/alarms/1/acknowledge")
     run_watched_jobs(utility)
@@ -70,7 +70,7 @@ def test_a_password_is_never_shown_sent_in_the_clear_or_moved_to_another_server(
 def test_a_trickle_of_bulk_alarms_gathers_but_a_flashover_does_not_wait(utility, inbox, move_clock):
     def raise_and_send(string_id, kind):
         with utility.site.write() as db:
-            alarms.raise_alarm(db, string_id, kind, "Look.")
+            alarms.open_alarm(db, string_id, kind, "Look.")
         run_watched_jobs(utility)
 
     for string_id in (1, 2, 3):

@@ -25,7 +25,7 @@ def subscribe(utility, listener, topics=("alarms", "orders", "grades")):
 
 def raise_alarm(utility):
     with utility.site.write() as db:
-        alarms.raise_alarm(db, 1, AlarmKind.FLASHOVER, "It collapsed.")
+        alarms.open_alarm(db, 1, AlarmKind.FLASHOVER, "It collapsed.")
 
 
 def regrade(utility, grade):

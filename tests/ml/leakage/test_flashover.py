@@ -98,6 +98,9 @@ HARMLESS = {
     "an hour of spells": (np.tile(np.repeat([30, 1], 10), 3) * wobble(60, 0.4),),
     "an hour with spells of zeros": (np.tile(np.repeat([1, 0], [14, 6]), 3) * wobble(60, 0.4),),
     "a dead band": (wobble(3000, 1) * (wobble(3000, seed=2) > 1),),
+    "back to its usual current": (3 * wobble(20), 150 * wobble(20), 3 * wobble(20)),
+    "back to it after hours": (0.3 * wobble(900), 150 * wobble(9000), 0.3 * wobble(900)),
+    "a short log that begins in a wet spell": (150 * wobble(30, 0.4), 3 * wobble(30, 0.4)),
     "the end of a wet spell": (wobble(900), 5 * wobble(900), wobble(900)),
 }
 
@@ -133,8 +136,8 @@ def test_a_high_steady_sine_that_is_cut_off_is_a_flashover():
 
 
 @given(st.lists(st.sampled_from([0, 0.01, 1, 1.2, 3, 50]), max_size=120), st.integers(-10, 10))
-def test_the_unit_never_changes_the_verdict(values, power):
-    current = np.array(values, np.float32)
+def test_the_scale_of_a_live_current_never_changes_the_verdict(values, power):
+    current = np.array(values, np.float32) * 2**17
     time_s = np.arange(current.size, dtype=float)
     plain, scaled = (
         find_outages(time_s, current * np.float32(scale), zero_when_dead=False)

@@ -1,0 +1,1 @@
+"""The one record of danger, from which alarms, due dates, holds and points are derived."""

@@ -1,0 +1,184 @@
+"""Keeps hazards in step with what shows them: recordings, reports and sensors' readings."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain, zip_longest
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+from sqlalchemy.orm import Session
+
+from app.assessments import trust
+from app.assessments.models import Assessment
+from app.assets.models import Flashover
+from app.core import changes, clock
+from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
+from app.recordings.models import Measurement, Recording
+from ml.grading.assessment import HazardKind
+from ml.leakage.hazards import Episode, Memory
+
+EPISODES = TypeAdapter(list[Episode])
+FINDINGS = {
+    HazardKind.FLASHOVER: "The current ends as it does in a flashover.",
+    HazardKind.HEAVY_ACTIVITY: "Activity is heavy, so the string may be near flashover.",
+    HazardKind.DRY_DISCHARGE: "There is discharge in dry air.",
+}
+REPORTED = "The string flashed over."
+_PUSHED = Hazard.recording_id.is_(None) & (Hazard.source == HazardSource.SENSOR)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """The columns of a hazard that follow from its recording or report."""
+
+    string_id: int
+    kind: HazardKind
+    at: datetime
+    last_at: datetime
+    finding: str
+    source: HazardSource
+    witness: str
+    recording_id: int | None = None
+    flashover_id: int | None = None
+    peak_ma: float | None = None
+    over: bool = False
+
+
+def follow(db: Session, string_ids: Collection[int]) -> None:
+    """Add what these strings' recordings and reports now show, and withdraw what they do not."""
+    stored = sa.select(Hazard).where(Hazard.string_id.in_(string_ids), ~_PUSHED)
+    stored = stored.where(Hazard.state != HazardState.VOIDED).order_by(Hazard.at, Hazard.id)
+    recorded = db.execute(
+        stored.add_columns(Recording.string_id, Recording.corrected).outerjoin(
+            Recording, Recording.id == Hazard.recording_id
+        )
+    )
+    old: dict[object, list[Hazard]] = defaultdict(list)
+    as_sent = set()
+    for hazard, string_id, corrected in recorded:
+        old[_origin(hazard)].append(hazard)
+        if string_id == hazard.string_id and not corrected:
+            as_sent.add(hazard.id)
+    new: dict[object, list[_Shown]] = defaultdict(list)
+    for shown in chain(_reported(db, string_ids), _recorded(db, string_ids)):
+        new[_origin(shown)].append(shown)
+    for origin in new | old:
+        for hazard, now in zip_longest(old[origin], new[origin]):
+            if hazard is None:
+                db.add(Hazard(**vars(now)))
+            elif now:
+                _revise(hazard, now)
+            elif hazard.id in as_sent:
+                hazard.state = HazardState.REGRADED
+            else:
+                hazard.state, hazard.pending = HazardState.VOIDED, True
+    db.flush()
+
+
+def _origin(each: Hazard | _Shown) -> object:
+    return each.string_id, each.recording_id, each.flashover_id, each.kind
+
+
+def _revise(hazard: Hazard, shown: _Shown) -> None:
+    if hazard.peak_ma and (shown.peak_ma or 0) > hazard.peak_ma:
+        hazard.worsened_at, hazard.pending = clock.now(), True
+    # A corrected time can turn history into news, and a corrected unit changes the message.
+    hazard.pending |= shown.finding != hazard.finding or (
+        hazard.alarm_id is None and shown.last_at != hazard.last_at
+    )
+    hazard.state = HazardState.STANDING
+    for name, value in vars(shown).items():
+        setattr(hazard, name, value)
+
+
+def _reported(db: Session, string_ids: Collection[int]) -> Iterator[_Shown]:
+    reports = sa.select(Flashover).where(Flashover.string_id.in_(string_ids))
+    for each in db.scalars(reports.filter_by(voided_at=None).order_by(Flashover.id)):
+        at, by = each.occurred_at, f"reported by {each.created_by}"
+        kind, source = HazardKind.FLASHOVER, HazardSource.REPORT
+        yield _Shown(each.string_id, kind, at, at, REPORTED, source, by, flashover_id=each.id)
+
+
+def _recorded(db: Session, string_ids: Collection[int]) -> Iterator[_Shown]:
+    """A model's last verdict counts, whatever a person has said and while a correction waits."""
+    found = (
+        sa.select(Recording, Assessment.hazard, Measurement.duration_s)
+        .select_from(Recording)
+        .join(Assessment, Assessment.id == trust.newest_by_model())
+        .join(Measurement, Measurement.id == Assessment.measurement_id)
+        .where(Recording.string_id.in_(string_ids))
+        .where(Assessment.hazard.is_not(None) | Recording.episodes.is_not(None))
+    )
+    for recording, kind, duration_s in db.execute(found.order_by(Recording.id)):
+        episodes = EPISODES.validate_python(recording.episodes or [])
+        for each in episodes:
+            span_s, finding = (each.began_s, each.last_s), each.finding
+            yield _in(recording, each.kind, span_s, finding, each.peak_ma, each.over)
+        if kind and all(each.kind is not kind for each in episodes):
+            yield _in(recording, kind, (0, duration_s), FINDINGS[kind])
+
+
+def _in(
+    recording: Recording,
+    kind: HazardKind,
+    span_s: tuple[float, float],
+    finding: str,
+    peak_ma: float | None = None,
+    over: bool = False,
+) -> _Shown:
+    # With no capture time it dates from its upload, so that no earlier wash answers it.
+    start = recording.captured_at or recording.created_at
+    latest = max(start, recording.created_at)
+    at, last_at = (min(start + timedelta(seconds=each), latest) for each in span_s)
+    sensor = recording.as_uploaded.get("sensor")
+    source = HazardSource.SENSOR if sensor else HazardSource.UPLOAD
+    witness = f"sensor {sensor}" if sensor else recording.filename
+    told = (kind, at, last_at, finding, source, witness)
+    return _Shown(recording.string_id, *told, recording.id, peak_ma=peak_ma, over=over)
+
+
+def keep_episodes(db: Session, recording: Recording, episodes: list[Episode]) -> None:
+    """What the rules for live current find in a recording. A sensor has watched its own windows."""
+    if "sensor" not in recording.as_uploaded:
+        recording.episodes = EPISODES.dump_python(episodes, mode="json") or None
+        changes.mark(db, [recording.string_id])
+
+
+def note_push(
+    db: Session, string_id: int, sensor_name: str, episodes: Sequence[Episode], memory: Memory
+) -> None:
+    """What a sensor's new readings show. Whatever else its string's sensors showed is over."""
+    began = [clock.at(each.began_s) for each in episodes]
+    own = sa.select(Hazard).where(Hazard.string_id == string_id, _PUSHED)
+    known = {
+        (hazard.kind, hazard.at): hazard
+        for hazard in db.scalars(own.where(~Hazard.over | Hazard.at.in_(began)))
+    }
+    for each, at in zip(episodes, began, strict=True):
+        last_at = clock.at(each.last_s)
+        if (hazard := known.get((each.kind, at))) is None:
+            known[each.kind, at] = hazard = Hazard(string_id=string_id, kind=each.kind, at=at)
+            hazard.source, hazard.witness = HazardSource.SENSOR, f"sensor {sensor_name}"
+            hazard.last_at = last_at
+            db.add(hazard)
+        if each.peak_ma > (hazard.peak_ma or 0):
+            hazard.peak_ma, hazard.finding = each.peak_ma, each.finding
+            hazard.worsened_at = clock.now()
+        hazard.last_at, hazard.pending = max(hazard.last_at, last_at), True
+    standing = {(kind, clock.at(began_s)) for kind, (began_s, _) in memory.spans_s.items()}
+    for key, hazard in known.items():
+        over = key not in standing
+        if hazard.pending or over != hazard.over:
+            changes.mark(db, [string_id])
+        hazard.over, hazard.lasting = over, not over and memory.shows_now(hazard.kind)
+
+
+def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Hazard]]:
+    """Those that stand, newest first."""
+    found = defaultdict(list)
+    standing = sa.select(Hazard).where(STANDING, Hazard.string_id.in_(string_ids))
+    for hazard in db.scalars(standing.order_by(Hazard.at.desc(), Hazard.id.desc())):
+        found[hazard.string_id].append(hazard)
+    return found
