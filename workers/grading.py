@@ -63,8 +63,8 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     by, why = job.payload["by"], job.payload["why"]
     if result.refusal:
         _fail(recording, result.refusal)
-    elif recording.captured_at is None:
-        # With no place in the history it cannot be current, but what it shows is heeded.
+    if result.refusal or recording.captured_at is None:
+        # With no model or no place in the history it cannot be current, but it is heeded.
         db.add(assessments.row_for(recording, result.assessment, by, why, result.model))
     else:
         assessments.add(db, recording, result.assessment, by, why, result.model)
