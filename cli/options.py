@@ -19,6 +19,7 @@ READING = {
     "unit": ("--unit", "A|mA|uA|V|mV", "The unit of the values."),
     "shunt_ohms": ("--shunt-ohms", "R", "For a file in volts."),
     "full_scale_ma": ("--full-scale-ma", "X", "The current at ±1 in a WAV."),
+    "ma_per_count": ("--ma-per-count", "X", "For a file of raw counts."),
     "mains_hz": ("--mains", "50|60", "Found from the signal if left out."),
     "kind": ("--kind", "waveform|peak|rms", "What the samples are."),
     "date_order": ("--date-order", "dmy|mdy", "For dates like 01/02/2027."),

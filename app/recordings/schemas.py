@@ -79,6 +79,7 @@ class OptionsIn(Input):
     unit: Name | None = Field(default=None, examples=["A", "mA", "uA", "V", "mV"])
     shunt_ohms: Option = None
     full_scale_ma: Option = None
+    ma_per_count: Option = None
     mains_hz: Option = Field(default=None, examples=[50, 60])
     kind: Name | None = Field(default=None, examples=["waveform", "peak", "rms"])
     date_order: Name | None = Field(default=None, examples=["dmy", "mdy"])

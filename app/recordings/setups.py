@@ -17,6 +17,7 @@ REMEMBERED_OPTIONS = (
     "unit",
     "shunt_ohms",
     "full_scale_ma",
+    "ma_per_count",
     "mains_hz",
     "kind",
     "date_order",

@@ -20,12 +20,18 @@ def read_excerpt(path: Path, options: ReadingOptions, progress: Progress) -> Exc
     """The options' span. Where it has too many samples, each few give their lowest and highest."""
     with open_source(path, options) as source:
         reading = None if source.measurement else settle(source, options)
-        if not (reading and reading.kind is SignalKind.WAVEFORM and (rate_hz := reading.rate_hz)):
+        if not (reading and reading.kind is SignalKind.WAVEFORM and (rates := reading.rates)):
             raise InputError("This file holds no waveform, only values worked out from one.")
-        start_s, pieces = samples_ma(Blocks(source, reading, progress), reading, rate_hz, options)
+        first, pieces = samples_ma(Blocks(source, reading, progress), reading, rates, options)
         values = np.concatenate([np.empty(0), *pieces])
     values[np.abs(values) > MAX_CURRENT_MA] = np.nan
-    step_s = 1 / rate_hz
+    start_s, rates = float(rates.time_s(first)), rates.since(first)
+    step_s = 1 / rates.fastest_hz
+    if rates.changes and values.size:
+        time_s = rates.time_s(np.arange(values.size))
+        step_s = max(step_s, time_s[-1] / (MAX_POINTS * 100))
+        even_s = np.arange(0, time_s[-1] + step_s / 2, step_s)
+        values = np.asarray(np.interp(even_s, time_s, values))
     if values.size > MAX_POINTS:
         few = math.ceil(2 * values.size / MAX_POINTS)
         starts = np.arange(0, values.size, few)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml.leakage.readers.source import Block, Channel, Source
-from ml.leakage.timeline import regular_rate_hz
+from ml.leakage.timeline import changing_rates, regular_rate_hz
 from ml.reading.contents import ChannelContents
 
 _MAX_STRETCHES = 512
@@ -32,10 +32,10 @@ class _Summary:
         values = block.values
         if not len(values):
             return
-        if not self._rows and block.stamps:
+        if not self._rows and block.stamps and not self._channel.rates:
             time_s = block.stamps.every_s()
             if len(np.unique(time_s[np.isfinite(time_s)])) > 1:
-                self._rate_hz = regular_rate_hz(time_s)
+                self._rate_hz = None if changing_rates([time_s]) else regular_rate_hz(time_s)
         finite = np.isfinite(values)
         self.samples += int(np.count_nonzero(finite))
         if not finite.all():

@@ -8,6 +8,7 @@ import numpy as np
 
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
+from ml.leakage.rates import RateSchedule
 from ml.leakage.readers.source import Block, Source, Values
 from ml.leakage.settling import Reading, settle
 from ml.leakage.spans import nothing_in_span, rows_in_span
@@ -22,8 +23,8 @@ def measure_source(source: Source, options: ReadingOptions, progress: Progress) 
     reading = settle(source, options)
     blocks = Blocks(source, reading, progress)
     measurement: LogMeasurement | WaveformMeasurement
-    if reading.kind is SignalKind.WAVEFORM and reading.rate_hz:
-        measurement, mains_hz = _waveforms(blocks, reading, reading.rate_hz, options)
+    if reading.kind is SignalKind.WAVEFORM and reading.rates:
+        measurement, mains_hz = _waveforms(blocks, reading, reading.rates, options)
         reaches_end = blocks.is_exhausted
     else:
         whole = _log(blocks, reading, options)
@@ -65,41 +66,45 @@ def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> 
 
 
 def _waveforms(
-    blocks: Iterable[Block], reading: Reading, rate_hz: float, options: ReadingOptions
+    blocks: Iterable[Block], reading: Reading, rates: RateSchedule, options: ReadingOptions
 ) -> tuple[WaveformMeasurement, int | None]:
-    start_s, samples = samples_ma(blocks, reading, rate_hz, options)
-    measurement, mains_hz = measure_with_mains(samples, rate_hz, options.mains_hz)
-    return replace(measurement, time_s=(measurement.time_s + start_s).round(9)), mains_hz
+    first, samples = samples_ma(blocks, reading, rates, options)
+    measurement, mains_hz = measure_with_mains(samples, rates.since(first), options.mains_hz)
+    time_s = measurement.time_s + rates.time_s(first)
+    return replace(measurement, time_s=time_s.round(9)), mains_hz
 
 
 def samples_ma(
-    blocks: Iterable[Block], reading: Reading, rate_hz: float, options: ReadingOptions
-) -> tuple[float, Iterator[Values]]:
-    """When the span's first sample was taken, and its evenly spaced samples."""
-    first = round(min((options.start_s or 0) * rate_hz, 1e18))
-    stop = math.inf if options.end_s is None else round(min(options.end_s * rate_hz, 1e18))
-    _check_duration(min(stop, reading.channel.length or 0) - first, rate_hz)
-    samples = _span(evenly_spaced(blocks, rate_hz * reading.stamp_unit_s), first, stop, rate_hz)
+    blocks: Iterable[Block], reading: Reading, rates: RateSchedule, options: ReadingOptions
+) -> tuple[int, Iterator[Values]]:
+    """The position of the span's first sample, and its samples, NaN for each that is missing."""
+    first, stop = (
+        round(min(float(rates.position(min(time_s, 1e18))), 1e18))
+        for time_s in (options.start_s or 0, options.end_s or math.inf)
+    )
+    _check_duration(rates, first, min(stop, reading.channel.length or 0))
+    stream = evenly_spaced(blocks, rates.fastest_hz * reading.stamp_unit_s)
+    samples = _span(stream, first, stop, rates)
     if reading.ma_per_value != 1:
         samples = (values * reading.ma_per_value for values in samples)
-    return first / rate_hz, samples
+    return first, samples
 
 
-def _span(stream: Iterable[Values], first: int, stop: float, rate_hz: float) -> Iterator[Values]:
+def _span(stream: Iterable[Values], first: int, stop: int, rates: RateSchedule) -> Iterator[Values]:
     seen = 0
     for values in stream:
         start, seen = seen, seen + len(values)
-        _check_duration(min(seen, stop) - first, rate_hz)
+        _check_duration(rates, first, min(seen, stop))
         if seen > first:
-            yield values[max(first - start, 0) : int(min(stop, seen)) - start]
+            yield values[max(first - start, 0) : min(stop, seen) - start]
         if seen > stop:
             return
     if first and seen <= first:
-        raise nothing_in_span(seen / rate_hz)
+        raise nothing_in_span(float(rates.time_s(seen)))
 
 
-def _check_duration(samples: float, rate_hz: float) -> None:
-    if samples / rate_hz > MAX_RECORDING_S + 1:
+def _check_duration(rates: RateSchedule, first: int, stop: int) -> None:
+    if rates.time_s(stop) - rates.time_s(first) > MAX_RECORDING_S + 1:
         raise InputError(
             f"This recording is over {MAX_RECORDING_S // 3600} hours long, which is the limit. "
             "Give a start and an end, or split the file."

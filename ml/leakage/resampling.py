@@ -1,7 +1,9 @@
 """Cutting a stream into waveforms, and bringing each to 100 samples a cycle."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from ml.leakage.banded import BandedMatrix
 from ml.leakage.parameters import WAVEFORM_SAMPLES
+from ml.leakage.rates import RateSchedule
 from ml.measurements.series import Floats
 
 _ROUNDING = 1e-6
@@ -47,6 +50,51 @@ class Cutter:
         self._pending_from += used
         self._rows += count
         return rows
+
+
+class ChangingCutter:
+    """Cuts blocks whose rate changes into rows that each last `row_s`.
+
+    A row keeps the rate that it was sampled at, since interpolating would hide clipping. Only one
+    that spans a change is interpolated, to the faster rate. One sampled too slowly is all NaN.
+    """
+
+    def __init__(self, rates: RateSchedule, row_s: float, least_hz: float) -> None:
+        self._rates, self._row_s, self._least_hz = rates, row_s, least_hz
+        self._rows = 0
+        self._pending: Floats = np.empty(0, np.float32)
+        self._pending_from = 0
+
+    def cut(self, block: Floats) -> Iterator[tuple[Floats, float]]:
+        """Groups of the rows that this block completes, each with its period in samples."""
+        samples, origin, rates = (
+            np.concatenate([self._pending, block]),
+            self._pending_from,
+            self._rates,
+        )
+        done = int(rates.time_s(origin + len(samples)) / self._row_s + 1e-9)
+        edges_s = np.arange(self._rows, done + 1) * self._row_s
+        starts = (rates.position(edges_s) + _ROUNDING).astype(np.int64) - origin
+        self._rows, self._pending_from = done, origin + int(starts[-1])
+        self._pending = samples[starts[-1] :]
+        firsts = np.searchsorted(rates.starts_s, edges_s[:-1] + 1e-9) - 1
+        stops = np.searchsorted(rates.starts_s, edges_s[1:] - 1e-9)
+        row = 0
+        for (first, stop), group in groupby(zip(firsts.tolist(), stops.tolist(), strict=True)):
+            spanned_hz, count = rates.rates_hz[first:stop], len(list(group))
+            period = max(spanned_hz) * self._row_s
+            width = whole_samples(period)
+            if min(spanned_hz) < self._least_hz:
+                shape = (count, WAVEFORM_SAMPLES)
+                yield np.broadcast_to(np.float32(np.nan), shape), WAVEFORM_SAMPLES
+            elif len(spanned_hz) == 1:
+                yield sliding_window_view(samples, width)[starts[row : row + count]], period
+            else:
+                wanted = rates.position(edges_s[row] + np.arange(width) / max(spanned_hz))
+                own = samples[starts[row] : starts[row + 1]]
+                between = np.interp(wanted - origin - starts[row], np.arange(len(own)), own)
+                yield between.astype(np.float32)[None], period
+            row += count
 
 
 def whole_samples(period: float) -> int:

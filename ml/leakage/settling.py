@@ -9,8 +9,9 @@ import numpy as np
 
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage import units
-from ml.leakage.readers.source import Channel, Source
-from ml.leakage.timeline import regular_rate_hz, usual_step_s
+from ml.leakage.rates import RateSchedule
+from ml.leakage.readers.source import Channel, Source, are_whole
+from ml.leakage.timeline import changing_rates, regular_rate_hz, usual_step_s
 from ml.leakage.waveforms import MIN_RATE_HZ, check_rate
 from ml.reading.options import ReadingOptions, SignalKind
 
@@ -23,6 +24,7 @@ _QUESTIONS = {
     "unit": "It does not say what unit the values are in: give the unit.",
     "shunt_ohms": "The values are in volts: give the shunt resistance, to get the current.",
     "full_scale_ma": "A WAV file has no unit: give the current at full scale.",
+    "ma_per_count": "The values are raw counts, not a current: give the mA per count.",
     "date_order": "Its dates read both day first and month first: give the date order.",
 }
 
@@ -34,10 +36,15 @@ class Reading:
     kind: SignalKind
     unit: str | None
     ma_per_value: float
-    rate_hz: float | None
+    rates: RateSchedule | None
     """None only for a log with irregular times."""
     uses_stamps: bool
     stamp_unit_s: float
+
+    @property
+    def rate_hz(self) -> float | None:
+        """The fastest, where it changes."""
+        return self.rates.fastest_hz if self.rates else None
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class _Timing:
     mean_rate_hz: float | None
     uses_stamps: bool
     stamp_unit_s: float = 1.0
+    changing: RateSchedule | None = None
 
 
 def settle(source: Source, options: ReadingOptions) -> Reading:
@@ -59,23 +67,19 @@ def settle(source: Source, options: ReadingOptions) -> Reading:
         if _candidates(source):
             raise MissingOptionsError(f"{message} Choose another channel.", ("channel",))
         raise InputError(f"{message} Check that this is the right file.")
+    if channel.refusal:
+        raise InputError(f"“{channel.name}” {channel.refusal}")
     timing = _timing(source, position, options)
     kind = _kind(channel, timing.mean_rate_hz, options)
     if kind is SignalKind.WAVEFORM and timing.mean_rate_hz:
         check_rate(timing.mean_rate_hz)
-    if needed := _needed(source, channel, timing, options):
+    unit = _unit(source, position, options)
+    if needed := _needed(source, channel, unit, timing, options):
         raise _missing("", needed)
-    unit = _unit(channel, options)
     scale = _ma_per_value(channel, unit, options) * channel.to_primary
+    rates = timing.changing or (RateSchedule((timing.rate_hz,)) if timing.rate_hz else None)
     return Reading(
-        position,
-        channel,
-        kind,
-        unit,
-        scale,
-        timing.rate_hz,
-        timing.uses_stamps,
-        timing.stamp_unit_s,
+        position, channel, kind, unit, scale, rates, timing.uses_stamps, timing.stamp_unit_s
     )
 
 
@@ -117,22 +121,28 @@ def _needed_by_all(source: Source, options: ReadingOptions) -> list[str]:
     """What will be needed whichever current is chosen."""
     candidates = _candidates(source)[:_LISTED_CHANNELS] or [0]
     needs = [
-        _needed(source, source.channels[n], _timing(source, n, options), options)
+        _needed(
+            source,
+            source.channels[n],
+            _unit(source, n, options),
+            _timing(source, n, options),
+            options,
+        )
         for n in candidates
     ]
     return [name for name in _QUESTIONS if all(name in needed for needed in needs)]
 
 
 def _needed(
-    source: Source, channel: Channel, timing: _Timing, options: ReadingOptions
+    source: Source, channel: Channel, unit: str | None, timing: _Timing, options: ReadingOptions
 ) -> list[str]:
-    unit = _unit(channel, options)
     is_waveform = _kind(channel, timing.mean_rate_hz, options) is SignalKind.WAVEFORM
     lacking = {
         "rate_hz": timing.rate_hz is None and (is_waveform or not timing.uses_stamps),
         "unit": unit is None and not channel.is_full_scale,
         "shunt_ohms": unit in units.VOLTS_PER_UNIT and options.shunt_ohms is None,
         "full_scale_ma": channel.is_full_scale and options.full_scale_ma is None,
+        "ma_per_count": unit == units.COUNTS and options.ma_per_count is None,
         "date_order": source.date_order_is_open,
     }
     return [name for name, is_lacking in lacking.items() if is_lacking]
@@ -146,6 +156,15 @@ def _timing(source: Source, position: int, options: ReadingOptions) -> _Timing:
     if first is None or first.stamps is None:
         return _Timing(rate_hz, rate_hz, uses_stamps=False)
     time_s = first.stamps.every_s()
+    seen = channel.rates or changing_rates([time_s])
+    if seen and _kind(channel, seen.fastest_hz, options) is SignalKind.WAVEFORM:
+        stamps = (block.stamps.every_s() for block in source.read([position]) if block.stamps)
+        if not (rates := channel.rates or changing_rates(stamps)):
+            raise InputError(
+                "The sample rate changes along this recording, and its times are uneven too. "
+                "Save each stretch as a file of its own."
+            )
+        return _Timing(rates.fastest_hz, rates.fastest_hz, uses_stamps=False, changing=rates)
     if regular_hz := regular_rate_hz(time_s):
         if channel.timing_is_assumed and options.rate_hz and options.rate_hz >= MIN_RATE_HZ:
             # The user's rate shows that the times are in ms or µs, or only count the samples.
@@ -172,19 +191,32 @@ def _kind(channel: Channel, rate_hz: float | None, options: ReadingOptions) -> S
     return SignalKind.WAVEFORM
 
 
-def _unit(channel: Channel, options: ReadingOptions) -> str | None:
+def _unit(source: Source, position: int, options: ReadingOptions) -> str | None:
+    channel = source.channels[position]
     if channel.is_full_scale:
         return None
     if units.is_electrical(channel.unit):
         return channel.unit
-    if options.unit:
-        return options.unit.value
-    return None
+    if units.is_unscaled(channel.unit, channel.name) or (options.ma_per_count and not options.unit):
+        return units.COUNTS
+    is_hinted = units.hints_at_counts(channel.name)
+    if is_hinted or options.ma_per_count:
+        first = next(source.read([position]), None)
+        if first and are_whole(first.values):
+            if is_hinted:
+                return units.COUNTS
+            raise InputError(
+                f"“{channel.name}” holds whole numbers with no unit, and both a unit and the mA "
+                "per count are given, here or in the setup. Clear the one that does not apply."
+            )
+    return options.unit.value if options.unit else None
 
 
 def _ma_per_value(channel: Channel, unit: str | None, options: ReadingOptions) -> float:
     if channel.is_full_scale and options.full_scale_ma:
         return options.full_scale_ma
+    if unit == units.COUNTS and options.ma_per_count:
+        return options.ma_per_count
     if unit in units.VOLTS_PER_UNIT and options.shunt_ohms:
         return 1e3 * units.VOLTS_PER_UNIT[unit] / options.shunt_ohms
     return units.MA_PER_UNIT[str(unit)]

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ml.errors import InputError
+from ml.leakage.rates import MAX_RATES, RateSchedule
 from ml.leakage.readers.source import Block, Values
 from ml.leakage.units import SECONDS_PER_UNIT
 from ml.measurements.series import Seconds
@@ -14,6 +15,9 @@ from ml.measurements.series import Seconds
 MAX_MISSING_SAMPLES = 1_000_000_000
 _NOTHING = np.full(256_000, np.nan, np.float32)
 _NEIGHBOURS = 15
+_RATE_CHANGE = 0.15
+_LEAST_AT_A_RATE = 20
+"""Samples. A few odd steps are gaps or rounding."""
 
 
 def is_time(time_s: Seconds) -> NDArray[np.bool_]:
@@ -40,6 +44,29 @@ def regular_rate_hz(time_s: Seconds) -> float | None:
     if not (steady or bounded):
         return None
     return tidy_rate_hz(float(1 / step_s), tolerance=min(1 / rows.sum(), 1e-4) + 1e-5)
+
+
+def changing_rates(blocks_s: Iterable[Seconds]) -> RateSchedule | None:
+    """If the times run steadily at one rate and then at another, with no gap."""
+    firsts, starts_s = [0], []
+    seen, recent_s = 0, np.empty(0)
+    for block_s in blocks_s:
+        time_s = np.concatenate([recent_s, block_s])
+        steps_s = np.diff(time_s)
+        if not (steps_s > 0).all():
+            return None
+        jumps = np.flatnonzero(np.abs(np.diff(steps_s)) > _RATE_CHANGE * steps_s[1:]) + 1
+        if len(firsts) + len(jumps) > MAX_RATES:
+            return None
+        firsts += (jumps + seen - len(recent_s)).tolist()
+        starts_s += time_s[jumps if seen else [0, *jumps]].tolist()
+        seen, recent_s = seen + len(block_s), time_s[-2:]
+    counts = np.diff([*firsts, seen - 1])
+    if len(firsts) < 2 or counts.min() < _LEAST_AT_A_RATE:
+        return None
+    rates_hz = counts / np.diff([*starts_s, recent_s[-1]])
+    tidy = (tidy_rate_hz(rate_hz, 1e-4) for rate_hz in rates_hz.tolist())
+    return RateSchedule.of(zip(tidy, firsts, strict=True))
 
 
 def tidy_rate_hz(rate_hz: float, tolerance: float = 1e-6) -> float:
@@ -90,6 +117,7 @@ def evenly_spaced(blocks: Iterable[Block], rate_hz: float) -> Iterator[Values]:
         if not (timed := is_time(time_s)).any():
             continue
         time_s, values = time_s[timed], values[timed].astype(np.float32)
+        _refuse_a_faster_rate(time_s, rate_hz)
         time_s = np.concatenate([[time_s[0] - 1 / rate_hz if last_s is None else last_s], time_s])
         last_s = float(time_s[-1])
         values[np.diff(time_s) * rate_hz < -1.5] = np.nan
@@ -105,6 +133,17 @@ def evenly_spaced(blocks: Iterable[Block], rate_hz: float) -> Iterator[Values]:
             for filled in range(0, missing, len(_NOTHING)):
                 yield _NOTHING[: missing - filled]
         yield values[done:]
+
+
+def _refuse_a_faster_rate(time_s: Seconds, rate_hz: float) -> None:
+    """The first block settles the rate. Slower samples become gaps, but faster ones cannot."""
+    ticks = np.diff(time_s) * rate_hz
+    surplus = len(ticks) - np.minimum(ticks, 2).sum()
+    if (ticks > 0).all() and surplus > max(0.01 * len(ticks), 1000):
+        raise InputError(
+            "The sample rate rises part of the way through this recording. "
+            "Save each stretch as a file of its own."
+        )
 
 
 def _gaps(ticks: Seconds) -> list[tuple[int, int]]:

@@ -7,6 +7,8 @@ MA_PER_UNIT = {"kA": 1e6, "A": 1e3, "mA": 1.0, "uA": 1e-3, "nA": 1e-6}
 VOLTS_PER_UNIT = {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
 SECONDS_PER_UNIT = {"d": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6}
 SECONDS_PER_UNIT["ns"] = 1e-9
+COUNTS = "counts"
+"""Numbers that need a scale to become a current, such as a converter's steps."""
 
 _PREFIXES = {"": "", "kilo": "k", "milli": "m", "micro": "u", "mikro": "u", "nano": "n"}
 _PREFIXES |= {letter: letter for letter in "kmun"}
@@ -36,6 +38,16 @@ _OTHER_QUANTITY = re.compile(
     r"kv|%.*|pct|°.*|deg.*|celsius|hz|khz|[kmh]?pa|m?bar|g|m/s.*|mm|ml|newtons?|[km]?ohms?|[km]?w|db.*",
     re.IGNORECASE,
 )
+_UNSCALED_UNIT = re.compile(
+    r"((adc|a/d|raw) ?)?(counts?|cnts?|cts|lsbs?|adu|bits?|digits?|codes?|steps?|units?)|adc|raw|"
+    r"p\.?u\.?|a\.u\.?|arb.*",
+    re.IGNORECASE,
+)
+_COUNTS_WORD = re.compile(r"(?<![a-z])(adc|raw|counts?|cnts?|lsbs?|adu|codes?)(?![a-z])")
+_SCALE_NAME = re.compile(
+    r".*(scale|scaling|gain|slope|multiplier|sensitivity|percount|perbit|lsb)(factor|value)?|"
+    r"(cal|calibration|conv|conversion)?factor|calibration|y(inc|increment|mult)"
+)
 _TIME_NAME = re.compile(
     r"(elapsed|relative|rel|abs|absolute|local|utc|unix|epoch|sample|date)?"
     r"(t|ts|time|times|timestamps?|date|datum|zeit|zeitstempel|uhrzeit|temps|tempo|tiempo|hora|"
@@ -64,6 +76,21 @@ def is_electrical(unit: str | None) -> bool:
 def is_other_quantity(unit: str | None) -> bool:
     """Surely not a current, nor the voltage across a shunt."""
     return unit is not None and (unit in SECONDS_PER_UNIT or bool(_OTHER_QUANTITY.fullmatch(unit)))
+
+
+def is_unscaled(unit: str | None, name: str) -> bool:
+    """Counts, per-unit values and the like, as the unit or in brackets in the name."""
+    return any(map(_UNSCALED_UNIT.fullmatch, [unit or "", *_BRACKETED.findall(name)]))
+
+
+def hints_at_counts(name: str) -> bool:
+    """As `lc_counts`, `ADC0` and `rawCurrent` do."""
+    return bool(_COUNTS_WORD.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def names_a_scale(name: str) -> bool:
+    """Whole numbers stored with such a setting are counts, whatever unit is stored with them."""
+    return bool(_SCALE_NAME.fullmatch(_letters(name)))
 
 
 def unit_in_name(name: str) -> str | None:

@@ -4,7 +4,7 @@ A row's values depend on its own samples only, so they are the same however the 
 blocks. Whether its blanks are gaps or clipping is judged over the whole stream.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,8 @@ from ml.leakage.parameters import (
     row_means,
 )
 from ml.leakage.quality import Mask, find_clipping, find_current
-from ml.leakage.resampling import Cutter, resample
+from ml.leakage.rates import RateSchedule
+from ml.leakage.resampling import ChangingCutter, Cutter, resample
 from ml.measurements.series import Flags, Floats, Quality, WaveformMeasurement
 
 MIN_RATE_HZ = 1000
@@ -44,19 +45,25 @@ def measure_waveforms(
 
 
 def measure_with_mains(
-    blocks_ma: Iterable[ArrayLike], rate_hz: float, mains_hz: int | None = None
+    blocks_ma: Iterable[ArrayLike], rate: float | RateSchedule, mains_hz: int | None = None
 ) -> tuple[WaveformMeasurement, int | None]:
     """Also gives the mains frequency: None if it was not given and the signal does not show it."""
-    check_rate(rate_hz)
+    rates = rate if isinstance(rate, RateSchedule) else RateSchedule((rate,))
+    check_rate(rate_hz := rates.fastest_hz)
     pieces = _pieces(blocks_ma)
     if rate_hz > _MAX_FILTERED_RATE_HZ:
+        if rates.changes:
+            raise InputError(
+                f"This has several sample rates, and one is over {_MAX_FILTERED_RATE_HZ:,} a "
+                "second. Export it at one rate."
+            )
         # Averaging first keeps the filter small, and touches nothing near the wavelet bands.
         factor = int(2 * rate_hz // _MAX_FILTERED_RATE_HZ)
         cutter = Cutter(factor)
         pieces = (cutter.cut(piece).mean(axis=1) for piece in pieces)
-        rate_hz /= factor
+        rates = RateSchedule((rate_hz / factor,))
     # A recording may open with hours of silence, so both frequencies run until one shows.
-    rivals = [_Reducer(rate_hz, hz) for hz in ((mains_hz,) if mains_hz else MAINS_HZ)]
+    rivals = [_Reducer(rates, hz) for hz in ((mains_hz,) if mains_hz else MAINS_HZ)]
     with one_blas_thread(), np.errstate(invalid="ignore", over="ignore"):
         for piece in pieces:
             for reducer in rivals:
@@ -96,26 +103,36 @@ def _holding_overloads(rows: Floats, suspects: Mask) -> tuple[Floats, Mask]:
     return held, suspects & ((~known).sum(axis=1) >= MIN_OVERLOADS)
 
 
+def _cutting(
+    rates: RateSchedule, mains_hz: int
+) -> Callable[[Floats], Iterable[tuple[Floats, float]]]:
+    """Turns each block into groups of rows of ten cycles, each with its period in samples."""
+    if rates.changes:
+        return ChangingCutter(rates, CYCLES / mains_hz, 0.999 * MIN_RATE_HZ).cut
+    period = rates.fastest_hz * CYCLES / mains_hz
+    cutter = Cutter(period)
+    return lambda block: [(cutter.cut(block), period)]
+
+
 class _Reducer:
     """Measures a stream on the assumption of one mains frequency."""
 
-    def __init__(self, rate_hz: float, mains_hz: int) -> None:
+    def __init__(self, rates: RateSchedule, mains_hz: int) -> None:
         self.mains_hz = mains_hz
         self.rows_with_mains = 0
         self.rows_with_data = 0
-        self._period = rate_hz * CYCLES / mains_hz
-        self._cutter = Cutter(self._period)
+        self._cut = _cutting(rates, mains_hz)
         self._columns = [np.empty((len(WaveformParameters._fields), 0), np.float32)]
         self._quality = [np.empty(0, np.uint8)]
         self._blanked = [np.empty(0, np.bool_)]
         self._blank_phases = [np.empty(0, np.complex128)]
 
     def add(self, samples_ma: Floats) -> None:
-        rows = self._cutter.cut(samples_ma)
-        for first in range(0, len(rows), BATCH_ROWS):
-            columns, quality = self._reduce(rows[first : first + BATCH_ROWS])
-            self._columns.append(columns)
-            self._quality.append(quality)
+        for rows, period in self._cut(samples_ma):
+            for first in range(0, len(rows), BATCH_ROWS):
+                columns, quality = self._reduce(rows[first : first + BATCH_ROWS], period)
+                self._columns.append(columns)
+                self._quality.append(quality)
 
     def measurement(self) -> WaveformMeasurement:
         quality = np.concatenate(self._quality)
@@ -130,7 +147,7 @@ class _Reducer:
             quality[blanked], columns[:, blanked] = Quality.GAP, np.nan
         return WaveformMeasurement(time_s, quality, *columns)
 
-    def _reduce(self, rows: Floats) -> tuple[Floats, Flags]:
+    def _reduce(self, rows: Floats, period: float) -> tuple[Floats, Flags]:
         columns = np.full((len(WaveformParameters._fields), len(rows)), np.nan, np.float32)
         quality = np.full(len(rows), Quality.GAP, np.uint8)
         lowest, highest = rows.min(axis=1), rows.max(axis=1)
@@ -148,7 +165,7 @@ class _Reducer:
             return columns, quality
         if not whole.all():
             rows, lowest, highest = rows[whole], lowest[whole], highest[whole]
-        waveforms = resample(rows, self._period)
+        waveforms = resample(rows, period)
         waveforms = waveforms - row_means(waveforms)[:, None]
         waveforms[lowest == highest] = 0  # Or rounding would leave a ripple on a flat channel.
         mains, arcs = find_current(waveforms)

@@ -62,6 +62,7 @@ class ReadingOptions:
     unit: Unit | None = None
     shunt_ohms: float | None = None
     full_scale_ma: float | None = None
+    ma_per_count: float | None = None
     mains_hz: int | None = None
     kind: SignalKind | None = None
     date_order: DateOrder | None = None
@@ -132,6 +133,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "unit": _choice(Unit),
     "shunt_ohms": _positive,
     "full_scale_ma": _positive,
+    "ma_per_count": _positive,
     "mains_hz": _mains,
     "kind": _choice(SignalKind),
     "date_order": _choice(DateOrder),

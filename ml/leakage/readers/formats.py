@@ -3,6 +3,8 @@
 import codecs
 import re
 from enum import Enum
+from itertools import pairwise
+from pathlib import Path
 
 from ml.errors import InputError
 
@@ -23,11 +25,20 @@ class Format(Enum):
     TDMS = rb"TDSm"
     WAV = rb"(RIFF|RIFX|RF64)....WAVE"
     NPY = rb"\x93NUMPY"
+    # MATLAB puts its own header first, which may name any version.
+    HDF5 = rb"(|.{512}|.{1024}|.{2048}|.{4096})\x89HDF|.{124}(\x00\x02IM|\x02\x00MI)"
     MAT5 = rb"MATLAB 5\.0|.{124}(\x00\x01IM|\x01\x00MI)"
-    HDF5 = rb"MATLAB 7\.3|\x89HDF"
-    CFF = rb"(?i)(\xef\xbb\xbf)?\s*--- *file type: *CFG"
-    CFG = rb"(?i)[^\n]*\n *\d+ *, *\d+ *A *, *\d+ *D\s"
-    TABLE = rb"\xff\xfe|\xfe\xff|[^\x00-\x08\x0e-\x19]+\x00*\Z"
+    # It has no signature: only a type code, two sizes, a flag, and a name after its length.
+    MAT4 = rb"(.\0{3}.{8}[\0\1]\0{3}.\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.)[A-Za-z]\w*\0"
+    # A CFF file's first marker, or else the line of channel counts that every header has.
+    COMTRADE = (
+        rb"(?i)\W{0,20}file[ _]*type\W{0,9}CFG\b"
+        rb"|.*?[\r\n][ \t]*\d+[ \t]*,[ \t]*\d+ *A[ \t]*,[ \t]*\d+ *D[ \t,]*[\r\n]"
+    )
+    TABLE = rb"[^\x00-\x08\x0e-\x19]+\x00*\Z"
+
+    def fits(self, head: bytes) -> bool:
+        return bool(re.match(self.value, _narrowed(head), re.DOTALL))
 
 
 _OTHERS = {
@@ -39,6 +50,7 @@ _OTHERS = {
     rb"(\xef\xbb\xbf)?\s*\d+\s+[\d:,.]+ --> ": "a subtitle or drone telemetry file",
     rb"#EXTM3U|ffconcat": "a playlist",
 }
+_DAT_ROW = re.compile(rb" *(\d{1,10}) *, *(?:(-?\d{1,9}) *)?(?:, *(?:[-+]?\d+ *)?)+")
 
 
 def detect(head: bytes) -> Format:
@@ -48,10 +60,39 @@ def detect(head: bytes) -> Format:
     for signature, what in _OTHERS.items():
         if re.match(signature, head, re.DOTALL):
             raise InputError(f"This is {what}, not a recording. {ADVICE}")
+    if _is_comtrade_data(_narrowed(head)):
+        raise InputError(
+            "This looks like a COMTRADE DAT file, whose numbers are raw counts without its CFG "
+            "file. Put both in one ZIP file. If it is a plain table, give it a row of headings."
+        )
     for candidate in Format:
-        if re.match(candidate.value, head, re.DOTALL):
+        if candidate.fits(head):
             return candidate
     raise InputError(
         f"This is not in a format that Creepage reads. {ADVICE} "
         "A COMTRADE DAT file must come in a ZIP with its CFG file."
     )
+
+
+def partner(path: Path, suffix: str, other_suffix: str) -> Path | None:
+    """The other file of a pair. A stored upload has no suffix, so it never leads to another."""
+    if path.suffix.casefold() != suffix:
+        return None
+    spellings = (other_suffix, other_suffix.upper(), other_suffix.title())
+    return next(filter(Path.is_file, map(path.with_suffix, spellings)), None)
+
+
+def _narrowed(head: bytes) -> bytes:
+    is_wide = head.startswith(UTF16_MARKS)
+    return head.decode("utf-16", errors="replace").encode() if is_wide else head
+
+
+def _is_comtrade_data(head: bytes) -> bool:
+    """From the first line on: a sample's number, its time in ticks or none, and whole counts."""
+    rows = [_DAT_ROW.fullmatch(line) for line in head.splitlines()[:-1][:50]]
+    numbers = [int(row[1]) for row in rows if row]
+    ticks = [int(row[2] or 0) for row in rows if row]
+    if len(numbers) < max(len(rows), 3) or numbers[0] > 1:
+        return False
+    is_clock = not any(ticks) or all(a < b for a, b in pairwise(ticks))
+    return is_clock and all(b == a + 1 for a, b in pairwise(numbers))

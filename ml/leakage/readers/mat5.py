@@ -1,4 +1,4 @@
-"""MATLAB files up to version 7.
+"""MATLAB files of versions 5 to 7.
 
 SciPy's reader loads every variable whole, allocates whatever a damaged size asks for, and crashes
 the process on a damaged type code. So the arrays are found here, and read where they lie.
@@ -18,9 +18,14 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.readers import archives
-from ml.leakage.readers.series import read_strided
-from ml.leakage.readers.source import Source, Values
-from ml.leakage.readers.variables import MAX_TEXT, Matrix, Variables, variables_source
+from ml.leakage.readers.source import Source
+from ml.leakage.readers.variables import (
+    MAX_TEXT,
+    Matrix,
+    Variables,
+    stored_matrix,
+    variables_source,
+)
 
 MAX_ELEMENTS = 200_000
 _HEADER_BYTES = 128
@@ -140,12 +145,8 @@ class _Parser:
         if math.prod(shape) * dtype.itemsize != element.size:
             raise EOFError
         rows, columns, more, *_ = [*(side for side in shape if side > 1), 1, 1, 1]
-        # Column follows column in the file, and the longer side is time.
-        time_step, channel_step = (1, rows) if rows >= columns else (rows, 1)
-
-        def fetch(channel: int, start: int, stop: int) -> Values:
-            first = element.position + (start * time_step + channel * channel_step) * dtype.itemsize
-            stride = time_step * dtype.itemsize
-            return read_strided(element.file, first, dtype, stride, stop - start)
-
-        return Matrix(max(rows, columns), min(rows, columns), fetch) if more == 1 else None
+        return (
+            stored_matrix(element.file, element.position, dtype, rows, columns)
+            if more == 1
+            else None
+        )

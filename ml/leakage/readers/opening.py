@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ml.errors import InputError
 from ml.leakage.readers import archives
-from ml.leakage.readers.formats import ADVICE, HEAD_BYTES, Format, detect
+from ml.leakage.readers.formats import ADVICE, HEAD_BYTES, Format, detect, partner
 from ml.leakage.readers.source import Block, Source, with_unique_names
 from ml.reading.options import ReadingOptions
 
@@ -62,6 +62,8 @@ def refusing_damage() -> Iterator[None]:
 
 
 def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -> Source:
+    if (cfg := partner(path, ".dat", ".cfg")) and Format.COMTRADE.fits(read_head(cfg)):
+        path = cfg
     match detect(read_head(path)):
         case Format.GZIP | Format.ZIP if not nesting:
             raise InputError("This has archives inside archives. Give the unpacked file.")
@@ -91,18 +93,18 @@ def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -
             from ml.leakage.readers.mat5 import open_mat5
 
             return open_mat5(path, stack)
+        case Format.MAT4:
+            from ml.leakage.readers.mat4 import open_mat4
+
+            return open_mat4(path, stack)
         case Format.HDF5:
             from ml.leakage.readers.mat73 import open_mat73
 
             return open_mat73(path, stack)
-        case Format.CFF:
-            from ml.leakage.readers.comtrade import open_cff
+        case Format.COMTRADE:
+            from ml.leakage.readers.comtrade import open_comtrade
 
-            return open_cff(path, stack)
-        case Format.CFG:
-            from ml.leakage.readers.comtrade import open_pair, sibling_dat
-
-            return open_pair(path, sibling_dat(path), stack)
+            return open_comtrade(path, stack)
         case Format.TABLE:
             from ml.leakage.readers.tables.reader import open_table
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.errors import InputError
+from ml.leakage.rates import RateSchedule
 from ml.measurements.series import Measurement, Seconds
 
 MAX_CHANNELS = 2000
@@ -33,6 +34,10 @@ class Channel:
     """The values are shares of a range that the file does not give."""
     to_primary: float = 1.0
     """The ratio of the instrument transformer that the values were measured behind."""
+    rates: RateSchedule | None = None
+    """Where the header gives more than one rate."""
+    refusal: str | None = None
+    """Why its values can be shown but not measured, as the rest of a sentence after its name."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,11 @@ class Source:
 
 def stamps_of(time_s: Seconds) -> Stamps:
     return Stamps(float(time_s[0]), float(time_s[-1]), lambda: time_s)
+
+
+def are_whole(values: Values) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool((finite == np.rint(finite)).all())
 
 
 def check_channel_count(count: int) -> None:

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 import struct
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -16,6 +18,7 @@ from nptdms import TdmsChannel, TdmsFile
 from nptdms.base_segment import RawChannelDataChunk
 from nptdms.common import toc_properties
 from nptdms.log import log_manager
+from nptdms.scaling import get_scaling
 
 from ml.errors import InputError
 from ml.leakage import units
@@ -28,6 +31,7 @@ MAX_SEGMENTS = 1_000_000
 """A day at ten writes a second. npTDMS keeps an object for each."""
 _LEAD_IN_BYTES = 28
 _SMALL_CHUNK_VALUES = 10_000
+_SCALE_TYPE = re.compile(r"NI_Scale\[\d+\]_Scale_Type")
 _NO_START_TIME = np.datetime64("1904-01-01")
 
 # It would print its own warnings about a file that was cut short, which we report ourselves.
@@ -46,7 +50,7 @@ def open_tdms(path: Path, stack: ExitStack) -> Source:
         (group, channel)
         for group in tdms.groups()
         for channel in group.channels()
-        if len(channel) and channel.dtype.kind in "iuf" and units.is_analogue_name(channel.name)
+        if len(channel) and _is_numeric(channel) and units.is_analogue_name(channel.name)
     ]
     check_channel_count(len(numeric))
     clocks = {
@@ -84,6 +88,10 @@ def _check_segment_count(file: IO[bytes]) -> None:
     )
 
 
+def _is_numeric(channel: TdmsChannel) -> bool:
+    return bool(channel.dtype.kind in "iuf" or channel.scaler_data_types)
+
+
 def _is_clock(channel: TdmsChannel) -> bool:
     kind = channel.dtype.kind
     return bool(kind == "M" or (kind in "iuf" and units.is_time_name(channel.name)))
@@ -96,13 +104,45 @@ def _unit(channel: TdmsChannel) -> str | None:
 
 
 def _describe(name: str, channel: TdmsChannel) -> Channel:
+    described = _with_unit(name, channel)
     step = channel.properties.get("wf_increment")
     if not isinstance(step, int | float) or not 1e-15 < step < 1e15:
-        return Channel(name, _unit(channel))
+        return described
     step_unit = units.standard_unit(channel.properties.get("wf_xunit_string"))
     step_s = step * units.SECONDS_PER_UNIT.get(step_unit or "s", 1)
     has_start = channel.properties.get("wf_start_time", _NO_START_TIME) != _NO_START_TIME
-    return Channel(name, _unit(channel), tidy_rate_hz(1 / step_s), step == 1 and not has_start)
+    is_default = step == 1 and not has_start
+    return replace(described, rate_hz=tidy_rate_hz(1 / step_s), timing_is_assumed=is_default)
+
+
+def _with_unit(name: str, channel: TdmsChannel) -> Channel:
+    """The stated unit is that of the scaled values, and npTDMS skips a scale that it lacks."""
+    unit, own = _unit(channel), channel.properties
+    if units.is_other_quantity(unit) or own.get("NI_Scaling_Status") == "scaled":
+        return Channel(name, unit)
+    levels = (own, channel._group_properties, channel._file_properties)
+    declaring: Mapping[str, object] = next((each for each in levels if _scale_types(each)), {})
+    if declaring.get("NI_Scaling_Status") == "scaled":
+        return Channel(name, unit)
+    if declaring and get_scaling(declaring, {}, {}) is None:
+        refusal = (
+            f"has a scale that Creepage cannot apply ({', '.join(_scale_types(declaring))[:80]}). "
+            "Save the scaled values from LabVIEW or DIAdem."
+        )
+        return Channel(name, units.COUNTS, refusal=refusal)
+    awaits_scale = any(
+        (key, value) == ("NI_Scaling_Status", "unscaled")
+        or (units.names_a_scale(key) and value != 1)
+        for properties in levels
+        for key, value in properties.items()
+    )
+    # Any scale that changes the values gives floats.
+    is_raw = channel.dtype.kind != "f" and (awaits_scale or declaring or channel.scaler_data_types)
+    return Channel(name, units.COUNTS if is_raw else unit)
+
+
+def _scale_types(properties: Mapping[str, object]) -> list[str]:
+    return [str(value) for key, value in properties.items() if _SCALE_TYPE.fullmatch(key)]
 
 
 class _Run(NamedTuple):
@@ -132,6 +172,11 @@ class _Data:
         self._file, self._segments, self._channel = file, segments, channel
 
     def values(self, start: int, stop: int) -> Values:
+        if self._channel.scaler_data_types and self._channel._scaling is None:
+            by_scaler = self._channel.read_data(start, stop - start, scaled=False)
+            return np.asarray(
+                by_scaler[min(by_scaler)] if isinstance(by_scaler, dict) else by_scaler
+            )
         if self._channel.scaler_data_types or self._channel.dtype.kind == "M":
             return np.asarray(self._channel.read_data(start, stop - start))
         firsts, runs = self._runs

@@ -148,6 +148,11 @@ def write_npz(path, current_ma, rate_hz=5000):
         np.savez(file, current=current_ma * 1000, fs=rate_hz, unit="uA")
 
 
+def write_mat4(path, current_ma, rate_hz=5000):
+    with path.open("wb") as file:
+        savemat(file, {"Tinterval": 1 / rate_hz, "unit": "A", "A": current_ma / 1000}, format="4")
+
+
 def write_mat5(path, current_ma, rate_hz=5000):
     with path.open("wb") as file:
         savemat(
@@ -175,6 +180,7 @@ WRITERS = {
     write_wav: "wav",
     write_npy: "npy",
     write_npz: "npz",
+    write_mat4: "mat",
     write_mat5: "mat",
     write_mat73: "mat",
 }

@@ -181,6 +181,29 @@ def test_mat_arrays_are_found_inside_structs_and_cells(path, is_packed):
     ]
 
 
+def test_hdf5_cells_and_arrays_of_structs_are_found_under_any_matlab_header(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+
+        def refer(name, *values):
+            stored = [
+                file.create_dataset(f"#refs#/{name}{n}", data=v) for n, v in enumerate(values)
+            ]
+            return file.create_dataset(name, data=[[s.ref for s in stored]], dtype=h5py.ref_dtype)
+
+        cell = refer("cell", [[0.0]], CURRENT_MA[None], [[0.0]])
+        cell.attrs["MATLAB_class"] = np.bytes_("cell")
+        cell[0, 2] = cell.ref
+        refer("runs/i", CURRENT_MA[None, :9], CURRENT_MA[None, :7])
+        refer("runs/fs", [[5000.0]], [[2000.0]])
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.0 MAT-file, HDF5 schema 0.05".ljust(124) + b"\x00\x02IM")
+    assert [(c.name, c.samples, c.sample_rate_hz) for c in channels(path)] == [
+        ("cell.2", 5000, None),
+        ("runs.1.i", 9, 5000),
+        ("runs.2.i", 7, 2000),
+    ]
+
+
 @pytest.mark.parametrize("value", [CURRENT_MA, "", {"a": 1}, np.array([1, "x"], object)])
 @pytest.mark.parametrize(("position", "number"), [(160, 2**30), (176, 99)], ids=["size", "type"])
 def test_a_mat_file_with_a_damaged_size_or_type_is_refused(path, value, position, number):
