@@ -30,9 +30,9 @@ from app.work_orders import crews, outages
 from app.work_orders.schemas import CrewIn, OutageIn
 from benchmarks.large_sites import open_site
 from benchmarks.table import linear
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 from ml.planning.planner import plan
-from ml.planning.problem import Isolation, Need, Place, Problem, Team
+from ml.planning.problem import CrewProfile, OutagePeriod, PlanningProblem, TowerPoint, WashTask
 from workers.planning import solve
 
 MONDAY = date(2027, 3, 1)
@@ -46,9 +46,11 @@ def small_case(seed, towers=12):
     def somewhere():
         return 45 + draw.uniform(0, 0.35), 7 + draw.uniform(0, 0.5)
 
-    methods = [Method.LIVE, draw.choice(list(Method)), Method.DEAD][: draw.randint(1, 3)]
-    teams = [
-        Team(
+    methods = [WashMethod.LIVE, draw.choice(list(WashMethod)), WashMethod.DEAD][
+        : draw.randint(1, 3)
+    ]
+    crews = [
+        CrewProfile(
             at,
             method,
             frozenset(range(5)),
@@ -59,16 +61,18 @@ def small_case(seed, towers=12):
         )
         for at, method in enumerate(methods)
     ]
-    needs = []
+    tasks = []
     for tower in range(towers):
         due_on = days[0] + timedelta(days=draw.randint(-3, len(days) - 1))
         risk, circuit = draw.choice([0.02, 0.1, 0.5, 1, 2]), draw.randint(1, 2)
-        live = circuit == 2 or Method.DEAD not in methods or draw.random() < 0.7
+        live = circuit == 2 or WashMethod.DEAD not in methods or draw.random() < 0.7
         strings = range(tower * 6, tower * 6 + draw.choice([3, 6]))
-        needs += [Need(string, tower, due_on, risk, circuit, live) for string in strings]
-    places = [Place(tower, *somewhere()) for tower in range(towers)]
+        tasks += [WashTask(string, tower, due_on, risk, circuit, live) for string in strings]
+    points = [TowerPoint(tower, *somewhere()) for tower in range(towers)]
     windy = dict.fromkeys(range(towers // 3), frozenset([draw.choice(days)]))
-    return Problem(days[0], days[-1], places, needs, teams, [Isolation(1, days[1], days[2])], windy)
+    return PlanningProblem(
+        days[0], days[-1], points, tasks, crews, [OutagePeriod(1, days[1], days[2])], windy
+    )
 
 
 def _km(start, end):
@@ -79,11 +83,11 @@ def _km(start, end):
     return 2 * 6371 * math.asin(math.sqrt(turn))
 
 
-def _shortest_tours_km(base, places):
-    """Held and Karp: for each subset of the places, the shortest round trip."""
-    count = len(places)
-    between = np.array([[_km(start, end) for end in places] for start in places])
-    home = np.array([_km(base, place) for place in places])
+def _shortest_tours_km(base, towers):
+    """Held and Karp: for each subset of the towers, the shortest round trip."""
+    count = len(towers)
+    between = np.array([[_km(start, end) for end in towers] for start in towers])
+    home = np.array([_km(base, tower) for tower in towers])
     ending = np.full((1 << count, count), np.inf)
     ending[1 << np.arange(count), np.arange(count)] = home
     for subset in range(1, 1 << count):
@@ -96,42 +100,44 @@ def _shortest_tours_km(base, places):
 
 def optimum_minutes(problem):
     """For a problem in which each tower's strings are alike, and are washed together."""
-    costs, count = problem.costs, len(problem.places)
-    towers = [[n for n in problem.needs if n.tower_id == p.tower_id] for p in problem.places]
+    costs, count = problem.costs, len(problem.towers)
+    by_tower = [[n for n in problem.tasks if n.tower_id == p.tower_id] for p in problem.towers]
     member = np.arange(1 << count)[:, None] >> np.arange(count) & 1
-    strings, setups = member @ [len(tower) for tower in towers], member.sum(axis=1)
+    strings, setups = member @ [len(tower) for tower in by_tower], member.sum(axis=1)
 
-    def timing(need, day):
-        late = max(0, (day - max(need.due_on, problem.first_day)).days)
-        early = max(0, (need.due_on - day).days)
+    def timing(task, day):
+        late = max(0, (day - max(task.due_on, problem.first_day)).days)
+        early = max(0, (task.due_on - day).days)
         return (
-            late * (need.risk + costs.least_risk) * costs.late_minutes + early * costs.early_minutes
+            late * (task.risk + costs.least_risk) * costs.late_minutes + early * costs.early_minutes
         )
 
-    def may(need, team, day):
+    def may(task, crew, day):
         is_out = any(
-            each.circuit_id == need.circuit_id and each.first_day <= day <= each.last_day
-            for each in problem.isolations
+            each.circuit_id == task.circuit_id and each.first_day <= day <= each.last_day
+            for each in problem.outages
         )
-        by_method = need.live_allowed if team.method is Method.LIVE else is_out
-        return by_method and day not in problem.bad_weather.get(need.tower_id, ())
+        by_method = task.live_allowed if crew.method is WashMethod.LIVE else is_out
+        return by_method and day not in problem.bad_weather.get(task.tower_id, ())
 
     before = now = np.zeros(1, dtype=int)  # Every pair of subsets with no tower in common.
     for bit in 1 << np.arange(count):
         before, now = np.r_[before, before | bit, before], np.r_[now, now, now | bit]
     best = np.where(setups == 0, 0, np.inf)
-    for team in problem.teams:
-        moving = _shortest_tours_km(team, problem.places) * costs.road_factor / team.speed_kmh * 60
+    for crew in problem.crews:
+        moving = _shortest_tours_km(crew, problem.towers) * costs.road_factor / crew.speed_kmh * 60
         moving += setups * costs.minutes_per_tower
-        fits = moving + strings * costs.minutes_per_string <= team.hours_per_day * 60
-        fits &= strings <= team.strings_per_day
+        fits = moving + strings * costs.minutes_per_string <= crew.hours_per_day * 60
+        fits &= strings <= crew.strings_per_day
         for day in problem.days:
-            barred = member @ [not may(tower[0], team, day) for tower in towers]
-            timed = member @ [sum(timing(need, day) for need in tower) for tower in towers]
+            barred = member @ [not may(tower[0], crew, day) for tower in by_tower]
+            timed = member @ [sum(timing(task, day) for task in tower) for tower in by_tower]
             cost = np.where(fits & (barred == 0), costs.crew_day_minutes + moving + timed, np.inf)
             np.minimum.at(best, before | now, best[before] + cost[now])
     much_later = problem.last_day + timedelta(days=costs.left_out_days)
-    left = [sum(timing(n, much_later) + costs.left_out_minutes for n in tower) for tower in towers]
+    left = [
+        sum(timing(n, much_later) + costs.left_out_minutes for n in tower) for tower in by_tower
+    ]
     return float((best + (1 - member) @ left).min())
 
 
@@ -186,7 +192,7 @@ def fill(db, strings, crew_count, today):
     for table, values in rows.items():
         db.connection().execute(sa.insert(table), values)
     for at, (north, east) in zip(range(crew_count), itertools.cycle(starts)):
-        method = Method.DEAD if at % 10 == 9 else Method.LIVE
+        method = WashMethod.DEAD if at % 10 == 9 else WashMethod.LIVE
         crews.save(db, CrewIn(name=f"Crew {at}", method=method, latitude=north, longitude=east))
     for line in rows[Line][9::10]:
         days = {"first_day": today + timedelta(days=7), "last_day": today + timedelta(days=13)}

@@ -31,7 +31,7 @@ def _load_plan(db: Session, job: Job) -> Inputs | None:
 
 def solve(task: Inputs, storage: Storage, progress: Progress) -> tuple[Schedule, list[Survey]]:
     schedule = plan(task.problem, 1.0, progress)
-    return schedule, plan_surveys(task.problem, schedule, task.wishes)
+    return schedule, plan_surveys(task.problem, schedule, task.requests)
 
 
 def _save_plan(db: Session, job: Job, task: Inputs, result: tuple[Schedule, list[Survey]]) -> None:
@@ -45,34 +45,34 @@ def _give_up(db: Session, job: Job, message: str) -> None:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CrewComparison:
     inputs: Inputs
     crew_id: int
     crew: str
 
 
-def _load_trial(db: Session, job: Job) -> Trial | None:
+def _load_comparison(db: Session, job: Job) -> CrewComparison | None:
     if (wanted := plans.of_job(db, job)) is None:
         return None
     gathered = inputs.gather(db, wanted.first_day, wanted.last_day)
-    return Trial(gathered, job.payload["crew_id"], job.payload["crew"])
+    return CrewComparison(gathered, job.payload["crew_id"], job.payload["crew"])
 
 
-def compare(task: Trial, storage: Storage, progress: Progress) -> Comparison:
+def compare(task: CrewComparison, storage: Storage, progress: Progress) -> Comparison:
     """All three are solved afresh with the same effort, so that only the crews differ."""
     problem = task.inputs.problem
-    model = next((team for team in problem.teams if team.crew_id == task.crew_id), None)
+    model = next((crew for crew in problem.crews if crew.crew_id == task.crew_id), None)
     if model is None:
         raise InputError(f"{task.crew} is no longer in use. Choose another crew.")
     choices = {
-        "one_fewer": [team for team in problem.teams if team is not model],
-        "as_now": problem.teams,
-        "one_more": [*problem.teams, replace(model, crew_id=ADDED_CREW_ID, days_off=frozenset())],
+        "one_fewer": [crew for crew in problem.crews if crew is not model],
+        "as_now": problem.crews,
+        "one_more": [*problem.crews, replace(model, crew_id=ADDED_CREW_ID, days_off=frozenset())],
     }
     summaries: dict[str, Summary] = {}
-    for name, teams in choices.items():
+    for name, crews in choices.items():
         schedule = plan(
-            replace(problem, teams=teams),
+            replace(problem, crews=crews),
             COMPARISON_EFFORT,
             lambda share: progress((len(summaries) + share) / len(choices)),
         )
@@ -80,7 +80,7 @@ def compare(task: Trial, storage: Storage, progress: Progress) -> Comparison:
     return Comparison(crew=task.crew, **summaries)
 
 
-def _save_comparison(db: Session, job: Job, task: Trial, result: Comparison) -> None:
+def _save_comparison(db: Session, job: Job, task: CrewComparison, result: Comparison) -> None:
     if wanted := plans.of_job(db, job):
         wanted.comparison = result.model_dump()
 
@@ -98,5 +98,5 @@ def _approve(site: Site, job: Job, progress: Progress) -> None:
 KINDS: Kinds = {
     approval.JOB: LongJob(_approve, lambda db, job, _: None),
     plans.PLAN_JOB: SubprocessJob(_load_plan, solve, _save_plan, _give_up),
-    plans.COMPARE_JOB: SubprocessJob(_load_trial, compare, _save_comparison),
+    plans.COMPARE_JOB: SubprocessJob(_load_comparison, compare, _save_comparison),
 }

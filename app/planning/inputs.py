@@ -22,8 +22,15 @@ from app.work_orders.models import OrderState, WorkOrder
 from app.work_orders.schemas import CrewOut, Weekday, WorkRules
 from app.work_orders.service import ON_ORDER
 from ml.grading.assessment import HazardKind
-from ml.planning.problem import Costs, Isolation, Need, Place, Problem, Team
-from ml.planning.surveys import Wish, Wishes
+from ml.planning.problem import (
+    Costs,
+    CrewProfile,
+    OutagePeriod,
+    PlanningProblem,
+    TowerPoint,
+    WashTask,
+)
+from ml.planning.surveys import InspectionRequest, InspectionRequests
 
 MOST_INSPECTIONS = 20_000
 
@@ -43,8 +50,8 @@ class Known(NamedTuple):
 
 @dataclass(frozen=True)
 class Inputs:
-    problem: Problem
-    wishes: Wishes
+    problem: PlanningProblem
+    requests: InspectionRequests
     known: dict[int, Known]
     excluded: list[int]
     basis: dict[str, str]
@@ -57,22 +64,22 @@ def in_service(*columns: sa.SQLColumnExpression[Any]) -> sa.Select[*tuple[Any, .
 
 def gather(db: Session, first_day: date, last_day: date) -> Inputs:
     rules, stations = preferences.load(db, PlanRules), weather.stations_of(db)
-    needs, known, excluded = _needs(db, first_day, last_day, rules)
+    tasks, known, excluded = _tasks(db, first_day, last_day, rules)
     towers = sa.select(Tower.id, Tower.latitude, Tower.longitude, Tower.line_id)
     along_lines = db.execute(towers.order_by(Tower.line_id, Tower.name_key))
     windows = outages.between(db, first_day, last_day)
-    problem = Problem(
+    problem = PlanningProblem(
         first_day,
         last_day,
-        [Place(*tower, position) for position, tower in enumerate(along_lines)],
-        needs,
-        _teams(db, first_day, last_day),
-        [Isolation(each.circuit_id, each.first_day, each.last_day) for each in windows],
+        [TowerPoint(*tower, position) for position, tower in enumerate(along_lines)],
+        tasks,
+        _crews(db, first_day, last_day),
+        [OutagePeriod(each.circuit_id, each.first_day, each.last_day) for each in windows],
         weather_days.by_tower(stations, weather_days.no_washing(db, first_day, last_day)),
         Costs(**rules.model_dump(exclude={"inspected_towers_per_day", "swabs_per_day"})),
     )
     ordered = ON_ORDER.add_columns(WorkOrder.planned_on).join(WorkOrder)
-    wishes = Wishes(
+    requests = InspectionRequests(
         _inspections(db, last_day),
         _swabs(db, first_day),
         rules.inspected_towers_per_day,
@@ -80,12 +87,12 @@ def gather(db: Session, first_day: date, last_day: date) -> Inputs:
         weather_days.by_tower(stations, weather_days.no_flying(db, first_day, last_day)),
         dict(db.execute(ordered).all()),
     )
-    return Inputs(problem, wishes, known, excluded, basis(db, first_day, last_day))
+    return Inputs(problem, requests, known, excluded, basis(db, first_day, last_day))
 
 
-def _needs(
+def _tasks(
     db: Session, first_day: date, last_day: date, rules: PlanRules
-) -> tuple[list[Need], dict[int, Known], list[int]]:
+) -> tuple[list[WashTask], dict[int, Known], list[int]]:
     standing = adjustments.standing(first_day)
     told = {each.string_id: each for each in db.scalars(standing)}
     pinned = standing.with_only_columns(Adjustment.string_id).where(
@@ -96,7 +103,7 @@ def _needs(
     columns = [getattr(Condition, name) for name in Known._fields[:-2]]
     rows = in_service(String.tower_id, *columns, String.circuit_id, safety.awaits_approval(db))
     rows = rows.where(sa.or_(soon, Condition.string_id.in_(pinned.correlate(None))))
-    needs, known, excluded = [], {}, []
+    tasks, known, excluded = [], {}, []
     for tower_id, *values in db.execute(rows.where(Condition.string_id.not_in(ON_ORDER))):
         string = Known(*values)
         known[string.string_id] = string
@@ -106,10 +113,10 @@ def _needs(
             continue
         pin = (word.day, word.crew_id) if word else (None, None)
         live = not string.awaits_approval
-        needs.append(
-            Need(string.string_id, tower_id, due_on, string.risk, string.circuit_id, live, *pin)
+        tasks.append(
+            WashTask(string.string_id, tower_id, due_on, string.risk, string.circuit_id, live, *pin)
         )
-    return needs, known, excluded
+    return tasks, known, excluded
 
 
 def taken_days(db: Session, first_day: date, last_day: date) -> set[tuple[int | None, date]]:
@@ -120,10 +127,10 @@ def taken_days(db: Session, first_day: date, last_day: date) -> set[tuple[int | 
     return {(crew_id, day) for crew_id, day in db.execute(taken)}
 
 
-def _teams(db: Session, first_day: date, last_day: date) -> list[Team]:
+def _crews(db: Session, first_day: date, last_day: date) -> list[CrewProfile]:
     taken = taken_days(db, first_day, last_day)
     return [
-        Team(
+        CrewProfile(
             crew.id,
             crew.method,
             frozenset(at for at, day in enumerate(Weekday) if day in crew.weekdays),
@@ -139,18 +146,21 @@ def _teams(db: Session, first_day: date, last_day: date) -> list[Team]:
     ]
 
 
-def _inspections(db: Session, last_day: date) -> list[Wish]:
+def _inspections(db: Session, last_day: date) -> list[InspectionRequest]:
     wanted = in_service(
         String.id, String.tower_id, String.circuit_id, Condition.inspect_worth, Condition.inspect_on
     ).where(Condition.inspect_on <= last_day)
     best = wanted.order_by(Condition.inspect_worth.desc(), String.id).limit(MOST_INSPECTIONS)
-    return [Wish(*row) for row in db.execute(best)]
+    return [InspectionRequest(*row) for row in db.execute(best)]
 
 
-def _swabs(db: Session, first_day: date) -> list[Wish]:
+def _swabs(db: Session, first_day: date) -> list[InspectionRequest]:
     worth = {each.string_id: each.worth for each in advice.swabs_worth_taking(db)}
     strings = sa.select(String.id, String.tower_id, String.circuit_id).where(String.id.in_(worth))
-    return [Wish(*row, worth[row.id], first_day) for row in db.execute(strings.order_by(String.id))]
+    return [
+        InspectionRequest(*row, worth[row.id], first_day)
+        for row in db.execute(strings.order_by(String.id))
+    ]
 
 
 def digest(value: object) -> str:

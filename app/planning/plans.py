@@ -16,7 +16,7 @@ from app.planning.inputs import Inputs
 from app.planning.models import Plan, PlanItem, PlanRoute, PlanState, PlanSurvey
 from app.planning.schemas import ComparisonIn, PlanIn, Summary
 from app.work_orders import crews
-from ml.planning.problem import Obstacle, Route, Schedule
+from ml.planning.problem import CrewRoute, Obstacle, Schedule
 from ml.planning.surveys import Survey
 
 PLAN_JOB = "make_plan"
@@ -92,11 +92,11 @@ def of_job(db: Session, job: Job) -> Plan | None:
     return plan if wanted and plan.state is not PlanState.SUPERSEDED else None
 
 
-def _string_ids(route: Route) -> list[int]:
-    return [string_id for visit in route.visits for string_id in visit.string_ids]
+def _string_ids(route: CrewRoute) -> list[int]:
+    return [string_id for call in route.calls for string_id in call.string_ids]
 
 
-def _late(inputs: Inputs, route: Route) -> int:
+def _late(inputs: Inputs, route: CrewRoute) -> int:
     due = (inputs.known[string_id].due_on for string_id in _string_ids(route))
     return sum(due_on is not None and due_on < route.day for due_on in due)
 
@@ -129,7 +129,7 @@ def store(
             plan_id=plan.id,
             crew_id=route.crew_id,
             day=route.day,
-            towers=len({visit.tower_id for visit in route.visits}),
+            towers=len({call.tower_id for call in route.calls}),
             strings=len(_string_ids(route)),
             late_strings=_late(inputs, route),
             travel_km=route.travel_km,
@@ -150,11 +150,11 @@ def store(
         for string_id, route_id, obstacle in fates
     ]
     in_turn = sorted(surveys, key=lambda each: (each.day is None, each.day, -each.worth))
-    visits: list[dict[str, Any]] = [
+    trips: list[dict[str, Any]] = [
         {"kind": each.kind, "string_id": each.string_id, "worth": each.worth, "day": each.day}
         for each in in_turn
     ]
-    for listing, values in ((PlanItem, items), (PlanSurvey, visits)):
+    for listing, values in ((PlanItem, items), (PlanSurvey, trips)):
         if values:
             placed = [row | {"plan_id": plan.id, "position": at} for at, row in enumerate(values)]
             db.connection().execute(sa.insert(listing), placed)

@@ -10,12 +10,12 @@ from app.core.preferences import Preferences
 from app.planning.models import AdjustmentKind, PlanItem, PlanState, PlanSurvey
 from app.work_orders.schemas import StringIds, Waypoint
 from ml.grading.grades import Grade
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 from ml.planning.problem import Costs, Obstacle
-from ml.planning.surveys import SurveyKind, Wishes
+from ml.planning.surveys import InspectionRequests, SurveyKind
 
 MAX_DAYS = 92
-_COSTS, _WISHES = Costs(), Wishes()
+_COSTS, _REQUESTS = Costs(), InspectionRequests()
 
 OBSTACLES = {
     Obstacle.NO_CREW: "No crew has a free working day.",
@@ -36,8 +36,8 @@ class PlanRules(Preferences):
     minutes_per_string: Annotated[float, Field(ge=0, le=480), Typed] = _COSTS.minutes_per_string
     road_factor: Annotated[float, Field(ge=1, le=10), Typed] = _COSTS.road_factor
     bundle_days: Annotated[int, Field(ge=0, le=365), Typed] = _COSTS.bundle_days
-    inspected_towers_per_day: Annotated[int, Field(ge=0, le=5000), Typed] = _WISHES.towers_per_day
-    swabs_per_day: Annotated[int, Field(ge=0, le=500), Typed] = _WISHES.swabs_per_day
+    inspected_towers_per_day: Annotated[int, Field(ge=0, le=5000), Typed] = _REQUESTS.towers_per_day
+    swabs_per_day: Annotated[int, Field(ge=0, le=500), Typed] = _REQUESTS.swabs_per_day
 
 
 class ScheduleQuery(Paging):
@@ -118,7 +118,7 @@ class RouteOut(Output):
     day: date
     crew_id: int
     crew: str
-    method: Method
+    method: WashMethod
     base_latitude: float | None
     base_longitude: float | None
     travel_km: float

@@ -19,7 +19,7 @@ from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
 from app.recordings.models import Recording, State
 from app.work_orders.models import OrderState, Outcome, WorkOrder
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 MAX_ROWS = 250_000
 PAGE_ROWS = 2000
@@ -144,7 +144,7 @@ class OrderRow(Output):
     state: OrderState
     planned_on: date
     crew: str
-    method: Method | None
+    method: WashMethod | None
     lines: list[str]
     towers: int
     strings: int

@@ -19,7 +19,7 @@ from app.work_orders import routing, safety
 from app.work_orders.models import OrderItem, WorkOrder
 from app.work_orders.schemas import StopOut, TaskOut, WorkRules
 from ml.forecast.inspections import Outcome as Effect
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 RESULTS = {
     Effect.UNCHECKED: "No inspection has checked it.",
@@ -80,7 +80,7 @@ def of(db: Session, order: WorkOrder) -> Briefing:
     holds = safety.objections(db, waiting, order.method, day)
     remarks, results = _remarks(db, order, waiting), _results(db, order)
     isolated, live = set[int](), dict[int, list[str]]()
-    if order.method is Method.DEAD:
+    if order.method is WashMethod.DEAD:
         ordered = {item.string.circuit_id for item in order.items}
         isolated = {each for each in safety.isolated_circuits(db, day) if each in ordered}
         live = _still_live(db, order, isolated)
@@ -120,7 +120,7 @@ def _remarks(db: Session, order: WorkOrder, waiting: Sequence[String]) -> dict[i
     said: list[tuple[int, str]] = []
     if order.method is None:
         said += [(id_, f"Dead wash only. {why}") for id_, why in safety.unapproved(db, ids).items()]
-    if order.method is not Method.DEAD:
+    if order.method is not WashMethod.DEAD:
         given = safety.approvals(db, ids).items()
         said += [(id_, f"Live washing approved by {a.engineer}: {a.why}") for id_, a in given]
     said += [
@@ -188,7 +188,7 @@ def _limits(db: Session, order: WorkOrder) -> list[str]:
         ("Wind at most {} m/s", rules.max_wind_m_s),
         ("Air at least {} °C", rules.min_temperature_c),
     ]
-    if order.method is not Method.DEAD:
+    if order.method is not WashMethod.DEAD:
         limits.append(("Water resistivity at least {} Ω·cm", rules.min_resistivity_ohm_cm))
         limits.append(("Nozzle at least {} m from the conductor", rules.min_nozzle_distance_m))
     return [text.format(formats.number(value)) for text, value in limits if value is not None]

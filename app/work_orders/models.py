@@ -8,14 +8,14 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.assets.models import Circuit, Line, Named, String
 from app.core.orm import Base, Created, Key
 from ml.grading.grades import Grade
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 
 class WashCrew(Named, Base):
     __tablename__ = "crews"
     __table_args__ = (sa.UniqueConstraint("name_key"),)
 
-    method: Mapped[Method]
+    method: Mapped[WashMethod]
     weekdays: Mapped[list[str]]
     days_off: Mapped[list[str]]
     """ISO dates."""
@@ -133,7 +133,7 @@ class WorkOrder(Base):
     crew: Mapped[str]
     crew_id: Mapped[int | None] = mapped_column(sa.ForeignKey("crews.id"))
     planned_on: Mapped[date]
-    method: Mapped[Method | None]
+    method: Mapped[WashMethod | None]
     external_ref: Mapped[str | None] = mapped_column(index=True)
     permit: Mapped[str | None]
     reclose_block: Mapped[str | None]

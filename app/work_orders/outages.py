@@ -15,7 +15,7 @@ from app.core.orm import fetch
 from app.core.paging import Page, page_of
 from app.work_orders.models import OPEN, OrderItem, Outage, WorkOrder
 from app.work_orders.schemas import OutageDays, OutageIn, OutageQuery
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 STANDING = sa.select(Outage).where(Outage.cancelled_at.is_(None))
 
@@ -83,7 +83,9 @@ def stranded_orders(db: Session, circuit_id: int | None = None) -> Sequence[Work
         .where(~covered.correlate(String, WorkOrder).exists())
         .where(String.circuit_id == circuit_id if circuit_id else sa.true())
     )
-    dead = sa.select(WorkOrder).where(WorkOrder.state.in_(OPEN), WorkOrder.method == Method.DEAD)
+    dead = sa.select(WorkOrder).where(
+        WorkOrder.state.in_(OPEN), WorkOrder.method == WashMethod.DEAD
+    )
     return db.scalars(dead.where(exposed.exists()).order_by(WorkOrder.id)).all()
 
 

@@ -19,7 +19,7 @@ from app.work_orders import outages
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
 from ml.grading.assessment import WASH_NOW, HazardKind
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 APPROVAL_LIFE = timedelta(days=30)
 ESDD_DRIFT = 1.25
@@ -137,13 +137,13 @@ def isolated_circuits(db: Session, day: date) -> set[int]:
 
 
 def objections(
-    db: Session, strings: Sequence[String], method: Method | None, day: date
+    db: Session, strings: Sequence[String], method: WashMethod | None, day: date
 ) -> dict[int, str]:
     """By string id, why it must not be washed by this method on this day."""
     found = {}
-    if method is Method.LIVE:
+    if method is WashMethod.LIVE:
         found = unapproved(db, [string.id for string in strings])
-    elif method is Method.DEAD:
+    elif method is WashMethod.DEAD:
         isolated, when = isolated_circuits(db, day), formats.day(day, preferences.site_zone(db))
         found = {
             string.id: f"Circuit {string.circuit.name} has no outage on {when}, so it is live."

@@ -22,7 +22,7 @@ from app.core.paging import Paging
 from app.core.preferences import Preferences
 from app.work_orders.models import EntryKind, EntryState, OrderState, Outage, Outcome
 from ml.grading.grades import Grade
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 MAX_STRINGS = 2000
 StringIds = Annotated[list[RowId], Field(max_length=MAX_STRINGS)]
@@ -69,7 +69,7 @@ class CrewIn(Position):
     """The coordinates are those of its base. With none, a day starts at its first tower."""
 
     name: Name
-    method: Method
+    method: WashMethod
     weekdays: list[Weekday] = Field(default=list(Weekday)[:5], min_length=1, max_length=7)
     days_off: Annotated[list[Day], Field(max_length=400), Lines] = Field(default_factory=list)
     strings_per_day: Annotated[int, Field(ge=1, le=MAX_STRINGS), Typed] = 36
@@ -81,7 +81,7 @@ class CrewIn(Position):
 class CrewOut(Output):
     id: int
     name: str
-    method: Method
+    method: WashMethod
     weekdays: list[Weekday]
     days_off: list[date]
     strings_per_day: int
@@ -140,7 +140,9 @@ class ApprovalOut(Output):
 
 
 class OrderDetails(Input):
-    method: Method | None = Field(default=None, description="Left out, it is the crew's method.")
+    method: WashMethod | None = Field(
+        default=None, description="Left out, it is the crew's method."
+    )
     external_ref: Name | None = None
     permit: Name | None = None
     reclose_block: Name | None = None
@@ -249,7 +251,7 @@ class OrderOut(Output):
     crew: str
     crew_id: int | None
     planned_on: date
-    method: Method | None
+    method: WashMethod | None
     external_ref: str | None
     permit: str | None
     reclose_block: str | None

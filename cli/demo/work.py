@@ -21,7 +21,7 @@ from app.work_orders import crews, entries, outages, service
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import Completion, CrewIn, EntryIn, OrderIn, OutageIn, WorkRules
 from cli.demo.utility import CEMENT, COAST, DEPOT, POORLY_WASHED_TOWER, MadeUpLine, string_at
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 CHECKLIST = ["Permit received", "Water resistivity measured", "Wind checked", "Truck earthed"]
 LIVE, DEAD = "Jet truck", "Climbing crew"
@@ -34,7 +34,7 @@ def build(site: Site) -> None:
         # Live-washing limits are a utility's own to enter, so even the demo has none.
         preferences.store(db, WorkRules(checklist=CHECKLIST))
         base = {"latitude": DEPOT[0], "longitude": DEPOT[1]}
-        for name, method, strings in ((LIVE, Method.LIVE, 9), (DEAD, Method.DEAD, 6)):
+        for name, method, strings in ((LIVE, WashMethod.LIVE, 9), (DEAD, WashMethod.DEAD, 6)):
             crew = {"name": name, "method": method, "strings_per_day": strings}
             crews.save(db, CrewIn.model_validate(crew | base))
         first, last = today + timedelta(days=4), today + timedelta(days=6)

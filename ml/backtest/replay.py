@@ -8,11 +8,11 @@ import numpy as np
 
 from ml.backtest.policies import Due, Policy
 from ml.planning.planner import plan
-from ml.planning.problem import Need, Place, Problem, Team
+from ml.planning.problem import CrewProfile, PlanningProblem, TowerPoint, WashTask
 from ml.simulation.network import DAYS, STRINGS_PER_TOWER, Network
 
 REPLAN_DAYS, HORIZON_DAYS = 7, 14
-CREWS = (Team(1), Team(2))
+CREWS = (CrewProfile(1), CrewProfile(2))
 SPAN_DEGREES, LINE_GAP_DEGREES = 0.003, 0.1
 
 
@@ -51,19 +51,21 @@ def _plan(
     week = range(day, min(day + REPLAN_DAYS, DAYS))
     unfit = [frozenset(dated(d) for d in week if not w.suits_washing[d]) for w in network.weather]
     lines = network.line[::STRINGS_PER_TOWER].tolist()
-    problem = Problem(
+    problem = PlanningProblem(
         dated(day),
         dated(last),
         [
-            Place(tower, SPAN_DEGREES * lines[:tower].count(line), LINE_GAP_DEGREES * line, line)
+            TowerPoint(
+                tower, SPAN_DEGREES * lines[:tower].count(line), LINE_GAP_DEGREES * line, line
+            )
             for tower, line in enumerate(lines)
         ],
-        [Need(d.string, int(network.tower[d.string]), dated(d.day), d.risk) for d in due],
+        [WashTask(d.string, int(network.tower[d.string]), dated(d.day), d.risk) for d in due],
         CREWS,
         bad_weather={tower: unfit[line] for tower, line in enumerate(lines)},
     )
     planned: dict[int, list[int]] = defaultdict(list)
     for route in plan(problem, effort).routes:
-        for visit in route.visits:
-            planned[(route.day - first_day).days] += visit.string_ids
+        for call in route.calls:
+            planned[(route.day - first_day).days] += call.string_ids
     return planned

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.planning.geography import Floats, Geography, Indices
-from ml.planning.methods import Method
-from ml.planning.problem import Obstacle, Problem
+from ml.planning.methods import WashMethod
+from ml.planning.problem import Obstacle, PlanningProblem
 from ml.planning.stops import is_pinned, stops_of
 
 Mask = NDArray[np.bool_]
@@ -20,13 +20,13 @@ PINNED_S = 1e9
 
 
 class Board:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: PlanningProblem) -> None:
         self.problem, costs = problem, problem.costs
         self.days = problem.days
         self.stops = stops_of(problem)
         self.setup_s = round(costs.minutes_per_tower * 60)
         self.crew_day_s = round(costs.crew_day_minutes * 60)
-        self.strings = np.array([len(stop.needs) for stop in self.stops], dtype=np.intp)
+        self.strings = np.array([len(stop.tasks) for stop in self.stops], dtype=np.intp)
         self.wash_s = self.strings * round(costs.minutes_per_string * 60)
         self._lay_out_slots()
         self._locate()
@@ -34,41 +34,41 @@ class Board:
         self._open_days()
 
     def _lay_out_slots(self) -> None:
-        teams = self.problem.teams
+        crews = self.problem.crews
         working = [
-            (team_index, day_index)
+            (crew_index, day_index)
             for day_index, day in enumerate(self.days)
-            for team_index, team in enumerate(teams)
-            if day.weekday() in team.weekdays and day not in team.days_off
+            for crew_index, crew in enumerate(crews)
+            if day.weekday() in crew.weekdays and day not in crew.days_off
         ]
-        self.team, self.day = np.array(working, dtype=np.intp).reshape(-1, 2).T
-        crews = [teams[index] for index in self.team]
-        self.crew_id = np.array([crew.crew_id for crew in crews])
-        self.live = np.array([crew.method is Method.LIVE for crew in crews], dtype=bool)
-        self.capacity = np.array([crew.strings_per_day for crew in crews], dtype=np.intp)
-        self.shift_s = np.rint([crew.hours_per_day * 3600 for crew in crews])
+        self.crew, self.day = np.array(working, dtype=np.intp).reshape(-1, 2).T
+        by_slot = [crews[index] for index in self.crew]
+        self.crew_id = np.array([crew.crew_id for crew in by_slot])
+        self.live = np.array([crew.method is WashMethod.LIVE for crew in by_slot], dtype=bool)
+        self.capacity = np.array([crew.strings_per_day for crew in by_slot], dtype=np.intp)
+        self.shift_s = np.rint([crew.hours_per_day * 3600 for crew in by_slot])
         road_factor = self.problem.costs.road_factor
-        self.s_per_km = np.array([3600 * road_factor / crew.speed_kmh for crew in crews])
+        self.s_per_km = np.array([3600 * road_factor / crew.speed_kmh for crew in by_slot])
 
     def _locate(self) -> None:
-        places = {place.tower_id: place for place in self.problem.places}
+        by_id = {tower.tower_id: tower for tower in self.problem.towers}
         towers = dict.fromkeys(stop.first.tower_id for stop in self.stops)
         point_of = {tower_id: point for point, tower_id in enumerate(towers)}
-        bases = [(team.latitude, team.longitude) for team in self.problem.teams]
-        self.geography = Geography([places[tower_id] for tower_id in towers], bases)
+        bases = [(crew.latitude, crew.longitude) for crew in self.problem.crews]
+        self.geography = Geography([by_id[tower_id] for tower_id in towers], bases)
         self.point = np.array([point_of[s.first.tower_id] for s in self.stops], dtype=np.intp)
-        self.base: Indices = self.team + len(towers)
+        self.base: Indices = self.crew + len(towers)
 
     def _price_days(self) -> None:
         """Lateness before the first day is past mending, so it is not counted."""
         costs, start, stops = self.problem.costs, self.problem.first_day, self.stops
         days = np.arange(len(self.days))
-        required = [need for stop in stops for need in stop.required]
+        required = [task for stop in stops for task in stop.required]
         sizes = np.array([len(stop.required) for stop in stops], dtype=np.intp)
         owner = np.repeat(np.arange(len(stops)), sizes)
-        due = np.array([max(0, (need.due_on - start).days) for need in required], dtype=np.intp)
+        due = np.array([max(0, (task.due_on - start).days) for task in required], dtype=np.intp)
         weight = (
-            np.array([need.risk for need in required]) + costs.least_risk
+            np.array([task.risk for task in required]) + costs.least_risk
         ) * costs.late_minutes
 
         def lateness(day: int) -> Floats:
@@ -86,7 +86,7 @@ class Board:
     def _open_days(self) -> None:
         self._never: Mask = np.zeros(len(self.days), dtype=bool)
         self._isolated: dict[int | None, Mask] = {}
-        for outage in self.problem.isolations:
+        for outage in self.problem.outages:
             out = np.array([outage.first_day <= day <= outage.last_day for day in self.days])
             self._isolated[outage.circuit_id] = self._isolated.get(outage.circuit_id, out) | out
         self._fair = {
@@ -96,19 +96,19 @@ class Board:
 
     def _filters(self, stop: int) -> list[tuple[Obstacle, Mask]]:
         """The slots that each rule leaves to a stop."""
-        need = self.stops[stop].first
-        by_method = ~self.live & self._isolated.get(need.circuit_id, self._never)[self.day]
-        if need.live_allowed:
+        task = self.stops[stop].first
+        by_method = ~self.live & self._isolated.get(task.circuit_id, self._never)[self.day]
+        if task.live_allowed:
             filters = [(Obstacle.NO_OUTAGE, by_method | self.live)]
         else:
             obstacle = Obstacle.NEEDS_APPROVAL if self.live.any() else Obstacle.NO_OUTAGE
             filters = [(obstacle, by_method)]
-        if need.pinned_day is not None:
-            day = (need.pinned_day - self.problem.first_day).days
+        if task.pinned_day is not None:
+            day = (task.pinned_day - self.problem.first_day).days
             filters.append((Obstacle.PIN, self.day == day))
-        if need.pinned_crew_id is not None:
-            filters.append((Obstacle.PIN, self.crew_id == need.pinned_crew_id))
-        if bad := self.problem.bad_weather.get(need.tower_id):
+        if task.pinned_crew_id is not None:
+            filters.append((Obstacle.PIN, self.crew_id == task.pinned_crew_id))
+        if bad := self.problem.bad_weather.get(task.tower_id):
             filters.append((Obstacle.WEATHER, self._fair[bad]))
         return filters
 

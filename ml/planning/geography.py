@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.planning.problem import Place
+from ml.planning.problem import TowerPoint
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -19,7 +19,7 @@ class Geography:
     """Points are numbered as given: the towers, then the bases."""
 
     def __init__(
-        self, towers: Sequence[Place], bases: Sequence[tuple[float | None, float | None]]
+        self, towers: Sequence[TowerPoint], bases: Sequence[tuple[float | None, float | None]]
     ) -> None:
         degrees = [*((tower.latitude, tower.longitude) for tower in towers), *bases]
         latitude, longitude = np.radians(np.array(degrees, dtype=float).reshape(-1, 2)).T

@@ -3,6 +3,6 @@
 from enum import StrEnum
 
 
-class Method(StrEnum):
+class WashMethod(StrEnum):
     LIVE = "live"
     DEAD = "dead"

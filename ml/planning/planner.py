@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ml.planning.board import Board, Routes
 from ml.planning.insertion import insert_rest
-from ml.planning.problem import Leftover, Problem, Route, Schedule, Visit
+from ml.planning.problem import CrewRoute, Leftover, PlanningProblem, Schedule, TowerCall
 from ml.planning.search import improve
 
 SCARCITIES = (5, 30)
@@ -13,7 +13,9 @@ SCARCITIES = (5, 30)
 
 
 def plan(
-    problem: Problem, effort: float = 0.0, progress: Callable[[float], None] = lambda share: None
+    problem: PlanningProblem,
+    effort: float = 0.0,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Schedule:
     """Who washes what, on which day.
 
@@ -31,10 +33,10 @@ def plan(
         improve(board, routes, effort, _between(progress, 0.3, 0.95))
     routes = insert_rest(board, routes, 1, _between(progress, 0.95, 1))
     leftovers = [
-        Leftover(need.string_id, need.risk, obstacle)
+        Leftover(task.string_id, task.risk, obstacle)
         for stop in board.left_out(routes).tolist()
         for obstacle in [board.obstacle(stop)]
-        for need in board.stops[stop].required
+        for task in board.stops[stop].required
     ]
     return Schedule(
         tuple(_route(board, slot, stops) for slot, stops in enumerate(routes) if stops),
@@ -49,18 +51,18 @@ def _between(
     return lambda share: progress(start + share * (end - start))
 
 
-def _route(board: Board, slot: int, stops: list[int]) -> Route:
-    needs = (need for stop in stops for need in board.stops[stop].needs)
-    visits = tuple(
-        Visit(tower_id, tuple(sorted(need.string_id for need in together)))
-        for tower_id, together in groupby(needs, key=lambda need: need.tower_id)
+def _route(board: Board, slot: int, stops: list[int]) -> CrewRoute:
+    tasks = (task for stop in stops for task in board.stops[stop].tasks)
+    calls = tuple(
+        TowerCall(tower_id, tuple(sorted(task.string_id for task in together)))
+        for tower_id, together in groupby(tasks, key=lambda task: task.tower_id)
     )
     path = board.path(slot, stops)
     straight_km = float(board.geography.km(path[:-1], path[1:]).sum())
-    return Route(
+    return CrewRoute(
         int(board.crew_id[slot]),
         board.days[board.day[slot]],
-        visits,
+        calls,
         straight_km * board.problem.costs.road_factor,
         (board.moving_s(slot, stops) + float(board.wash_s[stops].sum())) / 60,
     )

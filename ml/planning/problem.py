@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
 
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class TowerPoint:
     """A tower. `position` counts along its line, and stands in for missing coordinates."""
 
     tower_id: int
@@ -20,7 +20,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class WashTask:
     """A string to wash. One due after the last day is washed only if its tower is visited."""
 
     string_id: int
@@ -35,11 +35,11 @@ class Need:
 
 
 @dataclass(frozen=True, slots=True)
-class Team:
+class CrewProfile:
     """A crew, as far as planning goes. With no base, its day starts at its first tower."""
 
     crew_id: int
-    method: Method = Method.LIVE
+    method: WashMethod = WashMethod.LIVE
     weekdays: frozenset[int] = frozenset(range(5))
     """Monday is 0."""
     strings_per_day: int = 36
@@ -51,7 +51,7 @@ class Team:
 
 
 @dataclass(frozen=True, slots=True)
-class Isolation:
+class OutagePeriod:
     """A circuit is out of service on these days, both included."""
 
     circuit_id: int
@@ -83,13 +83,13 @@ class Costs:
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class PlanningProblem:
     first_day: date
     last_day: date
-    places: Sequence[Place]
-    needs: Sequence[Need]
-    teams: Sequence[Team]
-    isolations: Sequence[Isolation] = ()
+    towers: Sequence[TowerPoint]
+    tasks: Sequence[WashTask]
+    crews: Sequence[CrewProfile]
+    outages: Sequence[OutagePeriod] = ()
     bad_weather: Mapping[int, frozenset[date]] = field(default_factory=dict)
     """By tower id, the days too windy or cold to wash."""
     costs: Costs = Costs()
@@ -101,18 +101,18 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class TowerCall:
     tower_id: int
     string_ids: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class CrewRoute:
     """One crew's day, with the towers in driving order."""
 
     crew_id: int
     day: date
-    visits: tuple[Visit, ...]
+    calls: tuple[TowerCall, ...]
     travel_km: float
     minutes: float
 
@@ -140,7 +140,7 @@ class Leftover:
 class Schedule:
     """Each string due by the last day is on exactly one route, or among the leftovers."""
 
-    routes: tuple[Route, ...]
+    routes: tuple[CrewRoute, ...]
     leftovers: tuple[Leftover, ...]
     """Highest risk first."""
     cost_minutes: float

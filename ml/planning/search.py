@@ -32,7 +32,7 @@ LEFT_OUT = -1
 
 
 @dataclass(frozen=True)
-class Part:
+class Neighbourhood:
     slots: list[int]
     stops: list[int]
 
@@ -45,7 +45,11 @@ def improve(board: Board, routes: Routes, effort: float, progress: Callable[[flo
     if count <= WHOLE_STOPS and count * len(routes) <= WHOLE_CELLS:
         iterations = round(effort * min(MOST_ITERATIONS, ITERATIONS_PER_STOP * count))
         _solve(
-            board, routes, Part(list(range(len(routes))), list(range(count))), iterations, seed=0
+            board,
+            routes,
+            Neighbourhood(list(range(len(routes))), list(range(count))),
+            iterations,
+            seed=0,
         )
         return
     slot_of = np.full(count, LEFT_OUT)
@@ -63,7 +67,7 @@ def improve(board: Board, routes: Routes, effort: float, progress: Callable[[flo
 
 def _neighbourhood(
     board: Board, routes: Routes, slot_of: Indices, random: np.random.Generator
-) -> Part:
+) -> Neighbourhood:
     """Around a stop drawn at random: nearby routes, nearby leftovers, and a few idle slots."""
     centre, placed = random.integers(len(slot_of)), slot_of != LEFT_OUT
     day = board.day[slot_of[centre]] if placed[centre] else board.timing_s[centre].argmin()
@@ -77,7 +81,7 @@ def _neighbourhood(
         return within[np.argsort(km[within], kind="stable")[:count]]
 
     near = nearest(board.point, placed * days_km[slot_of], NEAREST)
-    part = Part([], near[~placed[near]][:PART_LEFT_OUT].tolist())
+    part = Neighbourhood([], near[~placed[near]][:PART_LEFT_OUT].tolist())
     for slot in dict.fromkeys(slot_of[near[placed[near]]].tolist()):
         if len(part.stops) < PART_STOPS or len(part.slots) < 2:
             part.slots.append(slot)
@@ -88,7 +92,7 @@ def _neighbourhood(
     return part
 
 
-def _solve(board: Board, routes: Routes, part: Part, iterations: int, seed: int) -> None:
+def _solve(board: Board, routes: Routes, part: Neighbourhood, iterations: int, seed: int) -> None:
     if not part.slots or not part.stops:
         return
     allowed = np.array([board.allowed(stop)[part.slots] for stop in part.stops])
@@ -118,7 +122,7 @@ def _solve(board: Board, routes: Routes, part: Part, iterations: int, seed: int)
             routes[slot] = [part.stops[index] for index in found.get(vehicle, [])]
 
 
-def _model(board: Board, part: Part, allowed: np.ndarray) -> pyvrp.ProblemData:
+def _model(board: Board, part: Neighbourhood, allowed: np.ndarray) -> pyvrp.ProblemData:
     bases, depot_of = np.unique(board.base[part.slots], return_inverse=True)
     points, depots = np.concatenate([bases, board.point[part.stops]]), len(bases)
     forbidden_s = 2 * board.left_out_s[part.stops].max()

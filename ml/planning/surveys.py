@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
 
-from ml.planning.problem import Problem, Schedule
+from ml.planning.problem import PlanningProblem, Schedule
 
 NOTICE_DAYS = 3
 """An inspection this long before a wash leaves time to call the wash off."""
@@ -18,7 +18,7 @@ class SurveyKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class InspectionRequest:
     string_id: int
     tower_id: int
     circuit_id: int | None
@@ -27,9 +27,9 @@ class Wish:
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
-    inspections: Sequence[Wish] = ()
-    swabs: Sequence[Wish] = ()
+class InspectionRequests:
+    inspections: Sequence[InspectionRequest] = ()
+    swabs: Sequence[InspectionRequest] = ()
     towers_per_day: int = 12
     swabs_per_day: int = 4
     no_flying: Mapping[int, frozenset[date]] = field(default_factory=dict)
@@ -47,43 +47,47 @@ class Survey:
     """None where it does not fit."""
 
 
-def plan_surveys(problem: Problem, schedule: Schedule, wishes: Wishes) -> list[Survey]:
-    washes = dict(wishes.ordered_washes) | {
+def plan_surveys(
+    problem: PlanningProblem, schedule: Schedule, requests: InspectionRequests
+) -> list[Survey]:
+    washes = dict(requests.ordered_washes) | {
         string_id: route.day
         for route in schedule.routes
-        for visit in route.visits
-        for string_id in visit.string_ids
+        for call in route.calls
+        for string_id in call.string_ids
     }
     dead: dict[int | None, set[date]] = defaultdict(set)
-    for outage in problem.isolations:
+    for outage in problem.outages:
         dead[outage.circuit_id] |= {
             day for day in problem.days if outage.first_day <= day <= outage.last_day
         }
-    return [*_inspections(problem, wishes, washes, dead), *_swabs(wishes, washes, dead)]
+    return [*_inspections(problem, requests, washes, dead), *_swabs(requests, washes, dead)]
 
 
 def _inspections(
-    problem: Problem,
-    wishes: Wishes,
+    problem: PlanningProblem,
+    requests: InspectionRequests,
     washes: Mapping[int, date],
     dead: Mapping[int | None, set[date]],
 ) -> Iterator[Survey]:
     """A tower is filmed in one visit, and never while dead: a dead string shows no discharge."""
-    by_tower: dict[int, list[Wish]] = defaultdict(list)
-    for wish in wishes.inspections:
-        by_tower[wish.tower_id].append(wish)
-    weekdays = {day for team in problem.teams for day in team.weekdays} or set(range(5))
-    room = {day: wishes.towers_per_day for day in problem.days if day.weekday() in weekdays}
-    for tower in sorted(by_tower.values(), key=lambda tower: -sum(wish.worth for wish in tower)):
-        grounded = wishes.no_flying.get(tower[0].tower_id, frozenset())
+    by_tower: dict[int, list[InspectionRequest]] = defaultdict(list)
+    for request in requests.inspections:
+        by_tower[request.tower_id].append(request)
+    weekdays = {day for crew in problem.crews for day in crew.weekdays} or set(range(5))
+    room = {day: requests.towers_per_day for day in problem.days if day.weekday() in weekdays}
+    for tower in sorted(
+        by_tower.values(), key=lambda tower: -sum(request.worth for request in tower)
+    ):
+        grounded = requests.no_flying.get(tower[0].tower_id, frozenset())
         days = [day for day, left in room.items() if left and day not in grounded]
         useful = {
             day: [
-                wish
-                for wish in tower
-                if wish.from_day <= day
-                and day not in dead.get(wish.circuit_id, ())
-                and day + timedelta(days=NOTICE_DAYS) <= washes.get(wish.string_id, date.max)
+                request
+                for request in tower
+                if request.from_day <= day
+                and day not in dead.get(request.circuit_id, ())
+                and day + timedelta(days=NOTICE_DAYS) <= washes.get(request.string_id, date.max)
             ]
             for day in days
         }
@@ -91,25 +95,25 @@ def _inspections(
         filmed = useful[best] if best else []
         if best and filmed:
             room[best] -= 1
-        for wish in tower:
-            day = best if wish in filmed else None
-            if day or wish.string_id not in washes:
-                yield Survey(SurveyKind.INSPECTION, wish.string_id, wish.worth, day)
+        for request in tower:
+            day = best if request in filmed else None
+            if day or request.string_id not in washes:
+                yield Survey(SurveyKind.INSPECTION, request.string_id, request.worth, day)
 
 
 def _swabs(
-    wishes: Wishes, washes: Mapping[int, date], dead: Mapping[int | None, set[date]]
+    requests: InspectionRequests, washes: Mapping[int, date], dead: Mapping[int | None, set[date]]
 ) -> Iterator[Survey]:
     """A swab takes a climb on a dead circuit, before any wash: best with the washing crew."""
     taken: Counter[date] = Counter()
-    for wish in sorted(wishes.swabs, key=lambda wish: -wish.worth):
-        washed_on = washes.get(wish.string_id, date.max)
+    for request in sorted(requests.swabs, key=lambda request: -request.worth):
+        washed_on = washes.get(request.string_id, date.max)
         days = [
             day
-            for day in sorted(dead.get(wish.circuit_id, ()))
-            if wish.from_day <= day <= washed_on and taken[day] < wishes.swabs_per_day
+            for day in sorted(dead.get(request.circuit_id, ()))
+            if request.from_day <= day <= washed_on and taken[day] < requests.swabs_per_day
         ]
         day = washed_on if washed_on in days else next(iter(days), None)
         if day:
             taken[day] += 1
-        yield Survey(SurveyKind.SWAB, wish.string_id, wish.worth, day)
+        yield Survey(SurveyKind.SWAB, request.string_id, request.worth, day)

@@ -9,20 +9,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.planning import MONDAY, optimum_minutes, small_case
-from ml.planning.methods import Method
+from ml.planning.methods import WashMethod
 from ml.planning.planner import plan
-from ml.planning.problem import Isolation, Need, Obstacle, Place, Problem, Team
-from ml.planning.surveys import Wish, Wishes, plan_surveys
+from ml.planning.problem import (
+    CrewProfile,
+    Obstacle,
+    OutagePeriod,
+    PlanningProblem,
+    TowerPoint,
+    WashTask,
+)
+from ml.planning.surveys import InspectionRequest, InspectionRequests, plan_surveys
 
 
 def on(day):
     return MONDAY + timedelta(days=day)
 
 
-def problem(needs, teams=None, days=5, **more):
-    places = [Place(tower, 45 + tower / 300, 7) for tower in {need.tower_id for need in needs}]
-    return Problem(
-        on(0), on(days - 1), places, needs, [Team(1)] if teams is None else teams, **more
+def problem(tasks, crews=None, days=5, **more):
+    towers = [TowerPoint(tower, 45 + tower / 300, 7) for tower in {task.tower_id for task in tasks}]
+    return PlanningProblem(
+        on(0), on(days - 1), towers, tasks, [CrewProfile(1)] if crews is None else crews, **more
     )
 
 
@@ -32,9 +39,9 @@ spot = st.just((None, None)) | st.tuples(st.floats(45, 45.9), st.floats(7, 7.9))
 
 @st.composite
 def problems(draw):
-    places = [Place(at, *draw(spot), at % 2, at) for at in range(draw(st.integers(1, 15)))]
-    need = st.tuples(
-        st.integers(0, len(places) - 1),
+    towers = [TowerPoint(at, *draw(spot), at % 2, at) for at in range(draw(st.integers(1, 15)))]
+    task = st.tuples(
+        st.integers(0, len(towers) - 1),
         some_day,
         st.floats(0, 24),
         st.sampled_from([None, 1, 2]),
@@ -42,25 +49,25 @@ def problems(draw):
         st.none() | st.none() | some_day,
         st.sampled_from([None, None, None, 0, 7]),
     )
-    team = st.tuples(
-        st.sampled_from(Method),
+    crew = st.tuples(
+        st.sampled_from(WashMethod),
         st.frozensets(st.integers(0, 6)),
         st.integers(1, 12),
         st.floats(1, 10),
         st.floats(5, 90),
     )
-    teams = [
-        Team(at, *each, *draw(spot), draw(st.frozensets(some_day, max_size=2)))
-        for at, each in enumerate(draw(st.lists(team, max_size=3)))
+    crews = [
+        CrewProfile(at, *each, *draw(spot), draw(st.frozensets(some_day, max_size=2)))
+        for at, each in enumerate(draw(st.lists(crew, max_size=3)))
     ]
     count = draw(st.sampled_from([0, 3, 20, 60]))
-    return Problem(
+    return PlanningProblem(
         on(0),
         on(6),
-        places,
-        [Need(at, *draw(need)) for at in range(count)],
-        teams,
-        draw(st.lists(st.builds(Isolation, st.just(1), some_day, some_day), max_size=2)),
+        towers,
+        [WashTask(at, *draw(task)) for at in range(count)],
+        crews,
+        draw(st.lists(st.builds(OutagePeriod, st.just(1), some_day, some_day), max_size=2)),
         draw(st.dictionaries(st.integers(0, 3), st.frozensets(some_day))),
     )
 
@@ -73,23 +80,23 @@ def test_every_rule_is_kept_and_no_due_string_is_dropped(case, effort):
     seen = Counter(left.string_id for left in schedule.leftovers)
     assert len({(route.crew_id, route.day) for route in schedule.routes}) == len(schedule.routes)
     for route in schedule.routes:
-        team = case.teams[route.crew_id]
-        needs = [case.needs[string] for visit in route.visits for string in visit.string_ids]
-        seen.update(need.string_id for need in needs)
+        crew = case.crews[route.crew_id]
+        tasks = [case.tasks[string] for call in route.calls for string in call.string_ids]
+        seen.update(task.string_id for task in tasks)
         assert route.day in case.days
-        assert route.day.weekday() in team.weekdays
-        assert route.day not in team.days_off
-        assert len(needs) <= team.strings_per_day
-        minutes = route.travel_km / team.speed_kmh * 60 + 20 * len(route.visits) + 6 * len(needs)
-        assert minutes <= team.hours_per_day * 60 + 0.2
-        out = {o.circuit_id for o in case.isolations if o.first_day <= route.day <= o.last_day}
-        for need in needs:
-            assert need.live_allowed if team.method is Method.LIVE else need.circuit_id in out
-            assert route.day not in case.bad_weather.get(need.tower_id, ())
-            assert need.pinned_day in (None, route.day)
-            assert need.pinned_crew_id in (None, route.crew_id)
+        assert route.day.weekday() in crew.weekdays
+        assert route.day not in crew.days_off
+        assert len(tasks) <= crew.strings_per_day
+        minutes = route.travel_km / crew.speed_kmh * 60 + 20 * len(route.calls) + 6 * len(tasks)
+        assert minutes <= crew.hours_per_day * 60 + 0.2
+        out = {o.circuit_id for o in case.outages if o.first_day <= route.day <= o.last_day}
+        for task in tasks:
+            assert task.live_allowed if crew.method is WashMethod.LIVE else task.circuit_id in out
+            assert route.day not in case.bad_weather.get(task.tower_id, ())
+            assert task.pinned_day in (None, route.day)
+            assert task.pinned_crew_id in (None, route.crew_id)
     assert set(seen.values()) <= {1}
-    assert {need.string_id for need in case.needs if need.due_on <= case.last_day} <= set(seen)
+    assert {task.string_id for task in case.tasks if task.due_on <= case.last_day} <= set(seen)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -104,47 +111,52 @@ def test_searching_in_parts_improves_a_case_too_large_to_solve_whole():
 
 
 def test_a_towers_strings_are_washed_in_one_visit_with_those_soon_due():
-    needs = [Need(1, 1, on(1)), Need(2, 1, on(4)), Need(3, 1, on(12)), Need(4, 1, on(90))]
-    (route,) = plan(problem([*needs, Need(5, 2, on(12))]), 1).routes
-    assert (route.day, [visit.string_ids for visit in route.visits]) == (on(1), [(1, 2, 3)])
+    tasks = [
+        WashTask(1, 1, on(1)),
+        WashTask(2, 1, on(4)),
+        WashTask(3, 1, on(12)),
+        WashTask(4, 1, on(90)),
+    ]
+    (route,) = plan(problem([*tasks, WashTask(5, 2, on(12))]), 1).routes
+    assert (route.day, [call.string_ids for call in route.calls]) == (on(1), [(1, 2, 3)])
 
 
 def test_neighbours_share_a_day_in_driving_order():
-    needs = [Need(tower, tower, on(tower % 3)) for tower in (4, 1, 3, 5, 2)]
-    (route,) = plan(problem(needs), 1).routes
-    assert [visit.tower_id for visit in route.visits] in ([1, 2, 3, 4, 5], [5, 4, 3, 2, 1])
+    tasks = [WashTask(tower, tower, on(tower % 3)) for tower in (4, 1, 3, 5, 2)]
+    (route,) = plan(problem(tasks), 1).routes
+    assert [call.tower_id for call in route.calls] in ([1, 2, 3, 4, 5], [5, 4, 3, 2, 1])
 
 
 @pytest.mark.parametrize("effort", [0, 1])
 def test_when_room_is_short_the_lowest_risk_is_left_out(effort):
-    needs = [Need(at, at, on(0), risk) for at, risk in enumerate([0.1, 20, 0.5, 0.3])]
-    left = plan(problem(needs, [Team(1, strings_per_day=2)], days=1), effort).leftovers
+    tasks = [WashTask(at, at, on(0), risk) for at, risk in enumerate([0.1, 20, 0.5, 0.3])]
+    left = plan(problem(tasks, [CrewProfile(1, strings_per_day=2)], days=1), effort).leftovers
     assert [(each.risk, each.obstacle) for each in left] == [(0.3, "no_room"), (0.1, "no_room")]
 
 
 @pytest.mark.parametrize(
-    ("obstacle", "need", "changes"),
+    ("obstacle", "task", "changes"),
     [
-        (Obstacle.NO_CREW, {}, {"teams": []}),
-        (Obstacle.NO_OUTAGE, {}, {"teams": [Team(1, Method.DEAD)]}),
+        (Obstacle.NO_CREW, {}, {"crews": []}),
+        (Obstacle.NO_OUTAGE, {}, {"crews": [CrewProfile(1, WashMethod.DEAD)]}),
         (Obstacle.NEEDS_APPROVAL, {"live_allowed": False}, {}),
         (Obstacle.WEATHER, {}, {"bad_weather": {1: frozenset(map(on, range(5)))}}),
         (Obstacle.PIN, {"pinned_crew_id": 9}, {}),
-        (Obstacle.TOO_FAR, {}, {"teams": [Team(1, latitude=50, longitude=7)]}),
+        (Obstacle.TOO_FAR, {}, {"crews": [CrewProfile(1, latitude=50, longitude=7)]}),
     ],
 )
-def test_work_that_does_not_fit_names_its_obstacle(obstacle, need, changes):
-    (left,) = plan(problem([replace(Need(1, 1, on(0)), **need)], **changes), 1).leftovers
+def test_work_that_does_not_fit_names_its_obstacle(obstacle, task, changes):
+    (left,) = plan(problem([replace(WashTask(1, 1, on(0)), **task)], **changes), 1).leftovers
     assert left.obstacle is obstacle
 
 
 def test_swabs_fall_inside_outages_and_inspections_outside_them():
-    case = problem([Need(1, 1, on(2), circuit_id=1)], [Team(1, Method.DEAD)])
-    case = replace(case, isolations=[Isolation(1, on(0), on(2))])
-    swabs = [Wish(1, 1, 1, 1, on(0)), Wish(2, 1, 2, 1, on(0))]
-    looks = [Wish(string, string, 1, string, on(0)) for string in (1, 3, 4, 5)]
-    wishes = Wishes(looks, swabs, towers_per_day=1, no_flying={5: frozenset([on(3)])})
-    found = {(s.kind, s.string_id): s.day for s in plan_surveys(case, plan(case), wishes)}
+    case = problem([WashTask(1, 1, on(2), circuit_id=1)], [CrewProfile(1, WashMethod.DEAD)])
+    case = replace(case, outages=[OutagePeriod(1, on(0), on(2))])
+    swabs = [InspectionRequest(1, 1, 1, 1, on(0)), InspectionRequest(2, 1, 2, 1, on(0))]
+    looks = [InspectionRequest(string, string, 1, string, on(0)) for string in (1, 3, 4, 5)]
+    requests = InspectionRequests(looks, swabs, towers_per_day=1, no_flying={5: frozenset([on(3)])})
+    found = {(s.kind, s.string_id): s.day for s in plan_surveys(case, plan(case), requests)}
     assert found == {
         ("swab", 1): on(2),
         ("swab", 2): None,
