@@ -2,8 +2,8 @@ FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1
 COPY . /src
 RUN python -m venv /opt/creepage \
-    && bash -c 'source /src/scripts/environment.sh && install_cpu_torch /opt/creepage/bin/python /src' \
-    && /opt/creepage/bin/pip install '/src[all]'
+    && bash -c 'root=/src && source /src/scripts/environment.sh && install_torch /opt/creepage/bin/python' \
+    && /opt/creepage/bin/pip install --constraint /src/constraints.txt '/src[all]'
 
 FROM python:3.11-slim
 RUN apt-get update \

@@ -13,7 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.servers import program, running, wait_for
 
-CREEPAGE = [sys.executable, "-m", "cli"]
+CREEPAGE = [run] if (run := os.environ.get("TESTED_COMMAND")) else [sys.executable, "-m", "cli"]
+"""`.ci/run` points this at an installation on another Python."""
 PASSWORD = "a long enough password"
 
 
