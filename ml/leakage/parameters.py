@@ -13,7 +13,7 @@ from ml.measurements.series import Floats
 CYCLES = 10
 SAMPLES_PER_CYCLE = 100
 WAVEFORM_SAMPLES = CYCLES * SAMPLES_PER_CYCLE
-BATCH_ROWS = 256
+BATCH_ROWS = 512
 """Waveforms handled at once: few enough to stay in the processor's cache."""
 
 _WAVELET = {"wavelet": "db4", "mode": "symmetric"}
@@ -83,4 +83,4 @@ def _transforms() -> tuple[BandedMatrix, Floats, list[slice]]:
     centred = np.hstack([band - band.mean(axis=1, keepdims=True) for band in bands])
     ends = np.cumsum([band.shape[1] for band in bands]).tolist()
     spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-    return BandedMatrix.from_dense(level_3, 32), centred.astype(np.float32), spans
+    return BandedMatrix.from_dense(level_3, 16), centred.astype(np.float32), spans

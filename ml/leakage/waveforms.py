@@ -35,6 +35,7 @@ _MAX_FILTERED_RATE_HZ = 200_000
 _MAX_RATE_HZ = 1e12
 _DECISIVE_ROWS = 20
 _PIECE_SAMPLES = 1_024_000
+_BUFFER_VALUES = 992
 
 
 def measure_waveforms(
@@ -65,6 +66,9 @@ def measure_with_mains(
     # A recording may open with hours of silence, so both frequencies run until one shows.
     rivals = [_Reducer(rates, hz) for hz in ((mains_hz,) if mains_hz else MAINS_HZ)]
     with one_blas_thread(), np.errstate(invalid="ignore", over="ignore"):
+        # NumPy copies rows shorter than its buffer to compare each with a value of its own, which
+        # takes twice as long. Leaving `errstate` restores the size.
+        np.setbufsize(_BUFFER_VALUES)
         for piece in pieces:
             for reducer in rivals:
                 reducer.add(piece)

@@ -5,6 +5,7 @@ import struct
 import h5py
 import numpy as np
 import pytest
+import soundfile
 from nptdms import ChannelObject, GroupObject, TdmsWriter
 from scipy.io import savemat
 
@@ -64,6 +65,7 @@ WRITERS = {
     "MAT with a scale": mat(unit="mA", scale=0.001),
     "MAT in counts": mat(units="ADC counts"),
     "HDF5": hdf5,
+    "WAV": lambda path: soundfile.write(path, COUNTS * 1.0, 5000, "FLOAT", format="WAV"),
 }
 
 
