@@ -11,9 +11,9 @@ from app.assessments.models import Calibration
 from app.assessments.stored_models import DamagedModelError, StoredModel
 from app.calibration import regrading, training_samples, validity
 from app.calibration import service as calibrations
-from app.calibration.regrading import Item, Place
+from app.calibration.regrading import RegradeCursor, RegradeItem
 from app.calibration.service import Trained
-from app.calibration.training_samples import Guess, Lesson
+from app.calibration.training_samples import HeldOutEstimate, TrainingSample
 from app.core.database import lock
 from app.core.jobs import Job
 from app.core.storage import Storage
@@ -32,9 +32,9 @@ LOADING_SHARE = 0.1
 
 @dataclass(frozen=True)
 class TrainingTask:
-    syllabus: list[tuple[Lesson, Capture]]
+    samples: list[tuple[TrainingSample, Capture]]
     present: StoredModel | None
-    held_out: dict[int, Guess]
+    held_out: dict[int, HeldOutEstimate]
     """By recording that the present model learnt from, where asking it again would flatter it."""
 
 
@@ -49,7 +49,7 @@ def _load_training(db: Session, job: Job) -> TrainingTask:
     held_out = {
         each.recording_id: each.new for each in training_samples.from_json(learnt) if each.new
     }
-    return TrainingTask(calibrations.syllabus(db, calibration), present, held_out)
+    return TrainingTask(calibrations.training_samples_for(db, calibration), present, held_out)
 
 
 def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Trained:
@@ -57,31 +57,31 @@ def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Tra
     from ml.models.training import train
 
     examples: list[Example] = []
-    taught, compared_with = [], None
-    for lesson, capture in task.syllabus:
-        progress(LOADING_SHARE * len(examples) / len(task.syllabus))
-        rows = measurements.load(storage, lesson.measurement_key)
-        examples.append(Example(rows, capture, lesson.string, lesson.measured_mg_cm2))
+    samples, compared_with = [], None
+    for sample, capture in task.samples:
+        progress(LOADING_SHARE * len(examples) / len(task.samples))
+        rows = measurements.load(storage, sample.measurement_key)
+        examples.append(Example(rows, capture, sample.string, sample.measured_mg_cm2))
         try:
             verdict = stored_models.assess(storage, rows, capture, task.present)
         except DamagedModelError:  # Training again is how a damaged model is replaced.
-            taught.append(lesson)
+            samples.append(sample)
             continue
         compared_with = None if verdict.model == NO_MODEL else verdict.model
-        present = task.held_out.get(lesson.recording_id) or _guess(verdict)
-        taught.append(replace(lesson, present=present))
+        present = task.held_out.get(sample.recording_id) or _estimate(verdict)
+        samples.append(replace(sample, present=present))
     model = train(examples, progress=lambda share: progress(LOADING_SHARE * (1 - share) + share))
     for made in model.card.predictions:
-        guess = Guess(made.low_mg_cm2, made.predicted_mg_cm2, made.high_mg_cm2)
-        taught[made.example] = replace(taught[made.example], new=guess)
+        estimate = HeldOutEstimate(made.low_mg_cm2, made.predicted_mg_cm2, made.high_mg_cm2)
+        samples[made.example] = replace(samples[made.example], new=estimate)
     for left in model.card.left_out:
-        taught[left.example] = replace(taught[left.example], left_out_because=left.message)
-    return Trained(model.card, stored_models.save(storage, model), taught, compared_with)
+        samples[left.example] = replace(samples[left.example], left_out_because=left.message)
+    return Trained(model.card, stored_models.save(storage, model), samples, compared_with)
 
 
-def _guess(verdict: Assessment) -> Guess | None:
+def _estimate(verdict: Assessment) -> HeldOutEstimate | None:
     low, estimate, high = verdict.esdd_low, verdict.esdd_mg_cm2, verdict.esdd_high
-    return Guess(low, estimate, high) if low and estimate and high else None
+    return HeldOutEstimate(low, estimate, high) if low and estimate and high else None
 
 
 def _save_training(db: Session, job: Job, task: TrainingTask, trained: Trained) -> None:
@@ -97,7 +97,7 @@ def _give_up_training(db: Session, job: Job, message: str) -> None:
 
 @dataclass(frozen=True)
 class RegradingTask:
-    items: list[Item]
+    items: list[RegradeItem]
     model: StoredModel | None
 
 
@@ -105,14 +105,14 @@ def _load_batch(db: Session, job: Job) -> RegradingTask | None:
     if (calibration := regrading.owner(db, job)) is None:
         return None
     model = calibrations.in_use(db, calibration.setup_id).get(calibration.kind)
-    return RegradingTask(regrading.batch(db, calibration, Place(**job.payload)), model)
+    return RegradingTask(regrading.batch(db, calibration, RegradeCursor(**job.payload)), model)
 
 
 def regrade_batch(
     task: RegradingTask, storage: Storage, progress: Progress
-) -> dict[Item, Assessment | None]:
+) -> dict[RegradeItem, Assessment | None]:
     """One lost measurement does not hold up the rest: its old result stays, and is not trusted."""
-    verdicts: dict[Item, Assessment | None] = {}
+    verdicts: dict[RegradeItem, Assessment | None] = {}
     for item in task.items:
         progress(len(verdicts) / len(task.items))
         try:
@@ -126,12 +126,12 @@ def regrade_batch(
 
 
 def _save_batch(
-    db: Session, job: Job, task: RegradingTask, verdicts: dict[Item, Assessment | None]
+    db: Session, job: Job, task: RegradingTask, verdicts: dict[RegradeItem, Assessment | None]
 ) -> None:
     lock(db, validity.LOCK)
     if (calibration := regrading.owner(db, job)) is None:
         return
-    added = regrading.save(db, calibration, Place(**job.payload), verdicts, task.model)
+    added = regrading.save(db, calibration, RegradeCursor(**job.payload), verdicts, task.model)
     for one_of_its_flight in {recording.flight_id: recording for recording in added}.values():
         quiet_clips.notice(db, one_of_its_flight)
 

@@ -18,7 +18,7 @@ from app.core import clock
 from app.recordings import setups
 from app.recordings.models import Recording
 from app.swabs import candidates, pairing, swab_sets
-from app.swabs.candidates import CLOSE_IN_TIME, DAY, Cleanings, Take
+from app.swabs.candidates import CLOSE_IN_TIME, DAY, Candidate, Cleanings
 from app.swabs.pairing import Match
 from ml.measurements.series import MeasurementKind
 from ml.models.card import MIN_STRINGS
@@ -71,12 +71,16 @@ def for_setup(
     db: Session, setup_id: int, kind: MeasurementKind, matches: Sequence[Match], *, calibrated: bool
 ) -> list[Suggestion]:
     """Each in turn is the string least like any that is swabbed or already suggested."""
-    swabbed = {match.visit.string_id for match in matches if match.takes}
-    unswabbed = [take for take in _newest(db, setup_id, kind) if take.string_id not in swabbed]
+    swabbed = {match.swab_set.string_id for match in matches if match.recordings}
+    unswabbed = [
+        candidate for candidate in _newest(db, setup_id, kind) if candidate.string_id not in swabbed
+    ]
     if not unswabbed:
         return []
-    covered = [place for match in matches for take in match.takes if (place := _place(take))]
-    places = np.array([_place(take) for take in unswabbed])
+    covered = [
+        place for match in matches for candidate in match.recordings if (place := _place(candidate))
+    ]
+    places = np.array([_place(candidate) for candidate in unswabbed])
     deadlines = _deadlines(db, unswabbed)
     ease = np.array([1 if deadline else NEW_RECORDING_DISCOUNT for deadline in deadlines])
     # With nothing swabbed, start from the dirty end, where a mistake costs most.
@@ -113,7 +117,7 @@ def _gaps(places: FloatArray, covered: Sequence[tuple[float, ...]]) -> FloatArra
     return np.asarray(np.sqrt(squares))
 
 
-def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Take]:
+def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Candidate]:
     """Each string's newest recording that a model could learn from."""
     newest_first = Recording.captured_at.desc(), Recording.id
     recent = (
@@ -126,36 +130,36 @@ def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Take]:
         .limit(MAX_RECORDINGS)
     )
     wanted = candidates.select().where(Recording.id.in_(recent.correlate(None)))
-    newest: dict[int, Take] = {}
-    for take in candidates.fetch(db, wanted.order_by(*newest_first)):
-        if take.string_id not in newest and take.fault is None and _place(take):
-            newest[take.string_id] = take
+    newest: dict[int, Candidate] = {}
+    for candidate in candidates.fetch(db, wanted.order_by(*newest_first)):
+        if candidate.string_id not in newest and candidate.fault is None and _place(candidate):
+            newest[candidate.string_id] = candidate
     return list(newest.values())
 
 
-def _place(take: Take) -> tuple[float, ...] | None:
+def _place(candidate: Candidate) -> tuple[float, ...] | None:
     """How dirty it looks and how humid it was, on like scales. It needs no model."""
     if (
-        dirt := candidates.apparent_dirt(take.activity, take.humidity_pct)
-    ) is None or not take.humidity_pct:
+        dirt := candidates.apparent_dirt(candidate.activity, candidate.humidity_pct)
+    ) is None or not candidate.humidity_pct:
         return None
-    return dirt, HUMIDITY_SLOPE * take.humidity_pct / 2
+    return dirt, HUMIDITY_SLOPE * candidate.humidity_pct / 2
 
 
-def _deadlines(db: Session, unswabbed: Sequence[Take]) -> list[datetime | None]:
+def _deadlines(db: Session, unswabbed: Sequence[Candidate]) -> list[datetime | None]:
     now = clock.now()
-    fresh = [take for take in unswabbed if take.at + CLOSE_IN_TIME > now]
+    fresh = [candidate for candidate in unswabbed if candidate.at + CLOSE_IN_TIME > now]
     recent = Wash.washed_at > now - CLOSE_IN_TIME - DAY
     washes = swab_sets.washes_where(
-        db, Wash.string_id.in_([take.string_id for take in fresh]), recent
+        db, Wash.string_id.in_([candidate.string_id for candidate in fresh]), recent
     )
     cleanings = Cleanings(db, fresh, washes)
     deadlines = {
-        take.recording_id: take.at + CLOSE_IN_TIME
-        for take in fresh
-        if not cleanings.washed(take, now) and not cleanings.rained(take, now)
+        candidate.recording_id: candidate.at + CLOSE_IN_TIME
+        for candidate in fresh
+        if not cleanings.washed(candidate, now) and not cleanings.rained(candidate, now)
     }
-    return [deadlines.get(take.recording_id) for take in unswabbed]
+    return [deadlines.get(candidate.recording_id) for candidate in unswabbed]
 
 
 def _why(place: FloatArray, covered: Sequence[tuple[float, ...]]) -> str:

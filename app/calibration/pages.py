@@ -8,7 +8,7 @@ from app.assessments.models import Calibration
 from app.calibration import reports
 from app.calibration import service as calibrations
 from app.calibration.schemas import Promotion, Training
-from app.calibration.training_samples import Lesson
+from app.calibration.training_samples import TrainingSample
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
@@ -31,7 +31,7 @@ def train(caller: Planner, setup_id: RowId, form: Form) -> Response:
         )
 
 
-def _log_scale(lessons: Sequence[Lesson]) -> Callable[[float], float]:
+def _log_scale(lessons: Sequence[TrainingSample]) -> Callable[[float], float]:
     """Puts an ESDD from 0 to 1 along an axis that spans these swabs and every grade."""
     shown = [each.measured_mg_cm2 for each in lessons] + [e.new.estimate for e in lessons if e.new]
     low, high = math.log(min([0.02, *shown]) / 1.3), math.log(max([0.35, *shown]) * 1.3)

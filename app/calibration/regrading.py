@@ -21,7 +21,7 @@ BATCH = 250
 
 
 @dataclass(frozen=True)
-class Place:
+class RegradeCursor:
     """Where a batch starts. Each job queues the next, so other heavy work gets its turn."""
 
     by: str
@@ -36,7 +36,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Item:
+class RegradeItem:
     recording_id: int
     measurement_key: str
     capture: verdicts.Capture
@@ -60,10 +60,10 @@ def start(db: Session, calibration: Calibration, by: str, why: str) -> None:
         sibling.job = None
     total = db.scalar(sa.select(sa.func.count()).select_from(_history(calibration).subquery()))
     last_swab = db.scalar(sa.select(sa.func.max(Swab.id)))
-    _queue(db, calibration, Place(by, why, total or 0, last_swab or 0))
+    _queue(db, calibration, RegradeCursor(by, why, total or 0, last_swab or 0))
 
 
-def _queue(db: Session, calibration: Calibration, place: Place) -> None:
+def _queue(db: Session, calibration: Calibration, place: RegradeCursor) -> None:
     calibration.job = jobs.enqueue(db, JOB, asdict(place), jobs.Lane.HEAVY)
     db.flush()
 
@@ -74,11 +74,11 @@ def owner(db: Session, job: Job) -> Calibration | None:
 
 
 def progress(job: Job) -> float:
-    place = Place(**job.payload)
+    place = RegradeCursor(**job.payload)
     return min(place.done / max(place.total, 1), 1.0)
 
 
-def batch(db: Session, calibration: Calibration, place: Place) -> list[Item]:
+def batch(db: Session, calibration: Calibration, place: RegradeCursor) -> list[RegradeItem]:
     swabbed = sa.exists().where(Swab.string_id == Recording.string_id, Swab.id <= place.last_swab)
     ids = _history(calibration).where(
         Recording.id > place.after_id, swabbed if place.swabbed else ~swabbed
@@ -92,9 +92,9 @@ def _recordings(ids: Sequence[int]) -> sa.Select[Recording]:
     return chosen.options(selectinload(Recording.flight))
 
 
-def _item(db: Session, recording: Recording) -> Item:
+def _item(db: Session, recording: Recording) -> RegradeItem:
     assert recording.measurement
-    return Item(
+    return RegradeItem(
         recording.id, recording.measurement.storage_key, assessments.capture_of(db, recording)
     )
 
@@ -102,8 +102,8 @@ def _item(db: Session, recording: Recording) -> Item:
 def save(
     db: Session,
     calibration: Calibration,
-    place: Place,
-    results: Mapping[Item, verdicts.Assessment | None],
+    place: RegradeCursor,
+    results: Mapping[RegradeItem, verdicts.Assessment | None],
     model: StoredModel | None,
 ) -> list[Recording]:
     """Add a row for each verdict that has changed, and queue the next batch. Gives them."""

@@ -14,7 +14,7 @@ from app.assets import register
 from app.calibration import advice, regrading, training_samples
 from app.calibration import service as calibrations
 from app.calibration.advice import Suggestion
-from app.calibration.training_samples import Lesson, Score
+from app.calibration.training_samples import Score, TrainingSample
 from app.core.fields import Output
 from app.core.jobs import JobState
 from app.recordings.models import Setup
@@ -59,7 +59,7 @@ class CalibrationReport(CalibrationOut):
     new: Score | None
     compared_with: str | None
     present: Score | None = Field(description="The model then in use, on the same recordings.")
-    lessons: list[Lesson]
+    lessons: list[TrainingSample]
 
 
 def summary(calibration: Calibration) -> CalibrationOut:
@@ -82,18 +82,18 @@ def summary(calibration: Calibration) -> CalibrationOut:
 
 
 def report(calibration: Calibration) -> CalibrationReport:
-    taught = training_samples.from_json(calibration.lessons)
-    used = [lesson for lesson in taught if lesson.new]
+    samples = training_samples.from_json(calibration.lessons)
+    used = [sample for sample in samples if sample.new]
     compared = used and calibration.compared_with
     return CalibrationReport(
         **dict(summary(calibration)),
         card=Card.from_dict(calibration.card) if calibration.card else None,
-        new=training_samples.score([(lesson, lesson.new) for lesson in used]) if used else None,
+        new=training_samples.score([(sample, sample.new) for sample in used]) if used else None,
         compared_with=calibration.compared_with,
-        present=training_samples.score([(lesson, lesson.present) for lesson in used])
+        present=training_samples.score([(sample, sample.present) for sample in used])
         if compared
         else None,
-        lessons=taught,
+        lessons=samples,
     )
 
 
@@ -133,16 +133,16 @@ def readiness(db: Session, setup: Setup) -> list[Readiness]:
 
 def _readiness(db: Session, setup: Setup, kind: MeasurementKind) -> Readiness:
     matches = pairing.of_setup(db, setup.id, kind)
-    paired = [match.visit for match in matches if match.takes]
-    strings = {visit.string_id for visit in paired}
-    graded = {(visit.string_id, grade_of(visit.esdd_mg_cm2)) for visit in paired}
+    paired = [match.swab_set for match in matches if match.recordings]
+    strings = {swab_set.string_id for swab_set in paired}
+    graded = {(swab_set.string_id, grade_of(swab_set.esdd_mg_cm2)) for swab_set in paired}
     by_grade = {grade: sum(grade is found for _, found in graded) for grade in GRADES}
     same = sa.select(Calibration).filter_by(setup_id=setup.id, kind=kind)
     models = db.scalars(same.order_by(Calibration.id.desc())).all()
     active = next((model for model in models if model.active), None)
     newest = next((model for model in models if model.name), None)
-    learnt = {i for lesson in (newest.lessons if newest else []) for i in lesson["swab_ids"]}
-    unlearnt = {swab_id for visit in paired for swab_id in visit.swab_ids} - learnt
+    learnt = {i for sample in (newest.lessons if newest else []) for i in sample["swab_ids"]}
+    unlearnt = {swab_id for swab_set in paired for swab_id in swab_set.swab_ids} - learnt
     calibrated = bool(active and active.holds)
     no_distance = calibrations.lacks_distance(setup, kind)
     lacks = [calibrations.NO_STANDARD_DISTANCE] if no_distance else []
@@ -192,9 +192,11 @@ def _next_step(newest: Calibration | None, unlearnt: set[int]) -> list[str]:
 
 
 def _unpaired(db: Session, matches: Sequence[Match]) -> list[Unpaired]:
-    newest = sorted((m for m in matches if not m.takes), key=lambda m: m.visit.at, reverse=True)
-    shown = [(match.visit, match.obstacle) for match in newest[:UNPAIRED_SHOWN]]
-    labels = register.labels(db, [visit.string_id for visit, _ in shown])
+    newest = sorted(
+        (m for m in matches if not m.recordings), key=lambda m: m.swab_set.at, reverse=True
+    )
+    shown = [(match.swab_set, match.obstacle) for match in newest[:UNPAIRED_SHOWN]]
+    labels = register.labels(db, [swab_set.string_id for swab_set, _ in shown])
     return [Unpaired(v.string_id, labels[v.string_id], v.swab_ids, v.at, why) for v, why in shown]
 
 

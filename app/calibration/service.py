@@ -9,7 +9,7 @@ from app.assessments import service as assessments
 from app.assessments.models import Calibration
 from app.assessments.stored_models import StoredModel
 from app.calibration import regrading, training_samples, validity
-from app.calibration.training_samples import Lesson
+from app.calibration.training_samples import TrainingSample
 from app.core import audit, changes, clock, events, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
@@ -23,7 +23,7 @@ from ml.models.card import MIN_STRINGS, Card
 
 TRAIN_JOB = "train_calibration"
 MIN_STRINGS_TO_TRY = 3
-MAX_LESSONS = 600
+MAX_SAMPLES = 600
 NO_STANDARD_DISTANCE = (
     "The setup has no standard distance, so clips from near and far cannot be compared. "
     "Edit the setup and enter the distance that the crew aims for."
@@ -34,7 +34,7 @@ NO_STANDARD_DISTANCE = (
 class Trained:
     card: Card
     storage_key: str
-    lessons: list[Lesson]
+    lessons: list[TrainingSample]
     compared_with: str | None
 
 
@@ -89,7 +89,7 @@ def start_training(
     )
     if calibration := db.scalar(unfinished):
         return calibration
-    strings = {m.visit.string_id for m in pairing.of_setup(db, setup_id, kind) if m.takes}
+    strings = {m.swab_set.string_id for m in pairing.of_setup(db, setup_id, kind) if m.recordings}
     if len(strings) < MIN_STRINGS_TO_TRY:
         raise InputError(
             f"Only {len(strings)} swabbed strings pair with this setup's {kind.label}. Training "
@@ -104,35 +104,39 @@ def start_training(
     return calibration
 
 
-def syllabus(db: Session, calibration: Calibration) -> list[tuple[Lesson, Capture]]:
+def training_samples_for(
+    db: Session, calibration: Calibration
+) -> list[tuple[TrainingSample, Capture]]:
     """Each swab's nearest recordings, and the newest swabs if there are too many."""
     matches = pairing.of_setup(db, calibration.setup_id, calibration.kind)
-    newest = sorted(matches, key=lambda match: match.visit.at, reverse=True)
+    newest = sorted(matches, key=lambda match: match.swab_set.at, reverse=True)
     choices = [
-        (place, match.visit, take)
+        (place, match.swab_set, candidate)
         for match in newest
         # A silent channel is tried last: it is more often a fault than a clean string.
-        for place, take in enumerate(sorted(match.takes, key=lambda t: t.reason == "no_signal"))
+        for place, candidate in enumerate(
+            sorted(match.recordings, key=lambda t: t.reason == "no_signal")
+        )
         if place < pairing.NEAREST
     ]
-    chosen = sorted(choices, key=lambda choice: choice[0])[:MAX_LESSONS]
+    chosen = sorted(choices, key=lambda choice: choice[0])[:MAX_SAMPLES]
     wanted = sa.select(Recording).where(Recording.id.in_([t.recording_id for *_, t in chosen]))
     recordings = {recording.id: recording for recording in db.scalars(wanted)}
     return [
         (
-            Lesson(
-                take.recording_id,
-                take.string_id,
-                recordings[take.recording_id].string.label,
-                visit.swab_ids,
-                visit.esdd_mg_cm2,
-                take.measurement_key,
-                take.humidity_pct,
-                take.circumstances.distance_m,
+            TrainingSample(
+                candidate.recording_id,
+                candidate.string_id,
+                recordings[candidate.recording_id].string.label,
+                swab_set.swab_ids,
+                swab_set.esdd_mg_cm2,
+                candidate.measurement_key,
+                candidate.humidity_pct,
+                candidate.circumstances.distance_m,
             ),
-            assessments.capture_of(db, recordings[take.recording_id]),
+            assessments.capture_of(db, recordings[candidate.recording_id]),
         )
-        for _, visit, take in chosen
+        for _, swab_set, candidate in chosen
     ]
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from app.swabs.candidates import Take
-from app.swabs.swab_sets import Visit
+from app.swabs.candidates import Candidate
+from app.swabs.swab_sets import SwabSet
 from ml.grading.grades import Grade, grade_of
 
 
 @dataclass(frozen=True)
-class Guess:
+class HeldOutEstimate:
     """A model's ESDD for a string that it had not learnt from, in mg/cm²."""
 
     low: float
@@ -29,7 +29,7 @@ class Guess:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSample:
     """A recording and its swab, as they stood when the model was trained."""
 
     recording_id: int
@@ -40,33 +40,33 @@ class Lesson:
     measurement_key: str
     humidity_pct: float | None
     distance_m: float | None
-    new: Guess | None = None
+    new: HeldOutEstimate | None = None
     """By this model, in cross-validation. None if training left the recording out."""
     left_out_because: str | None = None
-    present: Guess | None = None
+    present: HeldOutEstimate | None = None
     """By the model that was in use. None if that gave no grade."""
 
     @property
     def grade(self) -> Grade:
         return grade_of(self.measured_mg_cm2)
 
-    def still_true(self, visit: Visit, take: Take) -> bool:
+    def still_true(self, swab_set: SwabSet, candidate: Candidate) -> bool:
         return (
-            set(self.swab_ids) <= set(visit.swab_ids)
-            and self.measurement_key == take.measurement_key
-            and self.humidity_pct == take.humidity_pct
-            and self.distance_m == take.circumstances.distance_m
+            set(self.swab_ids) <= set(swab_set.swab_ids)
+            and self.measurement_key == candidate.measurement_key
+            and self.humidity_pct == candidate.humidity_pct
+            and self.distance_m == candidate.circumstances.distance_m
         )
 
 
-_STORED = TypeAdapter(list[Lesson])
+_STORED = TypeAdapter(list[TrainingSample])
 
 
-def to_json(lessons: list[Lesson]) -> list[dict[str, Any]]:
+def to_json(lessons: list[TrainingSample]) -> list[dict[str, Any]]:
     return list(_STORED.dump_python(lessons, mode="json"))
 
 
-def from_json(stored: list[dict[str, Any]]) -> list[Lesson]:
+def from_json(stored: list[dict[str, Any]]) -> list[TrainingSample]:
     return _STORED.validate_python(stored)
 
 
@@ -81,21 +81,21 @@ class Score:
     no_grade: int
 
 
-def score(guessed: Sequence[tuple[Lesson, Guess | None]]) -> Score:
-    given = [(lesson, guess) for lesson, guess in guessed if guess]
+def score(estimated: Sequence[tuple[TrainingSample, HeldOutEstimate | None]]) -> Score:
+    given = [(sample, estimate) for sample, estimate in estimated if estimate]
     if not given:
-        return Score(0.0, 0, None, None, len(guessed))
-    per_string = Counter(lesson.string_id for lesson, _ in given)
+        return Score(0.0, 0, None, None, len(estimated))
+    per_string = Counter(sample.string_id for sample, _ in given)
     squares = sum(
-        math.log(guess.estimate / lesson.measured_mg_cm2) ** 2 / per_string[lesson.string_id]
-        for lesson, guess in given
+        math.log(estimate.estimate / sample.measured_mg_cm2) ** 2 / per_string[sample.string_id]
+        for sample, estimate in given
     )
-    right = sum(grade_of(guess.estimate) is lesson.grade for lesson, guess in given)
-    covered = sum(guess.covers(lesson.measured_mg_cm2) for lesson, guess in given)
+    right = sum(grade_of(estimate.estimate) is sample.grade for sample, estimate in given)
+    covered = sum(estimate.covers(sample.measured_mg_cm2) for sample, estimate in given)
     return Score(
-        accuracy=right / len(guessed),
+        accuracy=right / len(estimated),
         two_grades_too_low=sum(g.is_two_grades_below(each.measured_mg_cm2) for each, g in given),
         interval_coverage=covered / len(given),
         rms_ln_error=math.sqrt(squares / len(per_string)),
-        no_grade=len(guessed) - len(given),
+        no_grade=len(estimated) - len(given),
     )

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.assessments.models import Assessment, Calibration
 from app.assets.models import String
 from app.calibration import regrading, training_samples
-from app.calibration.training_samples import Guess, Lesson
+from app.calibration.training_samples import HeldOutEstimate, TrainingSample
 from app.core import audit, events, formats
 from app.core.database import SYSTEM, lock
 from app.recordings.models import Recording
@@ -63,40 +63,46 @@ def strings_of(db: Session, setup_id: int) -> set[int]:
 
 def lapse_of(db: Session, calibration: Calibration) -> str | None:
     """Why a model that met the bar when it was trained no longer does."""
-    taught = [lesson for lesson in training_samples.from_json(calibration.lessons) if lesson.new]
-    matches = [m for m in pairing.of_setup(db, calibration.setup_id, calibration.kind) if m.takes]
-    learnt = {swab_id for lesson in taught for swab_id in lesson.swab_ids}
-    later = [match for match in matches if learnt.isdisjoint(match.visit.swab_ids)]
-    return _withdrawn(taught, matches) or _contradicted(db, calibration, later)
-
-
-def _withdrawn(taught: Sequence[Lesson], matches: Sequence[Match]) -> str | None:
-    now = {take.recording_id: (match.visit, take) for match in matches for take in match.takes}
-    left = [
-        lesson
-        for lesson in taught
-        if lesson.recording_id in now and lesson.still_true(*now[lesson.recording_id])
+    samples = [sample for sample in training_samples.from_json(calibration.lessons) if sample.new]
+    matches = [
+        m for m in pairing.of_setup(db, calibration.setup_id, calibration.kind) if m.recordings
     ]
-    if len(left) == len(taught):
+    learnt = {swab_id for sample in samples for swab_id in sample.swab_ids}
+    later = [match for match in matches if learnt.isdisjoint(match.swab_set.swab_ids)]
+    return _withdrawn(samples, matches) or _contradicted(db, calibration, later)
+
+
+def _withdrawn(samples: Sequence[TrainingSample], matches: Sequence[Match]) -> str | None:
+    now = {
+        candidate.recording_id: (match.swab_set, candidate)
+        for match in matches
+        for candidate in match.recordings
+    }
+    left = [
+        sample
+        for sample in samples
+        if sample.recording_id in now and sample.still_true(*now[sample.recording_id])
+    ]
+    if len(left) == len(samples):
         return None
     # Without a grade's only swab, the model claims a range that nothing supports.
-    if {lesson.grade for lesson in left} == {lesson.grade for lesson in taught} and _suffice(left):
+    if {sample.grade for sample in left} == {sample.grade for sample in samples} and _suffice(left):
         return None
     return (
-        f"It needs {len(taught) - len(left)} of the swabs and recordings that it learnt from, "
+        f"It needs {len(samples) - len(left)} of the swabs and recordings that it learnt from, "
         "which have since been voided, corrected or parted by a wash or rain. Train it again."
     )
 
 
-def _suffice(left: Sequence[Lesson]) -> bool:
+def _suffice(left: Sequence[TrainingSample]) -> bool:
     """Whether these alone meet the bar that training applied."""
     # Imported here because SciPy takes a second to load, and the web process seldom needs it.
     from ml.models.calibration import held_out_error, shortcomings
     from ml.models.fitting import Labels
 
-    per_string = Counter(lesson.string_id for lesson in left)
-    measured = np.log([lesson.measured_mg_cm2 for lesson in left])
-    weights = np.array([1 / per_string[lesson.string_id] for lesson in left])
+    per_string = Counter(sample.string_id for sample in left)
+    measured = np.log([sample.measured_mg_cm2 for sample in left])
+    weights = np.array([1 / per_string[sample.string_id] for sample in left])
     labels = Labels(measured, measured, measured, weights)
     error = held_out_error(np.log([each.new.estimate for each in left if each.new]), labels)
     return not shortcomings(len(per_string), len({each.grade for each in left}), error, labels)
@@ -105,17 +111,19 @@ def _suffice(left: Sequence[Lesson]) -> bool:
 def _contradicted(db: Session, calibration: Calibration, later: Sequence[Match]) -> str | None:
     predictions = _predictions(db, calibration, later)
     missed: dict[int, bool] = {}
-    for match in sorted(later, key=lambda match: match.visit.at):
-        string_id, esdd = match.visit.string_id, match.visit.esdd_mg_cm2
-        made = [predictions[t.recording_id] for t in match.takes if t.recording_id in predictions]
-        for guess, _ in made[: pairing.NEAREST]:
-            if guess.is_two_grades_below(esdd):
+    for match in sorted(later, key=lambda match: match.swab_set.at):
+        string_id, esdd = match.swab_set.string_id, match.swab_set.esdd_mg_cm2
+        made = [
+            predictions[t.recording_id] for t in match.recordings if t.recording_id in predictions
+        ]
+        for estimate, _ in made[: pairing.NEAREST]:
+            if estimate.is_two_grades_below(esdd):
                 return (
                     f"A swab of {db.get_one(String, string_id).label} found {formats.esdd(esdd)} "
                     f"mg/cm², grade {grade_of(esdd)}, where the model gave grade "
-                    f"{grade_of(guess.estimate)}. Find out why, then train it again."
+                    f"{grade_of(estimate.estimate)}. Find out why, then train it again."
                 )
-        if claimed := [guess for guess, out_of_range in made if not out_of_range]:
+        if claimed := [estimate for estimate, out_of_range in made if not out_of_range]:
             missed.pop(string_id, None)  # A string counts once, by its newest swab.
             missed[string_id] = not claimed[0].covers(esdd)
     # A long good record must not hide an instrument that has begun to drift.
@@ -130,12 +138,12 @@ def _contradicted(db: Session, calibration: Calibration, later: Sequence[Match])
 
 def _predictions(
     db: Session, calibration: Calibration, matches: Sequence[Match]
-) -> dict[int, tuple[Guess, bool]]:
+) -> dict[int, tuple[HeldOutEstimate, bool]]:
     """This model's newest estimate for each recording, and whether that was out of its range.
 
     Not the current assessment, since neither an override nor a lapse may hide a miss.
     """
-    recording_ids = [take.recording_id for match in matches for take in match.takes]
+    recording_ids = [candidate.recording_id for match in matches for candidate in match.recordings]
     estimates = (
         sa.select(Assessment.recording_id, Assessment.out_of_range)
         .add_columns(Assessment.esdd_low, Assessment.esdd_mg_cm2, Assessment.esdd_high)
@@ -143,7 +151,7 @@ def _predictions(
         .where(Assessment.calibration_id == calibration.id, Assessment.grade.is_not(None))
     )
     return {
-        recording_id: (Guess(*interval), out_of_range)
+        recording_id: (HeldOutEstimate(*interval), out_of_range)
         for recording_id, out_of_range, *interval in db.execute(estimates.order_by(Assessment.id))
     }
 

@@ -13,7 +13,7 @@ from app.assessments.models import Assessment, Review
 from app.recordings.flights.models import COUNTS, Clip, ClipState
 from app.recordings.models import Flight, Recording, State
 from app.swabs import swab_sets
-from app.swabs.swab_sets import Visit
+from app.swabs.swab_sets import SwabSet
 from ml.grading.assessment import Reason
 from ml.measurements.series import MeasurementKind
 
@@ -71,8 +71,8 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
             override = overrides[seen.recording_id]
             if (seen.estimate or 0) > (override.estimate or 0):
                 found[string_id].append(seen)
-    for visit in swab_sets.of_strings(db, string_ids, swab_sets.washes_of(db, string_ids)):
-        found[visit.string_id].append(_swabbed(visit))
+    for swab_set in swab_sets.of_strings(db, string_ids, swab_sets.washes_of(db, string_ids)):
+        found[swab_set.string_id].append(_swabbed(swab_set))
     for observations in found.values():
         observations.sort(key=lambda observation: observation.at)
     return found
@@ -136,15 +136,15 @@ def _source(facts: trust.Facts) -> Source:
     return Source.UV if facts.circumstances.kind is MeasurementKind.UV else Source.CURRENT
 
 
-def _swabbed(visit: Visit) -> Observation:
-    esdd = max(visit.esdd_mg_cm2, LEAST_ESDD_MG_CM2)
-    high = esdd * (UNDERSTATED_SPREAD if visit.flaw else SWAB_SPREAD)
+def _swabbed(swab_set: SwabSet) -> Observation:
+    esdd = max(swab_set.esdd_mg_cm2, LEAST_ESDD_MG_CM2)
+    high = esdd * (UNDERSTATED_SPREAD if swab_set.flaw else SWAB_SPREAD)
     return Observation(
-        visit.at,
+        swab_set.at,
         Source.SWAB,
-        trusted=visit.flaw is None,
+        trusted=swab_set.flaw is None,
         low=esdd / SWAB_SPREAD,
         estimate=esdd,
-        high=max(high, visit.worst_disc_mg_cm2),
-        swab_id=visit.swab_ids[0],
+        high=max(high, swab_set.worst_disc_mg_cm2),
+        swab_id=swab_set.swab_ids[0],
     )

@@ -14,7 +14,7 @@ from app.assessments.schemas import Verdict
 from app.assets import register
 from app.recordings.models import Measurement, Recording
 from app.swabs import candidates, pairing
-from app.swabs.swab_sets import Visit
+from app.swabs.swab_sets import SwabSet
 from ml.grading.grades import Grade, grade_of
 from ml.measurements.series import MeasurementKind
 
@@ -27,8 +27,8 @@ TRIED_FIRST = 30
 class _Neighbour(NamedTuple):
     gap: float
     string_id: int
-    visit: Visit
-    take: candidates.Take
+    swab_set: SwabSet
+    candidate: candidates.Candidate
     activity: float
 
 
@@ -81,14 +81,14 @@ def _similar(db: Session, recording: Recording, verdict: Assessment) -> list[Sim
         SimilarString(
             string_id,
             labels[string_id],
-            take.recording_id,
+            candidate.recording_id,
             activity,
-            take.humidity_pct,
-            visit.at,
-            visit.esdd_mg_cm2,
-            grade_of(visit.esdd_mg_cm2),
+            candidate.humidity_pct,
+            swab_set.at,
+            swab_set.esdd_mg_cm2,
+            grade_of(swab_set.esdd_mg_cm2),
         )
-        for _, string_id, visit, take, activity in nearest
+        for _, string_id, swab_set, candidate, activity in nearest
     ]
 
 
@@ -116,11 +116,12 @@ def _nearest(db: Session, setup_id: int, kind: MeasurementKind, own: float) -> l
 def _paired(matches: Sequence[pairing.Match], own: float) -> list[_Neighbour]:
     """Nearest first, and each string once."""
     pairs = [
-        _Neighbour(abs(dirt - own), take.string_id, match.visit, take, mean[1])
+        _Neighbour(abs(dirt - own), candidate.string_id, match.swab_set, candidate, mean[1])
         for match in matches
-        for take in match.takes
-        if (dirt := candidates.apparent_dirt(take.activity, take.humidity_pct)) is not None
-        and (mean := candidates.leading(take.activity))
+        for candidate in match.recordings
+        if (dirt := candidates.apparent_dirt(candidate.activity, candidate.humidity_pct))
+        is not None
+        and (mean := candidates.leading(candidate.activity))
     ]
     nearest: dict[int, _Neighbour] = {}
     for pair in sorted(pairs, key=lambda pair: pair.gap):

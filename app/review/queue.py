@@ -24,7 +24,7 @@ class ReviewQuery(Paging):
 
 
 @dataclass(frozen=True)
-class Item:
+class QueuedResult:
     recording: Recording
     assessment: Assessment
     doubts: list[Doubt]
@@ -89,7 +89,7 @@ def count(db: Session) -> int:
     return db.execute(_waiting(None).with_only_columns(sa.func.count(Recording.id))).scalar_one()
 
 
-def search(db: Session, query: ReviewQuery) -> Page[Item]:
+def search(db: Session, query: ReviewQuery) -> Page[QueuedResult]:
     """By the higher upper end: the result's or its string's."""
     own, string = (sa.func.coalesce(table.esdd_high, 0.0) for table in (Assessment, Condition))
     waiting = _waiting(query.doubt).join(Assessment, Assessment.id == Recording.assessment_id)
@@ -100,7 +100,7 @@ def search(db: Session, query: ReviewQuery) -> Page[Item]:
         assessments.current(db, page.items),
         doubts_of(db, [r.id for r in page.items]),
     )
-    return Page([Item(r, results[r.id], doubts[r.id]) for r in page.items], page.next)
+    return Page([QueuedResult(r, results[r.id], doubts[r.id]) for r in page.items], page.next)
 
 
 def doubts_of(db: Session, recording_ids: list[int]) -> dict[int, list[Doubt]]:

@@ -30,7 +30,7 @@ TEACHABLE = (None, Reason.NOT_CALIBRATED, Reason.NO_SIGNAL)
 Query = sa.Select[*tuple[Any, ...]]
 
 
-class Take(NamedTuple):
+class Candidate(NamedTuple):
     """A measured recording."""
 
     recording_id: int
@@ -82,35 +82,35 @@ def select() -> Query:
     )
 
 
-def fetch(db: Session, query: Query) -> list[Take]:
+def fetch(db: Session, query: Query) -> list[Candidate]:
     split = -len(CIRCUMSTANCES)
     rows = db.execute(query).all()
-    return [Take._make((*row[:split], Circumstances._make(row[split:]))) for row in rows]
+    return [Candidate._make((*row[:split], Circumstances._make(row[split:]))) for row in rows]
 
 
 class Cleanings:
     """The washes and rain that may have changed a deposit since these recordings were made."""
 
     def __init__(
-        self, db: Session, takes: Sequence[Take], washes: Mapping[int, list[datetime]]
+        self, db: Session, recordings: Sequence[Candidate], washes: Mapping[int, list[datetime]]
     ) -> None:
         self._washes, self._zone = washes, preferences.site_zone(db)
-        self._stations = weather.stations_of(db, {take.tower_id for take in takes})
+        self._stations = weather.stations_of(db, {candidate.tower_id for candidate in recordings})
         self._rain = {}
         if self._stations:
-            since = min(take.at for take in takes)
+            since = min(candidate.at for candidate in recordings)
             self._rain = weather.rainy_hours(db, set(self._stations.values()), since)
 
-    def washed(self, take: Take, until: datetime) -> bool:
+    def washed(self, candidate: Candidate, until: datetime) -> bool:
         return any(
-            wash <= until and self._latest(wash) > take.at
-            for wash in self._washes.get(take.string_id, ())
+            wash <= until and self._latest(wash) > candidate.at
+            for wash in self._washes.get(candidate.string_id, ())
         )
 
-    def rained(self, take: Take, until: datetime) -> bool:
+    def rained(self, candidate: Candidate, until: datetime) -> bool:
         """In the hours that touch the span."""
-        hours = self._rain.get(self._stations.get(take.tower_id, 0), [])
-        first = bisect_right(hours, take.at, key=itemgetter(0))
+        hours = self._rain.get(self._stations.get(candidate.tower_id, 0), [])
+        first = bisect_right(hours, candidate.at, key=itemgetter(0))
         last = bisect_left(hours, until + HOUR, key=itemgetter(0))
         return sum(fall_mm for _, fall_mm in hours[first:last]) >= HEAVY_RAIN_MM
 

@@ -75,7 +75,9 @@ def import_swabs(
     new = swabs.add_unless_known(db, parse_rows(rows, parse), query.filename)
     string_ids = {swab.string_id for swab in new}
     matches = pairing.of_strings(db, string_ids)
-    paired = {swab_id for match in matches if match.takes for swab_id in match.visit.swab_ids}
+    paired = {
+        swab_id for match in matches if match.recordings for swab_id in match.swab_set.swab_ids
+    }
     return SwabImportSummary(
         swabs_added=len(new),
         already_known=len(rows) - len(new),

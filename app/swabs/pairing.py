@@ -13,9 +13,9 @@ from app.core.database import days_later
 from app.core.fields import CLOCK_TOLERANCE
 from app.recordings.models import Measurement, Recording
 from app.swabs import candidates, swab_sets
-from app.swabs.candidates import CLOSE_IN_TIME, DAY, HEAVY_RAIN_MM, Cleanings, Take
+from app.swabs.candidates import CLOSE_IN_TIME, DAY, HEAVY_RAIN_MM, Candidate, Cleanings
 from app.swabs.models import Swab
-from app.swabs.swab_sets import Flaw, Visit
+from app.swabs.swab_sets import Flaw, SwabSet
 from ml.measurements.series import MeasurementKind
 
 NEAREST = 4
@@ -29,8 +29,8 @@ NO_RECORDING = f"The string has no recording from the {CLOSE_IN_TIME.days} days 
 
 @dataclass(frozen=True)
 class Match:
-    visit: Visit
-    takes: tuple[Take, ...]
+    swab_set: SwabSet
+    recordings: tuple[Candidate, ...]
     """Nearest in time first."""
     obstacle: str | None
     """Why there are none."""
@@ -43,7 +43,7 @@ def of_strings(db: Session, string_ids: Collection[int]) -> list[Match]:
 def of_setup(
     db: Session, setup_id: int, kind: MeasurementKind, among: Collection[int] | None = None
 ) -> list[Match]:
-    """Every visit to a string that this setup has recorded."""
+    """Every set of swabs of a string that this setup has recorded."""
     recorded = sa.exists().where(
         Recording.string_id == Swab.string_id, Recording.setup_id == setup_id
     )
@@ -78,43 +78,51 @@ def _matches(
 ) -> list[Match]:
     washes = _washes(db, string_ids)
     climbs = swab_sets.of_strings(db, string_ids, washes)
-    near: dict[int, dict[int, Take]] = defaultdict(dict)
+    near: dict[int, dict[int, Candidate]] = defaultdict(dict)
     wanted = candidates.select().where(may_pair(db, Swab.string_id.in_(string_ids)), *only)
-    for take in candidates.fetch(db, wanted) if climbs else ():
-        near[take.string_id][take.recording_id] = take
-    cleanings = Cleanings(db, [take for each in near.values() for take in each.values()], washes)
+    for candidate in candidates.fetch(db, wanted) if climbs else ():
+        near[candidate.string_id][candidate.recording_id] = candidate
+    cleanings = Cleanings(
+        db, [candidate for each in near.values() for candidate in each.values()], washes
+    )
     matches: list[Match] = []
     previous: dict[int, datetime] = {}
-    for visit in climbs:
+    for swab_set in climbs:
         # A recording belongs to the first sound swab after it.
-        earliest = visit.at - CLOSE_IN_TIME
-        start_at = max(earliest, previous.get(visit.string_id, earliest))
-        recorded = near[visit.string_id].values()
-        nearby = [take for take in recorded if start_at <= take.at <= visit.at + DAY]
-        matches.append(_match(visit, nearby, cleanings))
-        if visit.flaw is None:
-            previous[visit.string_id] = visit.at + CLOCK_TOLERANCE
+        earliest = swab_set.at - CLOSE_IN_TIME
+        start_at = max(earliest, previous.get(swab_set.string_id, earliest))
+        recorded = near[swab_set.string_id].values()
+        nearby = [
+            candidate for candidate in recorded if start_at <= candidate.at <= swab_set.at + DAY
+        ]
+        matches.append(_match(swab_set, nearby, cleanings))
+        if swab_set.flaw is None:
+            previous[swab_set.string_id] = swab_set.at + CLOCK_TOLERANCE
     return matches
 
 
-def _match(visit: Visit, nearby: Sequence[Take], cleanings: Cleanings) -> Match:
-    if visit.flaw:
-        return Match(visit, (), FLAWS[visit.flaw])
-    nearest = sorted(nearby, key=lambda take: (abs(visit.at - take.at), take.recording_id))
-    obstacles = [(take, _obstacle(take, visit, cleanings)) for take in nearest]
-    if paired := tuple(take for take, obstacle in obstacles if obstacle is None):
-        return Match(visit, paired, None)
-    reasons = (f"Recording {take.recording_id}: {obstacle}" for take, obstacle in obstacles)
-    return Match(visit, (), next(reasons, NO_RECORDING))
+def _match(swab_set: SwabSet, nearby: Sequence[Candidate], cleanings: Cleanings) -> Match:
+    if swab_set.flaw:
+        return Match(swab_set, (), FLAWS[swab_set.flaw])
+    nearest = sorted(
+        nearby, key=lambda candidate: (abs(swab_set.at - candidate.at), candidate.recording_id)
+    )
+    obstacles = [(candidate, _obstacle(candidate, swab_set, cleanings)) for candidate in nearest]
+    if paired := tuple(candidate for candidate, obstacle in obstacles if obstacle is None):
+        return Match(swab_set, paired, None)
+    reasons = (
+        f"Recording {candidate.recording_id}: {obstacle}" for candidate, obstacle in obstacles
+    )
+    return Match(swab_set, (), next(reasons, NO_RECORDING))
 
 
-def _obstacle(take: Take, visit: Visit, cleanings: Cleanings) -> str | None:
-    if take.at > visit.at + CLOCK_TOLERANCE:
+def _obstacle(candidate: Candidate, swab_set: SwabSet, cleanings: Cleanings) -> str | None:
+    if candidate.at > swab_set.at + CLOCK_TOLERANCE:
         return "It was made after the swab had cleaned a disc. Record first, then swab."
-    if take.fault:
-        return take.fault
-    if cleanings.washed(take, visit.at):
+    if candidate.fault:
+        return candidate.fault
+    if cleanings.washed(candidate, swab_set.at):
         return "The string was washed between it and the swab, or on that day at an unknown time."
-    if cleanings.rained(take, visit.at):
+    if cleanings.rained(candidate, swab_set.at):
         return f"{HEAVY_RAIN_MM:g} mm of rain or more fell between it and the swab."
     return None

@@ -155,7 +155,7 @@ def search(db: Session, query: SwabQuery) -> Page[SwabOut]:
 def described(db: Session, found: Sequence[Swab]) -> list[SwabOut]:
     """Each with the recordings that it pairs with, or why there are none."""
     matches = pairing.of_strings(db, {swab.string_id for swab in found})
-    by_swab = {swab_id: match for match in matches for swab_id in match.visit.swab_ids}
+    by_swab = {swab_id: match for match in matches for swab_id in match.swab_set.swab_ids}
 
     def describe(swab: Swab) -> SwabOut:
         match = by_swab.get(swab.id)
@@ -164,7 +164,9 @@ def described(db: Session, found: Sequence[Swab]) -> list[SwabOut]:
             line=swab.string.tower.line.name,
             tower=swab.string.tower.name,
             string=swab.string.name,
-            recording_ids=[take.recording_id for take in match.takes] if match else [],
+            recording_ids=[candidate.recording_id for candidate in match.recordings]
+            if match
+            else [],
             unpaired_because=match.obstacle if match else "It is voided.",
         )
 

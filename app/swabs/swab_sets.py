@@ -23,14 +23,14 @@ StringIds = Collection[int] | sa.Select[int]
 
 
 class Flaw(StrEnum):
-    """Why a visit may understate its string's ESDD."""
+    """Why a set may understate its string's ESDD."""
 
     TOP_ONLY = "top_only"
     WIPED_BEFORE = "wiped_before"
 
 
 @dataclass(frozen=True)
-class Visit:
+class SwabSet:
     string_id: int
     at: datetime
     swab_ids: tuple[int, ...]
@@ -63,7 +63,7 @@ def washes_where(db: Session, *only: sa.ColumnElement[bool]) -> dict[int, list[d
 
 def of_strings(
     db: Session, string_ids: StringIds, washes: Mapping[int, list[datetime]]
-) -> list[Visit]:
+) -> list[SwabSet]:
     """Oldest first for each string."""
     taken = defaultdict(list)
     columns = (Swab.id, Swab.taken_at, Swab.disc, Swab.surface, Swab.esdd_mg_cm2, Swab.area_cm2)
@@ -74,7 +74,7 @@ def of_strings(
     ):
         taken[row[0]].append(_Taken(*row[1:]))
     return [
-        _visit(string_id, climb, swabs, washes.get(string_id, []))
+        _swab_set(string_id, climb, swabs, washes.get(string_id, []))
         for string_id, swabs in taken.items()
         for climb in _climbs(swabs, washes.get(string_id, []))
     ]
@@ -94,9 +94,9 @@ def _climbs(swabs: Sequence[_Taken], washes: Sequence[datetime]) -> Iterator[lis
     yield climb
 
 
-def _visit(
+def _swab_set(
     string_id: int, climb: list[_Taken], every: Sequence[_Taken], washes: Sequence[datetime]
-) -> Visit:
+) -> SwabSet:
     earlier = [swab for swab in every if swab.at < climb[0].at]
     fresh = [swab for swab in climb if not any(_wiped(old, swab, washes) for old in earlier)]
     discs = defaultdict(list)
@@ -105,7 +105,7 @@ def _visit(
     # Rain washes the top, while the ribs below keep their salt.
     seen_below = [disc for disc in discs.values() if {s.surface for s in disc} != {Surface.TOP}]
     values = [_disc_esdd(disc) for disc in seen_below or discs.values()]
-    return Visit(
+    return SwabSet(
         string_id,
         climb[0].at,
         tuple(swab.id for swab in climb),
