@@ -1,7 +1,8 @@
 """Who is calling. A route's first parameter names the least role that may call it."""
 
 import hmac
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -20,6 +21,7 @@ from app.core.preferences import site_zone
 from app.core.site import Site
 from app.core.web import retries
 from app.core.web.forms import posted_form
+from app.core.web.problems import OutdatedPageError
 from app.core.web.rendering import render
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
@@ -42,8 +44,14 @@ class Caller:
     def read(self) -> AbstractContextManager[Session]:
         return self.site.read()
 
-    def write(self) -> AbstractContextManager[Session]:
-        return retries.writing(self.request, self.site, self.name)
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        form = getattr(self.request.state, "form", None)
+        with (
+            retries.writing(self.request, self.site, self.name) as db,
+            form.edit.saving(db, form.action) if form and form.edit else nullcontext(),
+        ):
+            yield db
 
     def is_at_least(self, role: str) -> bool:
         return self.role in at_least(Role(role))
@@ -88,13 +96,17 @@ def csrf_token(secret: str) -> str:
     return digest(f"csrf:{secret}")
 
 
-async def check_csrf(request: Request) -> None:
+async def has_csrf_token(request: Request) -> bool:
     sent = request.headers.get("x-csrf-token", "")
     if not sent and not request.url.path.startswith("/api/"):
         sent = (await posted_form(request)).text("csrf_token")
     secret = session_secret(request)
-    if not (secret and hmac.compare_digest(sent.encode(), csrf_token(secret).encode())):
-        raise HTTPException(403, "This form has expired. Go back, reload the page and try again.")
+    return bool(secret) and hmac.compare_digest(sent.encode(), csrf_token(secret).encode())
+
+
+async def check_csrf(request: Request) -> None:
+    if not await has_csrf_token(request):
+        raise OutdatedPageError(csrf_token(session_secret(request)))
 
 
 def _identify(request: Request, token_secret: str | None) -> Caller | None:

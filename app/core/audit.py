@@ -1,6 +1,6 @@
 """Who did what. Entries name things as text, so that they outlive them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +9,11 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core.database import actor_of
 from app.core.orm import Base, Created, Key
+
+MARKED_ENTRIES = 100
+
+Mark = frozenset[int]
+"""The newest entries' ids. One id would not do, since PostgreSQL commits them out of order."""
 
 
 class AuditEntry(Base):
@@ -25,11 +30,31 @@ class AuditEntry(Base):
 def record(db: Session, action: str, subject: str, /, **detail: Any) -> None:
     """`action` is a past-tense phrase, and `subject` a noun and its id, like "recording 12"."""
     told = {name: value for name, value in detail.items() if value is not None}
-    db.add(
-        AuditEntry(
-            actor=actor_of(db), action=action, subject=subject, detail=to_jsonable_python(told)
-        )
+    entry = AuditEntry(
+        actor=actor_of(db), action=action, subject=subject, detail=to_jsonable_python(told)
     )
+    db.add(entry)
+    db.info.setdefault("audited", []).append(entry)
+
+
+def edits(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
+    """Details for `record`: the values that changed, and under `was` what they replaced."""
+    changed = {name: value for name, value in after.items() if value != before[name]}
+    return changed and changed | {"was": {name: before[name] for name in changed}}
+
+
+def mark(db: Session) -> Mark:
+    newest = sa.select(AuditEntry.id).order_by(AuditEntry.id.desc()).limit(MARKED_ENTRIES)
+    return frozenset(db.scalars(newest))
+
+
+def is_overtaken(db: Session, since: Mark) -> bool:
+    """Whether another transaction has done, since the mark, what this one does to a subject."""
+    db.flush()
+    own: list[AuditEntry] = db.info.get("audited", [])
+    known, done = since | {each.id for each in own}, {(each.action, each.subject) for each in own}
+    recent = db.scalars(sa.select(AuditEntry).where(AuditEntry.id > min(since, default=0)))
+    return any(each.id not in known and (each.action, each.subject) in done for each in recent)
 
 
 def about(db: Session, subject: str) -> Sequence[AuditEntry]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from ml.errors import InputError
 
@@ -24,6 +25,10 @@ class FieldError(InputError):
     def __init__(self, field: str, message: str, others: Mapping[str, str] | None = None) -> None:
         super().__init__(field, message, others)
         self.messages = {field: message, **(others or {})}
+
+    @classmethod
+    def of(cls, messages: Mapping[str, str]) -> Self:
+        return cls(*next(iter(messages.items())), messages)
 
     def __str__(self) -> str:
         return " ".join(f"{field}: {message}" for field, message in self.messages.items())

@@ -140,9 +140,7 @@ def validate(model: type[Model], typed: Mapping[str, Any], zone: ZoneInfo | None
 
 
 def field_error(problems: list[ErrorDetails]) -> FieldError:
-    messages = {_field_name(problem): _plain(problem) for problem in problems}
-    field = next(iter(messages))
-    return FieldError(field, messages.pop(field), messages)
+    return FieldError.of({_field_name(problem): _plain(problem) for problem in problems})
 
 
 def _field_name(problem: ErrorDetails) -> str:

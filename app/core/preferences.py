@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core import audit, changes
+from app.core.database import lock
 from app.core.fields import Input, Name, TimeZone
 from app.core.orm import Base
 
@@ -44,12 +45,28 @@ def load(db: Session, group: type[Group]) -> Group:
     return group.model_validate(stored.choices if stored else {})
 
 
+def load_to_change(db: Session, group: type[Group]) -> Group:
+    """Others who change this group wait until the transaction ends. It may have no row yet."""
+    lock(db, f"settings {group.group}")
+    return load(db, group)
+
+
 def store(db: Session, chosen: Preferences) -> None:
-    choices = chosen.model_dump(mode="json")
-    db.merge(StoredPreferences(name=chosen.group, choices=choices))
-    shown = {name: choices[name] for name, field in type(chosen).model_fields.items() if field.repr}
-    audit.record(db, "changed settings", f"settings {chosen.group}", **shown)
-    if chosen.bears_on_strings:
+    group, choices = type(chosen), chosen.model_dump(mode="json")
+    before = load_to_change(db, group).model_dump(mode="json")
+    db.merge(StoredPreferences(name=group.group, choices=choices))
+    if choices == before:
+        return
+    secrets = [name for name, field in group.model_fields.items() if not field.repr]
+    replaced = {
+        name: "replaced" if secret else "removed"
+        for name in secrets
+        if (secret := choices[name]) != before[name]
+    }
+    shown = {name: value for name, value in choices.items() if name not in secrets}
+    edits = audit.edits(before, shown) | replaced
+    audit.record(db, "changed settings", f"settings {group.group}", **edits)
+    if group.bears_on_strings:
         changes.mark_all(db)
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from app.accounts.access import Admin, Caller
+from app.accounts.access import Admin
 from app.core import preferences
 from app.core.fields import RowId
 from app.core.web.forms import Form
@@ -14,21 +14,21 @@ from app.notifications.schemas import DeliveryQuery, MailSettings, ReceiverIn, W
 router = APIRouter(prefix="/admin")
 
 
-def _push_page(caller: Caller, secret: str | None = None) -> Response:
+@router.get("/push")
+def push_page(caller: Admin) -> Response:
     with caller.read() as db:
         return caller.render(
             "notifications/push.html",
             receivers=receivers.all_receivers(db),
             topics=Topic,
-            secret=secret,
             allowed_hosts=preferences.load(db, WebhookSettings).allowed_hosts,
             mail=preferences.load(db, MailSettings),
         )
 
 
-@router.get("/push")
-def push_page(caller: Admin) -> Response:
-    return _push_page(caller)
+def _show_secret(secret: str | None) -> Response:
+    notice = "Give this signing secret to the receiver now." if secret else "Address added."
+    return redirect("/admin/push", notice, secret)
 
 
 @router.post("/push/hosts")
@@ -37,7 +37,7 @@ def change_allowed_hosts(caller: Admin, form: Form) -> Response:
         hosts = form.text("allowed_hosts").replace(",", " ").split()
         preferences.store(db, form.parse(WebhookSettings, allowed_hosts=hosts))
         return redirect("/admin/push", "Allowed hosts saved.")
-    return _push_page(caller)
+    return push_page(caller)
 
 
 @router.post("/push/mail")
@@ -45,24 +45,21 @@ def change_mail_server(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
         receivers.store_mail_settings(db, form.parse(MailSettings))
         return redirect("/admin/push", "Mail server saved.")
-    return _push_page(caller)
+    return push_page(caller)
 
 
 @router.post("/push/webhook")
 @router.post("/push/email")
 def add_receiver(caller: Admin, form: Form) -> Response:
-    with form:
-        with caller.write() as db:
-            secret = receivers.add(db, form.parse(ReceiverIn)).secret
-        return _push_page(caller, secret) if secret else redirect("/admin/push", "Address added.")
-    return _push_page(caller)
+    with form, caller.write() as db:
+        return _show_secret(receivers.add(db, form.parse(ReceiverIn)).secret)
+    return push_page(caller)
 
 
 @router.post("/push/receivers/{receiver_id}/secret")
 def rotate_secret(caller: Admin, receiver_id: RowId) -> Response:
     with caller.write() as db:
-        secret = receivers.rotate_secret(db, receiver_id).secret
-    return _push_page(caller, secret)
+        return _show_secret(receivers.rotate_secret(db, receiver_id).secret)
 
 
 @router.post("/push/receivers/{receiver_id}/remove")

@@ -1,4 +1,5 @@
 // Calls to Creepage's own API, as the signed-in user.
+import { noteAnswer } from "./live.js";
 
 export const csrfHeader = {
   "X-CSRF-Token": document.querySelector('meta[name="csrf-token"]').content,
@@ -26,8 +27,10 @@ export async function call(url, method = "GET", document = undefined) {
 export async function follow(url, onProgress) {
   for (let waitMs = 100; ; waitMs = Math.min(waitMs * 1.3, 2000)) {
     const work = await call(url).catch((refusal) => {
+      noteAnswer(refusal.status);
       if (refusal.status < 500) throw refusal;
     });
+    if (work) noteAnswer(200);
     if (work && !["queued", "running"].includes(work.state)) return work;
     if (work?.progress) onProgress(work.progress);
     await new Promise((resolve) => setTimeout(resolve, waitMs));

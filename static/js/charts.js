@@ -11,6 +11,8 @@ export function axis(options = {}) {
 
 export function chart(box, options, data) {
   const plot = new uPlot({ width: box.clientWidth, height: 220, ...options }, data, box);
-  new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height: plot.height })).observe(box);
+  const observer = new ResizeObserver(() => plot.setSize({ width: box.clientWidth, height: plot.height }));
+  observer.observe(box);
+  (plot.hooks.destroy ??= []).push(() => observer.disconnect());
   return plot;
 }

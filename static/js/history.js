@@ -1,5 +1,6 @@
 // A string's ESDD over the grade bands: readings, washes and rain, then the forecast and its limit.
 import { axis, chart, colour, faded, uPlot } from "./charts.js";
+import { whenDrawn } from "./live.js";
 
 const GRADES = ["0", "I", "II", "III", "IV"];
 const DAY_S = 86400;
@@ -94,7 +95,7 @@ function draw(box) {
   }
 
   const figure = (label) => ({ label, paths: () => null, points: { show: false }, value: (plot, esdd) => esdd?.toFixed(3) ?? "–" });
-  chart(
+  return chart(
     box,
     {
       height: 310,
@@ -113,4 +114,9 @@ function draw(box) {
   );
 }
 
-document.querySelectorAll("[data-history]").forEach(draw);
+let plot;
+whenDrawn(() => {
+  const box = document.querySelector("[data-history]");
+  plot?.destroy();
+  plot = box && draw(box);
+});

@@ -1,24 +1,42 @@
-// What every page has: the menu, work in progress, and the browser's time zone as a first guess.
+// What every page has: the menu, live state, work in progress, and care in posting forms.
 import { follow } from "./api.js";
+import { keepFresh, whenDrawn } from "./live.js";
+
+const SECOND_PRESS_MS = 5000;
+
+keepFresh();
 
 document.querySelector(".menu")?.addEventListener("click", ({ currentTarget: button }) => {
   button.ariaExpanded = String(button.ariaExpanded !== "true");
 });
 
 // On a phone a list's rows become cards, and each cell then needs its column's name.
-for (const table of document.querySelectorAll("table.list:has(thead)")) {
-  const names = [...table.tHead.rows[0].cells].flatMap((th) => [th.textContent.trim(), ...Array(th.colSpan - 1).fill("")]);
-  for (const cell of table.querySelectorAll("td")) {
-    const isBlank = ["", "–"].includes(cell.textContent.trim()) && !cell.children.length;
-    cell.dataset.column = names[cell.cellIndex] ?? "";
-    cell.classList.toggle("blank", isBlank);
+whenDrawn(() => {
+  for (const table of document.querySelectorAll("table.list:has(thead)")) {
+    const names = [...table.tHead.rows[0].cells].flatMap((th) => [th.textContent.trim(), ...Array(th.colSpan - 1).fill("")]);
+    for (const cell of table.querySelectorAll("td")) {
+      const isBlank = ["", "–"].includes(cell.textContent.trim()) && !cell.children.length;
+      cell.dataset.column = names[cell.cellIndex] ?? "";
+      cell.classList.toggle("blank", isBlank);
+    }
   }
-}
+});
 
 // A phone shows a row of tabs in part, and the present one must be in that part.
 for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.offsetLeft - 60;
 }
+
+// After a refused form, reloading opens its page and posts nothing.
+if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
+
+// A double click posts once.
+const postedAt = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post" || event.defaultPrevented) return;
+  if (event.timeStamp < postedAt.get(event.target) + SECOND_PRESS_MS) event.preventDefault();
+  else postedAt.set(event.target, event.timeStamp);
+});
 
 // A refused form may be far down the page.
 document.querySelector("[aria-invalid]")?.focus();

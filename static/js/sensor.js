@@ -1,8 +1,8 @@
 // A sensor's last minutes, kept up to date, and its last week.
 import { call } from "./api.js";
 import { axis, chart, colour, uPlot } from "./charts.js";
+import { noteAnswer, whenDrawn } from "./live.js";
 
-const REFRESH_MS = 10_000;
 const PERIOD_S = 600;
 const WEEK_OF_PERIODS = 1008;
 const TICKS = [
@@ -31,16 +31,18 @@ function plot(box, zone, curves, data) {
   );
 }
 
+let recent, week, weekDrawnAt;
+
 async function drawRecent({ dataset }, box) {
-  const fetchData = () => call(`${dataset.sensor}/recent`).then((r) => [r.time_s, r.peak_ma]);
-  const curves = [{ label: "Peak", stroke: colour("accent"), width: 1.25 }];
-  const drawn = plot(box, dataset.zone, curves, await fetchData());
-  const refresh = () => fetchData().then((data) => drawn.setData(data), () => {});
-  setInterval(() => document.hidden || refresh(), REFRESH_MS);
+  const { time_s: times, peak_ma: peaks } = await call(`${dataset.sensor}/recent`);
+  recent ??= plot(box, dataset.zone, [{ label: "Peak", stroke: colour("accent"), width: 1.25 }], [times, peaks]);
+  recent.setData([times, peaks]);
 }
 
 async function drawWeek({ dataset }, box) {
+  if (Date.now() < weekDrawnAt + 1000 * PERIOD_S) return;
   const { items } = await call(`${dataset.sensor}/summaries?limit=${WEEK_OF_PERIODS}`);
+  weekDrawnAt = Date.now();
   if (items.length < 2) return;
   const byTime = new Map(items.map((item) => [Date.parse(item.at) / 1000, item]));
   const last = Math.max(...byTime.keys());
@@ -54,10 +56,13 @@ async function drawWeek({ dataset }, box) {
     { label: "Humidity, %", stroke: colour("quiet"), scale: "pct", dash: [4, 4] },
   ].map((curve) => ({ ...curve, points: { show: false } }));
   const columns = ["highest_ma", "median_ma", "humidity_pct"].map(column);
-  plot(box, dataset.zone, curves, [times, ...columns]);
+  week?.destroy();
+  week = plot(box, dataset.zone, curves, [times, ...columns]);
 }
 
-for (const sensor of document.querySelectorAll("[data-sensor]")) {
-  drawRecent(sensor, sensor.querySelector("[data-recent]"));
-  drawWeek(sensor, sensor.querySelector("[data-week]"));
-}
+whenDrawn(() => {
+  const sensor = document.querySelector("[data-sensor]");
+  if (!sensor) return;
+  const drawing = [drawRecent(sensor, sensor.querySelector("[data-recent]")), drawWeek(sensor, sensor.querySelector("[data-week]"))];
+  Promise.all(drawing).catch((refusal) => noteAnswer(refusal.status));
+});

@@ -74,6 +74,7 @@ def sqlite_url(sqlite_template, tmp_path):
 
 
 on_postgres_only = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+on_sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -111,7 +112,9 @@ class Browser(TestClient):
 
     def submit(self, action, **fields):
         token = csrf_token(self.cookies["creepage_session"])
-        return self.post(action, data={"csrf_token": token, **fields})
+        answer = self.post(action, data={"csrf_token": token, **fields})
+        assert answer.history or answer.is_error, "Reloading this answer would post it again."
+        return answer
 
     def words(self, path):
         """A page's text."""

@@ -14,31 +14,23 @@ from app.core.web.rendering import redirect
 router = APIRouter(prefix="/admin")
 
 
-def _users_page(caller: Caller, invited: User | None = None, path: str = "") -> Response:
-    link = str(caller.request.base_url).rstrip("/") + path
-    with caller.read() as db:
-        return caller.render(
-            "accounts/users.html",
-            users=users.all_users(db),
-            roles=STAFF,
-            invited=invited,
-            link=link,
-        )
-
-
 @router.get("/users")
 def users_page(caller: Admin) -> Response:
-    return _users_page(caller)
+    with caller.read() as db:
+        return caller.render("accounts/users.html", users=users.all_users(db), roles=STAFF)
+
+
+def _show_link(caller: Caller, user: User, path: str) -> Response:
+    notice = f"Give {user.username} this link to choose a password. It works once, for three days."
+    return redirect("/admin/users", notice, str(caller.request.base_url).rstrip("/") + path)
 
 
 @router.post("/users")
 def add_user(caller: Admin, form: Form) -> Response:
-    with form:
-        with caller.write() as db:
-            user = users.add_user(db, form.parse(NewUser))
-            path = users.invite(db, user)
-        return _users_page(caller, user, path)
-    return _users_page(caller)
+    with form, caller.write() as db:
+        user = users.add_user(db, form.parse(NewUser))
+        return _show_link(caller, user, users.invite(db, user))
+    return users_page(caller)
 
 
 @router.post("/users/{user_id}")
@@ -46,35 +38,28 @@ def change_user(caller: Admin, user_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         users.change_user(db, user_id, form.parse(UserChange))
         return redirect("/admin/users", "User saved.")
-    return _users_page(caller)
+    return users_page(caller)
 
 
 @router.post("/users/{user_id}/reset")
 def reset_password(caller: Admin, user_id: RowId) -> Response:
     with caller.write() as db:
         user = fetch(db, User, user_id)
-        path = users.reset(db, user, caller.user_id)
-    return _users_page(caller, user, path)
-
-
-def _tokens_page(caller: Caller, secret: str | None = None) -> Response:
-    with caller.read() as db:
-        listed = tokens.all_tokens(db)
-        return caller.render("accounts/tokens.html", tokens=listed, roles=Role, secret=secret)
+        return _show_link(caller, user, users.reset(db, user, caller.user_id))
 
 
 @router.get("/tokens")
 def tokens_page(caller: Admin) -> Response:
-    return _tokens_page(caller)
+    with caller.read() as db:
+        return caller.render("accounts/tokens.html", tokens=tokens.all_tokens(db), roles=Role)
 
 
 @router.post("/tokens")
 def create_token(caller: Admin, form: Form) -> Response:
-    with form:
-        with caller.write() as db:
-            _, secret = tokens.create(db, form.parse(NewToken))
-        return _tokens_page(caller, secret)
-    return _tokens_page(caller)
+    with form, caller.write() as db:
+        _, secret = tokens.create(db, form.parse(NewToken))
+        return redirect("/admin/tokens", "Copy this token now.", secret)
+    return tokens_page(caller)
 
 
 @router.post("/tokens/{token_id}/revoke")

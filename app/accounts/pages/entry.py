@@ -1,15 +1,15 @@
 """Signing in, choosing a password, and one's own account."""
 
-import re
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
 from app.accounts import sessions, users
 from app.accounts.access import (
     Viewer,
-    check_csrf,
     csrf_token,
+    has_csrf_token,
     session_secret,
     set_session_cookie,
     site_of,
@@ -21,12 +21,13 @@ from app.core import preferences
 from app.core.fields import time_zones
 from app.core.orm import fetch
 from app.core.preferences import SitePreferences
-from app.core.web.forms import Form
+from app.core.web.forms import PATH_ON_THIS_SITE, Form
 from app.core.web.rendering import redirect, render
 
 router = APIRouter()
 
-_PATH_ON_THIS_SITE = re.compile(r"/(?!/)[^\s\\]*")
+IsCurrent = Annotated[bool, Depends(has_csrf_token)]
+"""False once another tab has signed in or out, which changes the cookie."""
 
 
 def _signed_out_page(request: Request, template: str, **context: Any) -> Response:
@@ -38,8 +39,15 @@ def _signed_out_page(request: Request, template: str, **context: Any) -> Respons
 
 
 def _enter(request: Request, secret: str, path: str, notice: str | None = None) -> Response:
-    response = redirect(path if _PATH_ON_THIS_SITE.fullmatch(path) else "/", notice)
+    response = redirect(path if PATH_ON_THIS_SITE.fullmatch(path) else "/", notice)
     set_session_cookie(request, response, secret)
+    return response
+
+
+def _ask_again(form: Form, page: Callable[[], Response]) -> Response:
+    form.problem = "This page was out of date. Give the password again."
+    response = page()
+    response.status_code = 403
     return response
 
 
@@ -56,8 +64,14 @@ def sign_in_page(request: Request) -> Response:
         return _signed_out_page(request, "accounts/sign_in.html", has_users=users.has_users(db))
 
 
-@router.post("/sign-in", dependencies=[Depends(check_csrf)])
-def sign_in(request: Request, form: Form) -> Response:
+@router.post("/sign-in")
+def sign_in(request: Request, is_current: IsCurrent, form: Form) -> Response:
+    if not is_current:
+        with site_of(request).read() as db:
+            user = sessions.user_of(db, session_secret(request))
+        if user and user.username == form.text("username").casefold():
+            return _enter(request, session_secret(request), form.text("next"))
+        return _ask_again(form, lambda: sign_in_page(request))
     with form:
         user = _check_password(request, form.parse(SignIn))
         with site_of(request).write(user.username) as db:
@@ -79,8 +93,10 @@ def welcome_page(request: Request, secret: str) -> Response:
         return _signed_out_page(request, "accounts/welcome.html", user=user, zones=time_zones())
 
 
-@router.post("/welcome/{secret}", dependencies=[Depends(check_csrf)])
-def welcome(request: Request, secret: str, form: Form) -> Response:
+@router.post("/welcome/{secret}")
+def welcome(request: Request, secret: str, is_current: IsCurrent, form: Form) -> Response:
+    if not is_current:
+        return _ask_again(form, lambda: welcome_page(request, secret))
     with site_of(request).read() as db:
         invited = users.invitation(db, secret).user
     with form:

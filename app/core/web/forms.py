@@ -1,18 +1,25 @@
 """A posted form, which remembers what was typed and what was wrong with it."""
 
+import re
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Annotated, Any, Self, get_origin
 from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
+from app.core import audit
 from app.core.errors import FieldError, NotFoundError
 from app.core.fields import Model, validate
+from app.core.labels import labelled
+from app.core.site import Site
+from app.core.web import edits
 from ml.errors import InputError
 
 MAX_FORM_FIELDS = 20_000
+PATH_ON_THIS_SITE = re.compile(r"/(?!/)[^\s\\]*")
 
 
 @dataclass
@@ -29,10 +36,31 @@ class PostedForm:
     typed: FormData
     errors: dict[str, str] = field(default_factory=dict)
     problem: str | None = None
+    edit: edits.FormEdit | None = None
+    """None unless it came from an edit form. A script that posts plain fields saves them all."""
+    _placed: set[str] = field(default_factory=set)
+
+    @property
+    def page(self) -> str | None:
+        """The address of the page that it was posted from."""
+        page = self.text("_page")
+        return page if PATH_ON_THIS_SITE.fullmatch(page) else None
 
     @property
     def refused(self) -> bool:
         return bool(self.errors or self.problem)
+
+    def error_beside(self, name: str) -> str | None:
+        """For a field to show. Errors that no field has asked for go at the top of the page."""
+        self._placed.add(name)
+        return self.errors.get(name)
+
+    def summary(self) -> str:
+        """Call this after the fields are drawn."""
+        unplaced = [
+            labelled(name, text) for name, text in self.errors.items() if name not in self._placed
+        ]
+        return self.problem or " ".join(unplaced) or "Nothing was saved. See the marked fields."
 
     def text(self, name: str) -> str:
         return str(self.typed.get(name, "")).strip()
@@ -48,9 +76,10 @@ class PostedForm:
         return validate(model, typed | known, zone)
 
     def parse_changes(self, model: type[Model], zone: ZoneInfo | None = None) -> Model:
-        """For an edit: a field that the form holds but leaves blank is cleared."""
+        """For a service that takes changes: a blank field is cleared, an untouched one unset."""
         blank = [name for name in model.model_fields if name in self.typed and not self.text(name)]
-        return self.parse(model, zone, **dict.fromkeys(blank))
+        untouched = dict.fromkeys(self.edit.untouched if self.edit else (), "")
+        return self.parse(model, zone, **dict.fromkeys(blank) | untouched)
 
     def __enter__(self) -> Self:
         return self
@@ -59,11 +88,7 @@ class PostedForm:
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> bool:
         if isinstance(error, FieldError):
-            self.errors = {
-                name: text for name, text in error.messages.items() if name in self.typed
-            }
-            unplaced = [text for name, text in error.messages.items() if name not in self.typed]
-            self.problem = " ".join(unplaced) or None
+            self.errors = dict(error.messages)
         elif isinstance(error, InputError) and not isinstance(error, NotFoundError):
             self.problem = str(error)
         return self.refused
@@ -78,4 +103,19 @@ async def posted_form(request: Request) -> PostedForm:
     return form
 
 
-Form = Annotated[PostedForm, Depends(posted_form)]
+def _audit_mark(site: Site) -> audit.Mark:
+    with site.read() as db:
+        return audit.mark(db)
+
+
+async def _merged_form(request: Request) -> PostedForm:
+    form = await posted_form(request)
+    if form.page and form.text("_opened"):
+        opened = edits.opened_values(form.text("_opened"))
+        mark = await run_in_threadpool(_audit_mark, request.app.state.site)
+        form.edit = edits.merge(form.typed, opened, await edits.shown_now(request, form.page))
+        form.typed, form.edit.audit_mark = form.edit.typed, mark
+    return form
+
+
+Form = Annotated[PostedForm, Depends(_merged_form)]

@@ -12,12 +12,14 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2.runtime import Context
 from pydantic import BaseModel
+from starlette.datastructures import URL
 
 from app.core import formats
 from app.core.settings import bundled
+from app.core.web.shown import ShownFields, Values
 from ml.grading.grades import EDGES_MG_CM2, GRADES
 
-NOTICE_COOKIE = "creepage_notice"
+NOTICE_COOKIE, SECRET_COOKIE = "creepage_notice", "creepage_secret"
 
 
 @jinja2.pass_context
@@ -36,10 +38,24 @@ def _local(context: Context, value: datetime | None) -> str:
     return f"{value.astimezone(context['zone']):%Y-%m-%dT%H:%M:%S}" if value else ""
 
 
+def _address(request: Request) -> str:
+    """Where the page in hand is opened. A refused form's page is not at the form's action."""
+    form = getattr(request.state, "form", None)
+    return (form and form.page) or f"{quote(request.url.path)}?{request.url.query}".rstrip("?")
+
+
+@jinja2.pass_context
+def _opened(context: Context, action: str, fields_html: str) -> Values:
+    """What an edit form shows. `edits.shown_now` draws a page only to collect these."""
+    shown = ShownFields(fields_html)
+    getattr(context["request"].state, "edit_forms", {})[action] = shown
+    return shown.values
+
+
 @jinja2.pass_context
 def _here(context: Context, **changes: object) -> str:
     """This page's address with some parameters changed, back on its first page unless told."""
-    url = context["request"].url.remove_query_params(["cursor", *changes])
+    url = URL(_address(context["request"])).remove_query_params(["cursor", *changes])
     url = url.include_query_params(**{k: v for k, v in changes.items() if v is not None})
     return f"{url.path}?{url.query}" if url.query else str(url.path)
 
@@ -65,7 +81,9 @@ environment = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals.update(here=_here, static=_static, grades=GRADES, grade_edges=EDGES_MG_CM2)
+environment.globals.update(
+    here=_here, opened=_opened, static=_static, grades=GRADES, grade_edges=EDGES_MG_CM2
+)
 environment.filters.update(
     as_query=_as_query,
     day=_day,
@@ -80,25 +98,41 @@ environment.filters.update(
 )
 
 
+def is_refresh(request: Request) -> bool:
+    """A page that is already open is asking, through htmx."""
+    return "hx-request" in request.headers
+
+
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     form = getattr(request.state, "form", None)
-    notice = unquote(request.cookies.get(NOTICE_COOKIE, ""))
+    # A refresh in another tab must not use up what this one is about to show.
+    cookies = {} if is_refresh(request) else request.cookies
     shared = {
         "request": request,
+        "address": _address(request),
         "demo": request.app.state.site.settings.demo,
         "form": form,
-        "notice": notice,
+        "notice": unquote(cookies.get(NOTICE_COOKIE, "")),
+        "secret_shown_once": unquote(cookies.get(SECRET_COOKIE, "")),
     }
     html = environment.get_template(template).render(shared | context)
     response = HTMLResponse(html, 422 if form and form.refused else status)
-    if notice:
+    if NOTICE_COOKIE in cookies:
         response.delete_cookie(NOTICE_COOKIE)
+    if SECRET_COOKIE in cookies:
+        response.delete_cookie(SECRET_COOKIE, request.url.path)
     return response
 
 
-def redirect(path: str, notice: str | None = None) -> RedirectResponse:
-    """After a form: go to `path`, and say there what was done."""
+def redirect(path: str, notice: str | None = None, secret: str | None = None) -> RedirectResponse:
+    """After a form: go to `path`, and say there, once, what was done.
+
+    A secret travels in a cookie for that path alone, so that no address, log or table holds it.
+    """
     response = RedirectResponse(path, 303)
     if notice:
         response.set_cookie(NOTICE_COOKIE, quote(notice), max_age=60, httponly=True)
+    if secret:
+        only_there = URL(path).path
+        response.set_cookie(SECRET_COOKIE, quote(secret), 60, path=only_there, httponly=True)
     return response

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from app.accounts.access import Caller, Planner, Viewer
+from app.accounts.access import Planner, Viewer
 from app.core import clock
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
@@ -32,29 +32,26 @@ def add_crew(caller: Planner, form: Form) -> Response:
     return crews_page(caller)
 
 
-def _crew_page(caller: Caller, crew_id: int, feed_url: str | None = None) -> Response:
-    with caller.read() as db:
-        crew = fetch(db, WashCrew, crew_id)
-    return caller.render("work_orders/crew.html", crew=crew, weekdays=Weekday, feed_url=feed_url)
-
-
 @router.get("/crews/{crew_id}")
 def crew_page(caller: Planner, crew_id: RowId) -> Response:
-    return _crew_page(caller, crew_id)
+    with caller.read() as db:
+        crew = fetch(db, WashCrew, crew_id)
+    return caller.render("work_orders/crew.html", crew=crew, weekdays=Weekday)
 
 
 @router.post("/crews/{crew_id}")
 def change_crew(caller: Planner, crew_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         return redirect("/crews", f"{crews.save(db, _typed_crew(form), crew_id).name} saved.")
-    return _crew_page(caller, crew_id)
+    return crew_page(caller, crew_id)
 
 
 @router.post("/crews/{crew_id}/feed")
 def open_feed(caller: Planner, crew_id: RowId) -> Response:
     with caller.write() as db:
         secret = crews.open_feed(db, crew_id)
-    return _crew_page(caller, crew_id, crews.feed_url(str(caller.request.base_url), secret))
+    url = crews.feed_url(str(caller.request.base_url), secret)
+    return redirect(f"/crews/{crew_id}", "Subscribe to this address in a calendar program.", url)
 
 
 @router.post("/crews/{crew_id}/feed/revoke")
