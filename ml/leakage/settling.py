@@ -197,13 +197,13 @@ def _unit(source: Source, position: int, options: ReadingOptions) -> str | None:
         return None
     if units.is_electrical(channel.unit):
         return channel.unit
-    if units.is_unscaled(channel.unit, channel.name) or (options.ma_per_count and not options.unit):
+    if units.is_unscaled(channel.unit, channel.name):
         return units.COUNTS
     is_hinted = units.hints_at_counts(channel.name)
     if is_hinted or options.ma_per_count:
         first = next(source.read([position]), None)
         if first and are_whole(first.values):
-            if is_hinted:
+            if is_hinted or not options.unit:
                 return units.COUNTS
             raise InputError(
                 f"“{channel.name}” holds whole numbers with no unit, and both a unit and the mA "

@@ -20,7 +20,7 @@ from ml.measurements.series import Seconds
 
 _MAX_HEADER_BYTES = 4 << 20
 _SECTION = re.compile(
-    rb"^[^\w\n]{0,20}file[ _]*type[^\w\n]{0,9}(CFG|INF|HDR|DAT)[^\n]{0,80}\n",
+    rb"(?:^[^\w\n]{0,20}|--- ?)file[ _]?type[^\w\n]{0,9}(CFG|INF|HDR|DAT)(?![a-z])[^\n]{0,80}\n",
     re.IGNORECASE | re.MULTILINE,
 )
 _BINARY_TYPES = {"BINARY": "<i2", "BINARY32": "<i4", "FLOAT32": "<f4"}
@@ -40,12 +40,13 @@ def open_comtrade(path: Path, stack: ExitStack) -> Source:
                 "Put the CFG and DAT files in one ZIP file."
             )
         return open_pair(path, data, stack)
-    data_at = next((each.end() for each in sections if each[1].upper() == b"DAT"), None)
-    if data_at is None:
+    # The notes in an HDR section may speak of file types too, but not between dashes.
+    marked = [each for each in sections if each[1].upper() == b"DAT"]
+    if (marker := max(marked, key=lambda each: b"--" in each[0], default=None)) is None:
         raise InputError("This COMTRADE file has no DAT section, so no samples. Export it again.")
     start = next((each.end() for each in sections if each[1].upper() == b"CFG"), 0)
     stop = next((each.start() for each in sections if each.start() >= start), start)
-    return _open(read_header(head[start:stop]), path, data_at, stack)
+    return _open(read_header(head[start:stop]), path, marker.end(), stack)
 
 
 def open_pair(cfg_path: Path, dat_path: Path, stack: ExitStack) -> Source:

@@ -74,6 +74,7 @@ def test_a_field_that_grading_needs_is_not_guessed(record, old, new, cause):
         (b"\xef\xbb\xbf---File Type: cfg---\r\n", b"FILE TYPE = DAT\r\n"),
         (b"--- file type: HDR ---\nFog test\n" + MARKERS[0], MARKERS[1]),
         (b"", MARKERS[1]),
+        (MARKERS[0], b"--- file type: HDR ---\nFile type: DAT\n1,2,3,0\nNotes" + MARKERS[1]),
     ],
 )
 def test_loosely_marked_sections_are_still_comtrade(record, markers):

@@ -108,3 +108,9 @@ def test_bare_whole_numbers_take_a_scale_or_a_unit_but_not_both(tmp_path):
     assert_same(measured(path, ma_per_count=0.001).measurement, EXPECTED, rtol=1e-4)
     with pytest.raises(InputError, match="Clear the one"):
         measured(path, ma_per_count=0.001, unit="mA")
+
+
+def test_a_setups_scale_for_counts_never_shrinks_a_current(tmp_path):
+    (path := tmp_path / "original").write_text(table_text(COUNTS / 1000, heading="time_s,LC"))
+    with pytest.raises(MissingOptionsError, match="give the unit"):
+        measured(path, ma_per_count=0.001)
