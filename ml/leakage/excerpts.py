@@ -7,8 +7,8 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.measuring import Blocks, samples_ma
+from ml.leakage.option_resolution import resolve_options
 from ml.leakage.readers.opening import open_source
-from ml.leakage.settling import settle
 from ml.leakage.waveforms import MAX_CURRENT_MA
 from ml.reading.contents import Excerpt, Progress
 from ml.reading.options import ReadingOptions, SignalKind
@@ -19,7 +19,7 @@ MAX_POINTS = 20_000
 def read_excerpt(path: Path, options: ReadingOptions, progress: Progress) -> Excerpt:
     """The options' span. Where it has too many samples, each few give their lowest and highest."""
     with open_source(path, options) as source:
-        reading = None if source.measurement else settle(source, options)
+        reading = None if source.measurement else resolve_options(source, options)
         if not (reading and reading.kind is SignalKind.WAVEFORM and (rates := reading.rates)):
             raise InputError("This file holds no waveform, only values worked out from one.")
         first, pieces = samples_ma(Blocks(source, reading, progress), reading, rates, options)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
+from ml.leakage.option_resolution import ResolvedChannel, resolve_options
 from ml.leakage.rates import RateSchedule
 from ml.leakage.readers.source import Block, Source, Values
-from ml.leakage.settling import Reading, settle
 from ml.leakage.spans import nothing_in_span, rows_in_span
 from ml.leakage.timeline import evenly_spaced
 from ml.leakage.waveforms import measure_with_mains
@@ -20,7 +20,7 @@ from ml.reading.options import ReadingOptions, SignalKind
 
 
 def measure_source(source: Source, options: ReadingOptions, progress: Progress) -> Measured:
-    reading = settle(source, options)
+    reading = resolve_options(source, options)
     blocks = Blocks(source, reading, progress)
     measurement: LogMeasurement | WaveformMeasurement
     if reading.kind is SignalKind.WAVEFORM and reading.rates:
@@ -39,7 +39,7 @@ def measure_source(source: Source, options: ReadingOptions, progress: Progress) 
 class Blocks:
     """The chosen channel, telling its progress and whether it was read to the end."""
 
-    def __init__(self, source: Source, reading: Reading, progress: Progress) -> None:
+    def __init__(self, source: Source, reading: ResolvedChannel, progress: Progress) -> None:
         self._source, self._reading, self._progress = source, reading, progress
         self.is_exhausted = False
 
@@ -50,7 +50,9 @@ class Blocks:
         self.is_exhausted = True
 
 
-def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> LogMeasurement:
+def _log(
+    blocks: Iterable[Block], reading: ResolvedChannel, options: ReadingOptions
+) -> LogMeasurement:
     check_log_rows(reading.channel.length or 0)
     time_s, values = collect_log(blocks, reading.rate_hz)
     if options.kind is None and swings_like_a_waveform(values):
@@ -66,7 +68,7 @@ def _log(blocks: Iterable[Block], reading: Reading, options: ReadingOptions) -> 
 
 
 def _waveforms(
-    blocks: Iterable[Block], reading: Reading, rates: RateSchedule, options: ReadingOptions
+    blocks: Iterable[Block], reading: ResolvedChannel, rates: RateSchedule, options: ReadingOptions
 ) -> tuple[WaveformMeasurement, int | None]:
     first, samples = samples_ma(blocks, reading, rates, options)
     measurement, mains_hz = measure_with_mains(samples, rates.since(first), options.mains_hz)
@@ -75,7 +77,7 @@ def _waveforms(
 
 
 def samples_ma(
-    blocks: Iterable[Block], reading: Reading, rates: RateSchedule, options: ReadingOptions
+    blocks: Iterable[Block], reading: ResolvedChannel, rates: RateSchedule, options: ReadingOptions
 ) -> tuple[int, Iterator[Values]]:
     """The position of the span's first sample, and its samples, NaN for each that is missing."""
     first, stop = (

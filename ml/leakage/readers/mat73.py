@@ -26,10 +26,10 @@ def open_mat73(path: Path, stack: ExitStack) -> Source:
     # Read through a file object, HDF5 has no folder in which to look for other files.
     file = stack.enter_context(path.open("rb"))
     root = stack.enter_context(h5py.File(file, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES))
-    return variables_source("mat", _Walk(root).members(root, has_scale=False))
+    return variables_source("mat", _Hierarchy(root).members(root, has_scale=False))
 
 
-class _Walk:
+class _Hierarchy:
     """Visits each object once, since links and references can form loops."""
 
     def __init__(self, root: h5py.File) -> None:

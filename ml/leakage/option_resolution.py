@@ -1,4 +1,4 @@
-"""Settles how to read a channel, from what the file states and what the user said."""
+"""Decides how to read a channel, from what the file states and what the user said."""
 
 import math
 import re
@@ -30,7 +30,7 @@ _QUESTIONS = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class ResolvedChannel:
     position: int
     channel: Channel
     kind: SignalKind
@@ -56,7 +56,7 @@ class _Timing:
     changing: RateSchedule | None = None
 
 
-def settle(source: Source, options: ReadingOptions) -> Reading:
+def resolve_options(source: Source, options: ReadingOptions) -> ResolvedChannel:
     """Raises one error that names every option still needed."""
     position, channel_question = _choose_channel(source, options.channel)
     if position is None:
@@ -78,7 +78,7 @@ def settle(source: Source, options: ReadingOptions) -> Reading:
         raise _missing("", needed)
     scale = _ma_per_value(channel, unit, options) * channel.to_primary
     rates = timing.changing or (RateSchedule((timing.rate_hz,)) if timing.rate_hz else None)
-    return Reading(
+    return ResolvedChannel(
         position, channel, kind, unit, scale, rates, timing.uses_stamps, timing.stamp_unit_s
     )
 
