@@ -1,5 +1,6 @@
 """The job that takes a recording from its original to its assessment and hazards."""
 
+from app.recordings.flights import clips
 from dataclasses import asdict
 
 from sqlalchemy.orm import Session
@@ -18,6 +19,8 @@ from app.sensors import service as sensors
 from workers.measuring import Graded, GradingTask, Question, measure_and_grade
 from workers.work import DatabaseJob, Kinds, SubprocessJob
 
+FIRST_LOOK = "A first look, before its string was confirmed."
+
 
 def _recording(db: Session, job: Job) -> Recording | None:
     """None once a correction has handed the recording to a newer job."""
@@ -30,11 +33,10 @@ def _load(db: Session, job: Job) -> GradingTask | None:
         return None
     if recording.captured_at:
         recording.state = State.RUNNING
-    return task_of(db, recording)
+    return _task(db, recording)
 
 
-def task_of(db: Session, recording: Recording) -> GradingTask:
-    """Also for a flight's unconfirmed clip, whose recording has no id or string yet."""
+def _task(db: Session, recording: Recording) -> GradingTask:
     stored = recordings.reusable_measurement(recording)
     return GradingTask(
         original_key=recording.original.storage_key,
@@ -43,6 +45,7 @@ def task_of(db: Session, recording: Recording) -> GradingTask:
         capture=assessments.capture_of(db, recording),
         models=calibrations.in_use(db, recording.setup_id),
         thresholds=sensors.thresholds_for(db, recording.string_id),
+        wants_thumbnail=recording.flight_id is not None,
     )
 
 
@@ -60,20 +63,28 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         )
         recording.measurement = new
         db.flush()
+    recording.thumbnail_storage_key = result.thumbnail_key or recording.thumbnail_storage_key
+    hazards.keep_episodes(db, recording, result.episodes)
+    changes.mark(db, [recording.string_id])
     by, why = job.payload["by"], job.payload["why"]
-    if result.refusal:
-        _fail(recording, result.refusal)
-    if result.refusal or recording.captured_at is None:
-        # With no model or no place in the history it cannot be current, but it is heeded.
-        db.add(assessments.row_for(recording, result.assessment, by, why, result.model))
-    else:
+    now = _task(db, recording)
+    is_stale = (now.capture, now.models, now.thresholds) != (task.capture, task.models, task.thresholds)
+    if recording.string_id and recording.captured_at and not (result.refusal or is_stale):
         assessments.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)
+    else:
+        # With no string, model or place in the history it cannot be current, but it is heeded.
+        said = why if recording.string_id else FIRST_LOOK
+        db.add(assessments.row_for(recording, result.assessment, by, said, result.model))
+    if is_stale:
+        recordings.queue(db, recording, why or "Its string, model or conditions changed meanwhile.")
+    elif result.refusal:
+        _fail(recording, result.refusal)
+    elif not recording.string_id and recording.captured_at:
+        recording.state = State.DONE
+    if not recording.string_id and (result.assessment.hazard or result.episodes):
+        clips.await_confirmation(db, recording)
     renderings.prepare_preview(db, recording)
-    if task.models != calibrations.in_use(db, recording.setup_id):
-        recordings.queue(db, recording, "Its setup's model changed while it was being graded.")
-    changes.mark(db, [recording.string_id])
-    hazards.keep_episodes(db, recording, result.episodes)
 
 
 def _fail(recording: Recording, message: str) -> None:

@@ -1,11 +1,13 @@
 """The child process's part of grading a recording."""
 
-from dataclasses import dataclass
+import hashlib
+from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from app.assessments import stored_models
 from app.assessments.stored_models import DamagedModelError, StoredModel
-from app.core.storage import Storage
+from app.core.storage import Storage, put_bytes
 from app.recordings import measurements
 from ml.errors import MissingOptionsError
 from ml.grading.assessment import Assessment, Capture
@@ -15,6 +17,8 @@ from ml.measurements.series import Measurement, MeasurementKind, duration_s
 from ml.reading import files
 from ml.reading.contents import FileContents, Progress
 from ml.reading.options import ReadingOptions
+
+THUMBNAIL_AT_S = 1
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class GradingTask:
     models: dict[MeasurementKind, StoredModel]
     """Its setup's. Any other kind of measurement is graded by its starter."""
     thresholds: Thresholds
+    wants_thumbnail: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Graded:
     model: StoredModel | None
     refusal: str | None = None
     """Its setup's model is damaged. The assessment is then the starter's, good only for alarms."""
+    thumbnail_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,20 @@ def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -
             measured = files.measure(path, options, progress)
         except MissingOptionsError as missing:
             return Question(missing.message, missing.options, files.inspect(path, options))
+        is_video = task.wants_thumbnail and measured.overlay
+        thumbnail_key = _thumbnail(storage, path, options, measured.measurement) if is_video else None
     rows = measured.measurement
     read_as = {name: value for name, value in vars(measured).items() if value is not rows}
     new = NewMeasurement(rows.kind, measurements.store(storage, rows), read_as, duration_s(rows))
-    return _grade(task, storage, rows, new)
+    return replace(_grade(task, storage, rows, new), thumbnail_key=thumbnail_key)
+
+
+def _thumbnail(storage: Storage, path: Path, options: ReadingOptions, rows: Measurement) -> str:
+    from ml.uv.preview import thumbnail
+
+    jpeg = thumbnail(path, (options.start_s or 0) + min(THUMBNAIL_AT_S, duration_s(rows) / 2))
+    put_bytes(storage, key := f"thumbnails/{hashlib.sha256(jpeg).hexdigest()}", jpeg)
+    return key
 
 
 def _grade(

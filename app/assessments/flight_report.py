@@ -1,5 +1,9 @@
 """How far a flight has got: each clip's tag and result, and the strings that it missed."""
 
+from app.assessments import trust
+from app.core import changes
+from app.core.orm import fetch
+from app.assessments.service import SHOWS_HAZARD
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +17,11 @@ from sqlalchemy.orm import Session
 from app.assessments.models import Assessment
 from app.core.fields import Output
 from app.recordings.flights import clips, sources
-from app.recordings.flights.models import Clip, ClipState
+from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import Proposal, is_video, propose
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import Basis
-from app.recordings.models import Flight, Recording, State
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Recording, State
 from app.recordings.uploads.models import Transfer, TransferState
 from ml.grading.assessment import HazardKind, Reason, Status
 from ml.grading.grades import Grade
@@ -35,17 +39,10 @@ class Stage(StrEnum):
     SET_ASIDE = "set_aside"
 
 
-_RECORDING_STAGES = {
+_STAGES = {
     State.NEEDS_INPUT: Stage.NEEDS_INPUT,
     State.DONE: Stage.DONE,
     State.FAILED: Stage.FAILED,
-}
-_CLIP_STAGES = {
-    ClipState.AWAITED: Stage.AWAITED,
-    ClipState.MEASURING: Stage.GRADING,
-    ClipState.MEASURED: Stage.UNCONFIRMED,
-    ClipState.FAILED: Stage.FAILED,
-    ClipState.REPEAT: Stage.REPEAT,
 }
 
 
@@ -117,62 +114,95 @@ class Report:
     route: Route
 
 
+def proposals(db: Session, flight: Flight, route: Route, known: sources.Sources) -> list[Proposal]:
+    stored = clips.of_flight(db, flight.id)
+    confirmed = {clip.id: clip.confirmed_string_id for clip in stored}
+    return propose(stored, confirmed, known, route, flight.shooting_order)
+
+
 def report(db: Session, flight: Flight) -> Report:
     """In a fixed number of queries."""
     route, known = Route.of_line(db, flight.line_id), sources.load(db, flight)
-    stored = clips.of_flight(db, flight.id)
-    graded = sa.select(Recording, Assessment).where(Recording.flight_id == flight.id)
-    graded = graded.outerjoin(Assessment, Assessment.id == Recording.assessment_id)
-    recorded = {
-        recording.id: (recording, assessment) for recording, assessment in db.execute(graded)
-    }
+    first_look = sa.case((~CONFIRMED, trust.newest_by_model()), else_=Recording.assessment_id)
+    graded = sa.select(Recording.id, Recording.string_id, Assessment).select_from(Recording)
+    graded = graded.join(Assessment, Assessment.id == first_look)
+    results = db.execute(graded.where(Recording.flight_id == flight.id)).all()
+    verdicts: dict[int | None, Assessment] = {id_: verdict for id_, _, verdict in results}
     sent = sa.select(Transfer).join(Clip).where(Clip.flight_id == flight.id).order_by(Transfer.id)
     transfers = {transfer.clip_id: transfer for transfer in db.scalars(sent)}
-    confirmed = {
-        clip.id: recorded[clip.recording_id][0].string_id if clip.recording_id else clip.string_id
-        for clip in stored
-    }
     rows = [
         _row(
-            proposal,
+            each,
             known,
-            transfers.get(proposal.clip.parent_id or proposal.clip.id),
-            *recorded.get(proposal.clip.recording_id or 0, (None, None)),
+            transfers.get(each.clip.parent_id or each.clip.id),
+            verdicts.get(each.clip.recording_id),
         )
-        for proposal in propose(stored, confirmed, known, route, flight.shooting_order)
+        for each in proposals(db, flight, route, known)
     ]
     # Channels that were mapped on a recording's page have no clip of their own.
-    others = {each.string_id for each, verdict in recorded.values() if verdict and verdict.grade}
+    others = {string_id for _, string_id, verdict in results if string_id and verdict.grade}
     return Report(rows, _summary(rows, others, route), route)
 
 
+def unconfirmed_counts(db: Session) -> dict[int | None, tuple[int, int]]:
+    """By flight: the measured clips that nobody has confirmed, and how many show a hazard."""
+    counts = (
+        sa.select(Recording.flight_id, sa.func.count(), sa.func.count().filter(SHOWS_HAZARD))
+        .outerjoin(Assessment, Assessment.id == trust.newest_by_model())
+        .where(~CONFIRMED, NOT_VOIDED, Recording.state.in_([State.DONE, State.NEEDS_INPUT]))
+    )
+    rows = db.execute(counts.group_by(Recording.flight_id).order_by(Recording.flight_id.desc()))
+    return {flight_id: (waiting, hazards) for flight_id, waiting, hazards in rows}
+
+
+def place_overdue_hazards(db: Session, flight_id: int) -> None:
+    """A hazard does not wait for a confirmation that may never come."""
+    flight = fetch(db, Flight, flight_id, lock=True)
+    overdue = clips.overdue(flight_id).join(Assessment, Assessment.id == trust.newest_by_model())
+    if not (ids := db.scalars(overdue.where(SHOWS_HAZARD).with_only_columns(Recording.id)).all()):
+        return
+    for each in proposals(db, flight, Route.of_line(db, flight.line_id), sources.load(db, flight)):
+        if each.string and (recording := each.clip.recording) and recording.id in ids:
+            changes.mark(db, [recording.proposed_string_id, each.string.id])
+            recording.proposed_string_id = each.string.id
+
+
+def _stage(clip: Clip, transfer: Transfer | None) -> tuple[Stage, str | None]:
+    if clip.is_cut or clip.set_aside:
+        return Stage.CUT if clip.is_cut else Stage.SET_ASIDE, clip.message
+    if clip.is_repeat or clip.is_refused:
+        return Stage.REPEAT if clip.is_repeat else Stage.FAILED, clip.message
+    if (recording := clip.recording) is None:
+        state = transfer and transfer.state
+        if transfer and state is TransferState.FAILED:
+            return Stage.FAILED, transfer.message
+        is_here = clip.original_id or state is TransferState.ASSEMBLING
+        return Stage.GRADING if is_here else Stage.AWAITED, None
+    if recording.voided_at:
+        return Stage.SET_ASIDE, f"Voided: {recording.void_reason}"
+    stage = _STAGES.get(recording.state, Stage.GRADING)
+    message = recording.message and recording.message.removeprefix(f"{recording.filename}: ")
+    if clip.confirmed or stage in (Stage.GRADING, Stage.FAILED):
+        return stage, message
+    advice = message and f"Confirm its string, then answer on its own page. {message}"
+    return Stage.UNCONFIRMED, advice
+
+
 def _row(
-    proposal: Proposal,
-    known: sources.Sources,
-    transfer: Transfer | None,
-    recording: Recording | None,
-    assessment: Assessment | None,
+    proposal: Proposal, known: sources.Sources, transfer: Transfer | None, result: Assessment | None
 ) -> ClipOut:
-    clip = proposal.clip
-    stage, message, result = _CLIP_STAGES[clip.state], clip.message, clip.first_look
-    if recording:
-        stage, message = _RECORDING_STAGES.get(recording.state, Stage.GRADING), recording.message
-        result = Result.model_validate(assessment).model_dump() if assessment else None
-    elif clip.is_cut or clip.set_aside:
-        stage, result = Stage.CUT if clip.is_cut else Stage.SET_ASIDE, None
-    elif stage is Stage.AWAITED and transfer and transfer.state is TransferState.FAILED:
-        stage, message = Stage.FAILED, transfer.message
-    elif stage is Stage.AWAITED and transfer and transfer.state is TransferState.ASSEMBLING:
-        stage = Stage.GRADING
+    clip, recording = proposal.clip, proposal.clip.confirmed
+    stage, message = _stage(clip, transfer)
     capture, clock = recording or known.details(clip), known.camera_time(clip)
     under_way_bytes = transfer.received_bytes if transfer else 0
     return ClipOut(
         **{name: getattr(clip, name) for name in _AS_STORED},
-        received_bytes=under_way_bytes if clip.state is ClipState.AWAITED else clip.size_bytes,
+        received_bytes=clip.size_bytes if clip.original_id or clip.is_refused else under_way_bytes,
+        recording_id=recording.id if recording else None,
         stage=stage,
         message=message,
         is_video=is_video(clip),
-        has_thumbnail=bool(clip.thumbnail_storage_key),
+        has_thumbnail=bool(clip.recording and clip.recording.thumbnail_storage_key),
         tower=proposal.tower.name if proposal.tower else None,
         string=proposal.string.name if proposal.string else None,
         string_id=proposal.string.id if proposal.string else None,
@@ -184,11 +214,11 @@ def _row(
         captured_at=capture.captured_at,
         ignored_clock=clock if clock and not known.agrees_with_flight(clock) else None,
         several_strings=capture.several_strings,
-        result=Result.model_validate(result) if result else None,
+        result=Result.model_validate(result) if result and clip.counts and stage is not Stage.FAILED else None,
     )
 
 
-_AS_STORED = ("id", "filename", "size_bytes", "parent_id", "part", "counts", "recording_id")
+_AS_STORED = ("id", "filename", "size_bytes", "parent_id", "part", "counts")
 
 
 def _summary(rows: Sequence[ClipOut], graded: set[int], route: Route) -> Summary:

@@ -15,14 +15,14 @@ from ml.grading import assessment as verdicts
 from ml.grading.grades import GRADES, Grade
 
 WORRYING_CHANCE = 0.1
+SHOWS_HAZARD = Assessment.hazard.is_not(None) | Recording.episodes.is_not(None)
 
 
 def capture_of(db: Session, recording: Recording) -> verdicts.Capture:
     standard_m = recording.setup and recording.setup.standard_distance_m
     humidity_pct = recording.humidity_pct
     is_borrowed = humidity_pct is None or recording.humidity_source is HumiditySource.STATION
-    # A flight's unconfirmed clip has no string yet.
-    if humidity_pct is None and recording.string and recording.captured_at:
+    if humidity_pct is None and recording.string_id and recording.captured_at:
         humidity_pct = weather.humidity_at(db, recording.string.tower_id, recording.captured_at)
     return verdicts.Capture(
         humidity_pct=humidity_pct,

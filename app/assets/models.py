@@ -65,7 +65,7 @@ class Tower(Tagged, Base):
     zone: Mapped[str | None] = mapped_column(index=True)
     site_class: Mapped[str | None]
 
-    line: Mapped[Line] = relationship(lazy="joined", innerjoin=True)
+    line: Mapped[Line] = relationship(lazy="joined", innerjoin="unnested")
 
     @property
     def label(self) -> str:
@@ -97,7 +97,7 @@ class String(Tagged, Base):
     registered_at: Mapped[Created]
     retired_at: Mapped[datetime | None]
 
-    tower: Mapped[Tower] = relationship(lazy="joined", innerjoin=True)
+    tower: Mapped[Tower] = relationship(lazy="joined", innerjoin="unnested")
     circuit: Mapped[Circuit | None] = relationship(lazy="joined")
 
     @property

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments.models import Calibration
 from app.assets.models import String
-from app.recordings.models import Recording, Setup
+from app.recordings.models import CONFIRMED, Setup
 from app.work_orders.models import WorkOrder
 
 
@@ -36,7 +36,7 @@ _STEPS = (
         "Upload a first flight",
         "Its grades are provisional, but they rank the strings.",
         "/flights",
-        sa.exists(Recording.id),
+        sa.exists().where(CONFIRMED),
     ),
     (
         "Swab and calibrate",

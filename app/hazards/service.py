@@ -1,5 +1,6 @@
 """Keeps hazards in step with what shows them: recordings, reports and sensors' readings."""
 
+from app.assessments.service import SHOWS_HAZARD
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from app.assessments.models import Assessment
 from app.assets.models import Flashover
 from app.core import changes, clock
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
-from app.recordings.models import Measurement, Recording
+from app.recordings.models import NOT_VOIDED, Measurement, Recording
 from ml.grading.assessment import HazardKind
 from ml.leakage.hazards import Episode, Memory
 
@@ -26,6 +27,7 @@ FINDINGS = {
     HazardKind.DRY_DISCHARGE: "There is discharge in dry air.",
 }
 REPORTED = "The string flashed over."
+_ENDANGERED = sa.func.coalesce(Recording.string_id, Recording.proposed_string_id)
 _PUSHED = Hazard.recording_id.is_(None) & (Hazard.source == HazardSource.SENSOR)
 
 
@@ -51,7 +53,7 @@ def follow(db: Session, string_ids: Collection[int]) -> None:
     stored = sa.select(Hazard).where(Hazard.string_id.in_(string_ids), ~_PUSHED)
     stored = stored.where(Hazard.state != HazardState.VOIDED).order_by(Hazard.at, Hazard.id)
     recorded = db.execute(
-        stored.add_columns(Recording.string_id, Recording.corrected).outerjoin(
+        stored.add_columns(_ENDANGERED, Recording.corrected | ~NOT_VOIDED).outerjoin(
             Recording, Recording.id == Hazard.recording_id
         )
     )
@@ -108,8 +110,8 @@ def _recorded(db: Session, string_ids: Collection[int]) -> Iterator[_Shown]:
         .select_from(Recording)
         .join(Assessment, Assessment.id == trust.newest_by_model())
         .join(Measurement, Measurement.id == Assessment.measurement_id)
-        .where(Recording.string_id.in_(string_ids))
-        .where(Assessment.hazard.is_not(None) | Recording.episodes.is_not(None))
+        .where(Recording.string_id.in_(string_ids) | Recording.proposed_string_id.in_(string_ids))
+        .where(SHOWS_HAZARD, NOT_VOIDED)
     )
     for recording, kind, duration_s in db.execute(found.order_by(Recording.id)):
         episodes = EPISODES.validate_python(recording.episodes or [])
@@ -135,15 +137,19 @@ def _in(
     sensor = recording.as_uploaded.get("sensor")
     source = HazardSource.SENSOR if sensor else HazardSource.UPLOAD
     witness = f"sensor {sensor}" if sensor else recording.filename
+    if (string_id := recording.string_id) is None:
+        assert recording.proposed_string_id
+        string_id, witness = recording.proposed_string_id, f"{witness} of flight {recording.flight_id}"
+        finding = f"It seems to show this string, but nobody has confirmed that. {finding}"
     told = (kind, at, last_at, finding, source, witness)
-    return _Shown(recording.string_id, *told, recording.id, peak_ma=peak_ma, over=over)
+    return _Shown(string_id, *told, recording.id, peak_ma=peak_ma, over=over)
 
 
 def keep_episodes(db: Session, recording: Recording, episodes: list[Episode]) -> None:
     """What the rules for live current find in a recording. A sensor has watched its own windows."""
     if "sensor" not in recording.as_uploaded:
         recording.episodes = EPISODES.dump_python(episodes, mode="json") or None
-        changes.mark(db, [recording.string_id])
+        changes.mark(db, [recording.string_id, recording.proposed_string_id])
 
 
 def note_push(

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from app.alarms import service as alarms
 from app.core import clock, jobs
 from app.core.jobs import Job, JobState, Lane
-from app.recordings.models import Recording, State
+from app.recordings.models import CONFIRMED, Recording, State
 
 
 def _gauge(name: str, text: str, label: str, values: dict[str, float]) -> GaugeMetricFamily:
@@ -43,7 +43,7 @@ class SiteCollector(Collector):
         }
         yield _gauge("jobs", "Jobs, but for those not yet due.", "state", job_counts)
         stuck: dict[str, float] = {
-            state: self._count(Recording.state == state)
+            state: self._count(CONFIRMED, Recording.state == state)
             for state in (State.NEEDS_INPUT, State.FAILED)
         }
         yield _gauge("recordings", "Recordings that wait for a person.", "state", stuck)

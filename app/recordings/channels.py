@@ -12,7 +12,7 @@ from app.assets.schemas import StringAddress
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.recordings import service
-from app.recordings.models import Original, Recording
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Original, Recording
 from app.recordings.schemas import CaptureIn, ChannelMap, Correction, Upload
 from ml.reading.contents import FileContents
 
@@ -27,7 +27,7 @@ def contents_of(recording: Recording) -> FileContents | None:
 
 def mapped(db: Session, original_id: int) -> dict[str, Recording]:
     """A file's recordings, by the name of their channel."""
-    found = db.scalars(sa.select(Recording).filter_by(original_id=original_id))
+    found = db.scalars(sa.select(Recording).filter_by(original_id=original_id).where(CONFIRMED, NOT_VOIDED))
     return {name: each for each in found if (name := _channel_of(each))}
 
 
@@ -53,7 +53,7 @@ def last_wiring(db: Session, recording: Recording) -> dict[str, String]:
 
 def assign(db: Session, recording_id: int, typed: ChannelMap) -> Sequence[Recording]:
     """All or nothing. A recording that is waiting for its channel becomes one of them."""
-    recording = fetch(db, Recording, recording_id, lock=True)
+    recording = service.find(db, recording_id, lock=True)
     strings = _strings(db, recording, typed)
     capture = {name: getattr(recording, name) for name in CaptureIn.model_fields}
     options = typed.options(over=recording.options)

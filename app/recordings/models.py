@@ -116,6 +116,11 @@ class Flight(Base):
 
 
 class Recording(Base):
+    """A flight's has no string until a person confirms one.
+
+    Until then, and once it is voided, it has no current assessment and is no evidence.
+    """
+
     __tablename__ = "recordings"
     __table_args__ = (
         sa.Index(None, "string_id", "captured_at"),
@@ -124,7 +129,9 @@ class Recording(Base):
     )
 
     id: Mapped[Key]
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    string_id: Mapped[int | None] = mapped_column(sa.ForeignKey("strings.id"))
+    proposed_string_id: Mapped[int | None] = mapped_column(sa.ForeignKey("strings.id"), index=True)
+    """Where its hazards are put on record while its confirmation is overdue."""
     original_id: Mapped[int] = mapped_column(sa.ForeignKey("originals.id"), index=True)
     setup_id: Mapped[int | None] = mapped_column(sa.ForeignKey("setups.id"), index=True)
     flight_id: Mapped[int | None] = mapped_column(sa.ForeignKey("flights.id"), index=True)
@@ -163,10 +170,15 @@ class Recording(Base):
     assessment_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("assessments.id", use_alter=True), index=True
     )
+    thumbnail_storage_key: Mapped[str | None]
+    has_twin: Mapped[bool] = mapped_column(default=False)
+    """The same part of the same file is also filed under another string."""
     created_at: Mapped[Created]
     created_by: Mapped[str]
+    voided_at: Mapped[datetime | None]
+    void_reason: Mapped[str | None]
 
-    string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+    confirmed_string: Mapped[String | None] = relationship(lazy="joined", foreign_keys=string_id)
     original: Mapped[Original] = relationship(lazy="joined", innerjoin=True)
     setup: Mapped[Setup | None] = relationship(lazy="joined")
     flight: Mapped[Flight | None] = relationship()
@@ -181,6 +193,15 @@ class Recording(Base):
         return measurement
 
     @property
+    def string(self) -> String:
+        assert self.confirmed_string, "An unconfirmed recording belongs only on its flight's page."
+        return self.confirmed_string
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in (State.QUEUED, State.RUNNING)
+
+    @property
     def progress(self) -> float:
         return self.job.progress if self.job else float(self.state is State.DONE)
 
@@ -188,3 +209,7 @@ class Recording(Base):
     def discharge_seen_on_flight(self) -> bool:
         flight = self.flight
         return bool(flight and flight.discharge_seen and flight.setup_id == self.setup_id)
+
+
+CONFIRMED = Recording.string_id.is_not(None)
+NOT_VOIDED = Recording.voided_at.is_(None)

@@ -11,15 +11,15 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import String
 from app.assets.schemas import StringAddress
-from app.core import audit, changes, jobs
+from app.core import audit, changes, clock, jobs
 from app.core.database import actor_of, lock
-from app.core.errors import ConflictError, FieldError
+from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.fields import is_future
 from app.core.orm import fetch
 from app.core.storage import Checksummed
 from app.recordings import setups
-from app.recordings.models import Measurement, Original, Recording, Setup, State
-from app.recordings.schemas import CaptureIn, Correction, Upload
+from app.recordings.models import NOT_VOIDED, Measurement, Original, Recording, Setup, State
+from app.recordings.schemas import CaptureIn, Correction, Details, Upload
 
 GRADE_JOB = "grade_recording"
 SETTLE_FLIGHT_JOB = "settle_flight"
@@ -56,45 +56,113 @@ def original_of(db: Session, file: Checksummed) -> Original:
     return original
 
 
-def add(
+def find(db: Session, recording_id: int, *, lock: bool = False) -> Recording:
+    """One that people may see."""
+    recording = fetch(db, Recording, recording_id, lock=lock)
+    if recording.string_id is None:
+        raise NotFoundError(
+            f"This is a clip of flight {recording.flight_id}. Confirm its string there first."
+        )
+    return recording
+
+
+def create(
     db: Session,
-    upload: Upload,
-    file: Checksummed | Original,
+    original: Original,
+    filename: str,
+    details: Details,
+    string: String | None,
     flight_id: int | None = None,
-    measurement: Measurement | None = None,
+) -> Recording:
+    """Every recording is made here, whether an upload, a flight's clip or a sensor's window."""
+    recording = Recording(
+        confirmed_string=string,
+        original=original,
+        flight_id=flight_id,
+        filename=filename,
+        state=State.QUEUED,
+        created_by=actor_of(db),
+    )
+    describe(db, recording, details)
+    db.add(recording)
+    db.flush()
+    return recording
+
+
+def describe(db: Session, recording: Recording, details: Details) -> None:
+    """Set all that is said of how it was made."""
+    recording.setup = setup = setups.find(db, details.setup) if details.setup else None
+    recording.options, recording.as_uploaded = details.options(), _sent(details, setup)
+    for name in CaptureIn.model_fields:
+        setattr(recording, name, getattr(details, name))
+    recording.captured_at = _settled(details.captured_at)
+
+
+def add(
+    db: Session, upload: Upload, file: Checksummed | Original, flight_id: int | None = None
 ) -> tuple[Recording, bool]:
     """For a file that is already in storage. Also says whether the recording is new."""
     string, setup = check(db, upload)
     original = file if isinstance(file, Original) else original_of(db, file)
-    capture = upload.model_dump(include=set(CaptureIn.model_fields))
-    sent = _statement(capture, upload.options(), setup.id if setup else None)
-    if earlier := _repeat(db, original, string, sent):
+    if earlier := repeat(db, original, string, _sent(upload, setup)):
         return earlier, False
-    recording = Recording(
-        string=string,
-        original=original,
-        flight_id=flight_id,
-        setup=setup,
-        filename=upload.filename,
-        options=upload.options(),
-        as_uploaded=sent,
-        state=State.QUEUED,
-        created_by=actor_of(db),
-        **capture | {"captured_at": _settled(upload.captured_at)},
-    )
-    db.add(recording)
-    db.flush()
-    if measurement:
-        measurement.recording_id, recording.measurement = recording.id, measurement
-    audit.record(db, "uploaded", f"recording {recording.id}", file=upload.filename, **sent)
+    recording = create(db, original, upload.filename, upload, string, flight_id)
+    _log_upload(db, recording)
     queue(db, recording)
     return recording, True
+
+
+def _log_upload(db: Session, recording: Recording) -> None:
+    subject = f"recording {recording.id}"
+    audit.record(db, "uploaded", subject, file=recording.filename, **recording.as_uploaded)
+
+
+def confirm(db: Session, recording: Recording, string: String) -> None:
+    """Give it its first string. That bears on its result, so a finished one is graded again."""
+    changes.mark(db, [recording.proposed_string_id, string.id])
+    recording.confirmed_string, recording.proposed_string_id = string, None
+    recording.created_by = actor_of(db)
+    _log_upload(db, recording)
+    if not (recording.job and recording.is_pending):
+        queue(db, recording)
+    db.flush()
+
+
+def unconfirm(db: Session, recording: Recording) -> None:
+    """It is no evidence again, but any hazard in it stays where it was."""
+    if recording.string_id:
+        recording.proposed_string_id, recording.confirmed_string = recording.string_id, None
+        _withdraw_result(db, recording)
+
+
+def void(db: Session, recording: Recording, why: str) -> None:
+    """Withdraw it and all that followed from it. Its file and its history stay."""
+    if recording.voided_at is None:
+        recording.voided_at, recording.void_reason = clock.now(), why
+        recording.job, recording.state = None, State.DONE
+        recording.needs, recording.message = [], None
+        _withdraw_result(db, recording)
+
+
+def _withdraw_result(db: Session, recording: Recording) -> None:
+    """Its row stays."""
+    if recording.flight_id and recording.assessment_id:
+        # It may have been the one that showed the camera to work.
+        jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
+    recording.assessment_id = None
+    changes.mark(db, [recording.string_id, recording.proposed_string_id])
+    db.flush()
 
 
 def _settled(captured_at: datetime | None) -> datetime | None:
     return (
         captured_at if captured_at and captured_at.tzinfo and not is_future(captured_at) else None
     )
+
+
+def _sent(details: Details, setup: Setup | None) -> dict[str, Any]:
+    capture = details.model_dump(include=set(CaptureIn.model_fields))
+    return _statement(capture, details.options(), setup.id if setup else None)
 
 
 def _statement(
@@ -106,10 +174,11 @@ def _statement(
     return dict(to_jsonable_python({k: v for k, v in stated.items() if v is not None}))
 
 
-def _repeat(
+def repeat(
     db: Session, original: Original, string: String, sent: dict[str, Any]
 ) -> Recording | None:
-    for earlier in db.scalars(sa.select(Recording).filter_by(original=original, string=string)):
+    same = sa.select(Recording).filter_by(original=original, string_id=string.id).where(NOT_VOIDED)
+    for earlier in db.scalars(same):
         capture = {name: getattr(earlier, name) for name in CaptureIn.model_fields}
         present = _statement(capture, earlier.options, earlier.setup_id)
         if sent in (earlier.as_uploaded, present):
@@ -128,7 +197,7 @@ def _repeat(
 
 def correct(db: Session, recording_id: int, typed: Correction) -> bool:
     """Change what was said about a recording and grade it again. False if nothing differs."""
-    recording = fetch(db, Recording, recording_id, lock=True)
+    recording = find(db, recording_id, lock=True)
     was_on = recording.string
     wanted = typed.model_dump(include=set(CaptureIn.model_fields), exclude_unset=True)
     if "captured_at" in wanted and _settled(typed.captured_at) is None:
@@ -164,12 +233,10 @@ def correct(db: Session, recording_id: int, typed: Correction) -> bool:
             setups.reconsider(db, recording, read_with)
     edits = {name: [old, wanted[name]] for name, old in before.items()}
     audit.record(db, "corrected", f"recording {recording.id}", why=typed.why, **edits)
-    # The old verdict rested on what has just been withdrawn. Its row stays.
-    recording.assessment_id, recording.corrected = None, True
+    recording.corrected = True
+    _withdraw_result(db, recording)
     queue(db, recording, typed.why)
-    if recording.flight_id:  # It may have been the one that showed the camera to work.
-        jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
-    changes.mark(db, [was_on.id, recording.string_id])
+    changes.mark(db, [was_on.id])
     return True
 
 

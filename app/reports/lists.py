@@ -17,7 +17,7 @@ from app.core.exports import Cell
 from app.core.fields import Day, Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
-from app.recordings.models import Recording, State
+from app.recordings.models import CONFIRMED, Recording, State
 from app.work_orders.models import OrderState, Outcome, WorkOrder
 from ml.planning.methods import WashMethod
 
@@ -105,7 +105,7 @@ class RecordingsQuery(DatedQuery):
 
 def matching_recordings(db: Session, query: RecordingsQuery) -> sa.Select[Recording]:
     at = sa.func.coalesce(Recording.captured_at, Recording.created_at)
-    return _narrowed(db, sa.select(Recording), at, query)
+    return _narrowed(db, sa.select(Recording).where(CONFIRMED), at, query)
 
 
 def recordings(db: Session, query: RecordingsQuery) -> Listing[RecordingOut]:

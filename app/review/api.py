@@ -1,3 +1,4 @@
+from app.recordings import service as recordings
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -59,14 +60,14 @@ def override(caller: Planner, assessment_id: RowId, typed: Override) -> Verdict:
 def list_assessments(caller: Viewer, recording_id: RowId) -> Listing[Verdict]:
     """Every verdict that it has had, newest first."""
     with caller.read() as db:
-        found = assessments.history(db, fetch(db, Recording, recording_id).id)
+        found = assessments.history(db, recordings.find(db, recording_id).id)
         return Listing(items=[Verdict.model_validate(each) for each in found], next=None)
 
 
 @router.get("/recordings/{recording_id}/explanation")
 def get_explanation(caller: Viewer, recording_id: RowId) -> Account:
     with caller.read() as db:
-        account = explanations.of_recording(db, fetch(db, Recording, recording_id))
+        account = explanations.of_recording(db, recordings.find(db, recording_id))
     if account is None:
         raise NotFoundError("This recording has no result yet.")
     return account

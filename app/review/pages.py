@@ -1,3 +1,4 @@
+from app.recordings import service as recordings
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Planner, Viewer
@@ -29,10 +30,10 @@ def queue_page(caller: Viewer, doubt: Doubt | None = None, cursor: str | None = 
 @router.get("/review/{recording_id}")
 def review_page(caller: Viewer, recording_id: RowId) -> Response:
     with caller.read() as db:
-        recording = fetch(db, Recording, recording_id)
+        recording = recordings.find(db, recording_id)
         if recording.assessment_id is None:
             return redirect(f"/recordings/{recording_id}")
-        observations = evidence.of_strings(db, [recording.string_id])[recording.string_id]
+        observations = evidence.of_strings(db, [recording.string.id])[recording.string.id]
         return caller.render(
             "review/review.html",
             recording=recording,

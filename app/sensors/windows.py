@@ -1,5 +1,6 @@
 """Closing a sensor's blocks into a recording: choose a window, reduce it, and save the result."""
 
+from app.recordings.schemas import Details
 import gzip
 import hashlib
 import io
@@ -195,31 +196,21 @@ def save(db: Session, job: jobs.Job, window: OpenWindow, closed: ClosedWindow) -
 
 def _add_recording(db: Session, sensor: Sensor, stretches: HumidStretches) -> None:
     file, captured_at = stretches.file, at(stretches.start_s)
-    lock(db, f"original {file.sha256}")
-    original = db.scalar(sa.select(Original).filter_by(sha256=file.sha256))
+    original = recordings.original_of(db, file)
     same = sa.select(Recording.id).filter_by(string_id=sensor.string_id, captured_at=captured_at)
-    if original and db.scalar(same.filter_by(original_id=original.id).limit(1)):
+    if db.scalar(same.filter_by(original_id=original.id).limit(1)):
         return
-    if original:
-        original.dropped_at = None
-    recording = Recording(
-        string=sensor.string,
-        original=original
-        or Original(storage_key=recordings.original_key(file.sha256), **vars(file)),
-        setup=sensor.setup,
-        filename=f"{sensor.name.replace(':', '')}-{captured_at:%Y%m%dT%H%MZ}.csv.gz",
-        options={},
-        as_uploaded={"sensor": sensor.name},
+    details = Details.model_construct(
+        setup=sensor.setup.name if sensor.setup else None,
         captured_at=captured_at,
         humidity_pct=stretches.humidity_pct,
         humidity_source=stretches.humidity_source,
         energised=stretches.energised,
         notes=f"The humid stretches of a window of sensor {sensor.name}.",
-        state=State.QUEUED,
-        created_by=SYSTEM,
     )
-    db.add(recording)
-    db.flush()
+    filename = f"{sensor.name.replace(':', '')}-{captured_at:%Y%m%dT%H%MZ}.csv.gz"
+    recording = recordings.create(db, original, filename, details, sensor.string)
+    recording.as_uploaded = {"sensor": sensor.name}
     db.add(Window(recording_id=recording.id, sensor_id=sensor.id, end_at=at(stretches.end_s)))
     recordings.queue(db, recording)
 

@@ -1,5 +1,8 @@
 """Past inspections, graded on the spot so that the demo starts quickly."""
 
+from app.recordings.schemas import Details
+from app.recordings.service import create, original_of
+from app.core.storage import Checksummed
 import hashlib
 import io
 from datetime import datetime
@@ -32,25 +35,19 @@ def add_graded(
     write_csv(rows, file := io.BytesIO())
     sha256 = hashlib.sha256(file.getvalue()).hexdigest()
     put_bytes(storage, original_key(sha256), file.getvalue())
-    recording = Recording(
-        string=string,
-        original=Original(sha256=sha256, size_bytes=file.tell(), storage_key=original_key(sha256)),
-        setup=setup,
-        filename=f"simulated-{string.tower.name}-{string.name}-{at:%Y%m%d}.csv",
-        options={},
-        as_uploaded={},
+    details = Details(
+        setup=setup.name,
         captured_at=at,
         humidity_pct=humidity_pct,
         humidity_source=HumiditySource.TOWER,
         energised=True,
         distance_m=setup.standard_distance_m,
         undersides_seen=True,
-        state=State.RUNNING,
-        created_at=at,
-        created_by=SYSTEM,
     )
-    db.add(recording)
-    db.flush()
+    original = original_of(db, Checksummed(sha256, file.tell()))
+    filename = f"simulated-{string.tower.name}-{string.name}-{at:%Y%m%d}.csv"
+    recording = create(db, original, filename, details, string)
+    recording.created_at, recording.created_by = at, SYSTEM
     recording.measurement = Measurement(
         recording_id=recording.id,
         kind=rows.kind,

@@ -8,8 +8,8 @@ from app.conditions import queries
 from app.conditions.schemas import StringQuery
 from app.core import clock
 from app.dashboard import first_steps, strips, tallies
-from app.recordings.flights import service as flights
-from app.recordings.models import Recording, State
+from app.assessments import flight_report
+from app.recordings.models import CONFIRMED, Recording, State
 from app.work_orders.models import OPEN, WorkOrder
 
 router = APIRouter()
@@ -29,8 +29,8 @@ def overview_page(caller: Viewer) -> Response:
             mix=tallies.by_month(db) | {months[-1]: figures},
             alarms=alarms.search(db, AlarmQuery(active=True, order="gravest", limit=3)).items,
             alarm_count=alarms.active_count(db),
-            waiting_count=db.scalar(count.where(Recording.state == State.NEEDS_INPUT)),
-            unconfirmed=flights.unconfirmed_counts(db),
+            waiting_count=db.scalar(count.where(CONFIRMED, Recording.state == State.NEEDS_INPUT)),
+            unconfirmed=flight_report.unconfirmed_counts(db),
             order_count=db.scalar(count.where(WorkOrder.state.in_(OPEN))),
             worst=queries.search(db, StringQuery(order="worst", limit=8)).items,
         )

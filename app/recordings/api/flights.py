@@ -1,3 +1,4 @@
+from app.core import changes
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies, downloads
 from app.recordings.flights import clips, manifest, service, telemetry
-from app.recordings.flights.models import Clip, ClipState, StoredTrack
+from app.recordings.flights.models import Clip, StoredTrack
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import (
     Announced,
@@ -78,7 +79,8 @@ def announce_files(caller: Crew, flight_id: RowId, typed: Announcement) -> list[
         for clip in announced:
             if not (clip.original_id or 0 < clip.size_bytes <= max_bytes):
                 refusal = bodies.too_large(max_bytes) if clip.size_bytes else EMPTY_CLIP
-                clip.state, clip.message = ClipState.FAILED, str(refusal)
+                clip.message = str(refusal)
+                changes.mark(db, [clip.string_id])
         tokens = uploads.resumable(db, flight_id)
         return [
             Announced(
@@ -101,7 +103,7 @@ def list_clips(caller: Viewer, flight_id: RowId, stage: Stage | None = None) -> 
 
 @router.post("/flights/{flight_id}/confirmations", status_code=204)
 def confirm_clips(caller: Crew, flight_id: RowId, typed: Confirmations) -> None:
-    """Say which string each clip shows. Only then does it become a recording, and evidence."""
+    """Say which string each clip shows. Only then is it listed as a recording, and evidence."""
     with caller.write() as db:
         clips.confirm(db, flight_id, typed.clips)
 
@@ -179,8 +181,8 @@ def cut_clip(caller: Crew, clip_id: RowId, typed: Cuts) -> None:
 @router.get("/clips/{clip_id}/thumbnail", **downloads.answers_with("image/jpeg"))
 def get_thumbnail(caller: Viewer, request: Request, clip_id: RowId) -> Response:
     with caller.read() as db:
-        key = fetch(db, Clip, clip_id).thumbnail_storage_key
-    if key is None:
+        recording = fetch(db, Clip, clip_id).recording
+    if not (key := recording and recording.thumbnail_storage_key):
         raise NotFoundError("This clip has no thumbnail.")
     return downloads.stored_file(
         request, caller.site.storage, key, "image/jpeg", downloads.KEEP_A_WHILE

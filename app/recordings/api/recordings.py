@@ -16,7 +16,7 @@ from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies, downloads
 from app.recordings import measurements, service
-from app.recordings.models import Recording, State
+from app.recordings.models import CONFIRMED, Recording, State
 from app.recordings.schemas import Correction, Upload
 from app.recordings.trends import Histogram, Trend, histograms, trend
 from ml.measurements.csv_form import write_csv
@@ -70,7 +70,7 @@ def list_recordings(
     """Newest upload first."""
     wanted = query.model_dump(include={"string_id", "flight_id", "state"}, exclude_none=True)
     with caller.read() as db:
-        recordings = sa.select(Recording).filter_by(**wanted)
+        recordings = sa.select(Recording).filter_by(**wanted).where(CONFIRMED)
         page = page_of(db, recordings, [Recording.id], query, descending=True)
         results = assessments.current(db, page.items)
         return page.listing(lambda each: RecordingOut.of(each, results.get(each.id)))
@@ -79,7 +79,7 @@ def list_recordings(
 @router.get("/{recording_id}")
 def get_recording(caller: Viewer, recording_id: RowId) -> RecordingOut:
     with caller.read() as db:
-        recording = fetch(db, Recording, recording_id)
+        recording = service.find(db, recording_id)
         return RecordingOut.of(recording, assessments.current(db, [recording]).get(recording_id))
 
 
@@ -93,7 +93,7 @@ def correct_recording(caller: Crew, recording_id: RowId, typed: Correction) -> R
 
 def _measured(caller: Caller, recording_id: int) -> tuple[Recording, Measurement]:
     with caller.read() as db:
-        recording = fetch(db, Recording, recording_id)
+        recording = service.find(db, recording_id)
     if recording.measurement is None:
         raise NotFoundError("This recording has not been measured yet.")
     return recording, measurements.load(caller.site.storage, recording.measurement.storage_key)
@@ -126,7 +126,7 @@ def get_measurement(caller: Viewer, recording_id: RowId) -> Response:
 @router.get("/{recording_id}/original", **downloads.answers_with("application/octet-stream"))
 def get_original(caller: Viewer, request: Request, recording_id: RowId) -> Response:
     with caller.read() as db:
-        recording = fetch(db, Recording, recording_id)
+        recording = service.find(db, recording_id)
     if recording.original.dropped_at:
         raise MissingFileError
     key = recording.original.storage_key

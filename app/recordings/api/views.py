@@ -15,7 +15,7 @@ from app.core.jobs import JobState
 from app.core.orm import fetch
 from app.core.storage import get_bytes
 from app.core.web import downloads
-from app.recordings import channels
+from app.recordings import channels, service
 from app.recordings.models import Recording
 from app.recordings.renderings import service as renderings
 from app.recordings.renderings.models import Rendering
@@ -43,7 +43,7 @@ class Samples(Readiness):
 
 def _recording(caller: Caller, recording_id: int) -> Recording:
     with caller.read() as db:
-        return fetch(db, Recording, recording_id)
+        return service.find(db, recording_id)
 
 
 def _rendering(caller: Caller, wanted: renderings.Wanted) -> tuple[Rendering, Readiness]:
@@ -69,7 +69,7 @@ def get_preview_file(
 ) -> Response:
     """The first minute with the counted spots outlined, where they recur, or a plain frame."""
     with caller.read() as db:
-        found = renderings.find(db, renderings.preview_of(fetch(db, Recording, recording_id)))
+        found = renderings.find(db, renderings.preview_of(service.find(db, recording_id)))
     if not (found and found.storage_key):
         raise NotFoundError(f"It is not ready. Ask /api/v1/recordings/{recording_id}/preview.")
     media_type = "video/mp4" if name is PreviewFile.VIDEO else "image/jpeg"

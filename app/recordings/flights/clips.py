@@ -1,6 +1,7 @@
 """A clip's way from a file name to a recording. Every change holds its flight's lock."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import pairwise
 from pathlib import PurePosixPath
 
@@ -9,24 +10,44 @@ from sqlalchemy.orm import Session
 
 from app.assets import register
 from app.assets.models import String
-from app.core import audit, changes, jobs
+from app.core import audit, changes, clock, jobs
 from app.core.database import SYSTEM, actor_of, on_behalf_of
 from app.core.errors import ConflictError, FieldError, NotFoundError, TooLargeError
 from app.core.orm import fetch
 from app.core.storage import Checksummed
 from app.recordings import service as recordings
 from app.recordings.flights import sources
-from app.recordings.flights.models import Clip, ClipState
+from app.recordings.flights.models import Clip
 from app.recordings.flights.schemas import MAX_CLIPS, ClipChanges, Confirmation, Cuts, FileIn
-from app.recordings.models import Flight, Original, Recording
-from app.recordings.schemas import Correction, Upload
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Original, Recording
+from app.recordings.schemas import Correction
 
-MEASURE_JOB = "measure_clip"
+MEASURE_JOB, WARN_JOB = "measure_clip", "warn_of_clip"
+CONFIRM_WITHIN = timedelta(hours=1)
 CHANGED_IN_TABLE = "Changed in the flight's table."
 
 
 def hold(db: Session, flight_id: int) -> Flight:
-    return fetch(db, Flight, flight_id, lock=True)
+    """Lock it for a change. That may alter the string proposed for a clip that shows a hazard."""
+    flight = fetch(db, Flight, flight_id, lock=True)
+    if clip_id := db.scalar(overdue(flight_id).with_only_columns(Clip.id).limit(1)):
+        jobs.enqueue(db, WARN_JOB, {"clip_id": clip_id})
+    return flight
+
+
+def overdue(flight_id: int) -> sa.Select[Recording]:
+    """Its recordings that have waited too long for a string."""
+    waiting = sa.select(Recording).join(Clip).where(Clip.flight_id == flight_id)
+    is_late = Recording.created_at <= clock.now() - CONFIRM_WITHIN
+    return waiting.where(~CONFIRMED, NOT_VOIDED, is_late | Recording.proposed_string_id.is_not(None))
+
+
+def await_confirmation(db: Session, recording: Recording) -> None:
+    """For an unconfirmed recording that shows a hazard."""
+    clip_id = db.scalar(sa.select(Clip.id).filter_by(recording_id=recording.id))
+    jobs.enqueue(
+        db, WARN_JOB, {"clip_id": clip_id}, run_after=recording.created_at + CONFIRM_WITHIN
+    )
 
 
 def held(db: Session, clip_id: int) -> tuple[Flight, Clip]:
@@ -83,11 +104,8 @@ def arrive(db: Session, clip_id: int, file: Checksummed) -> None:
         db.flush()
     repeated = _repeated(db, flight, original)
     for each in (clip, *_parts_of(db, clip)):
-        each.original_id = original.id
-        if repeated:
-            each.state, each.message = ClipState.REPEAT, repeated
-        else:
-            queue(db, each)
+        each.original_id, each.is_repeat, each.message = original.id, bool(repeated), repeated
+        record(db, flight, each)
     audit.record(db, "uploaded a clip", f"flight {flight.id}", file=clip.filename)
 
 
@@ -95,40 +113,57 @@ def _repeated(db: Session, flight: Flight, original: Original) -> str | None:
     same = sa.select(Clip).filter_by(flight_id=flight.id, original_id=original.id).order_by(Clip.id)
     if earlier := db.scalar(same.limit(1)):
         return f"It is the same file as {earlier.name}."
-    if known := db.scalar(sa.select(Recording).filter_by(original_id=original.id).limit(1)):
+    filed = sa.select(Recording).filter_by(original_id=original.id).where(CONFIRMED, NOT_VOIDED)
+    if known := db.scalar(filed.limit(1)):
         return f"It is already recording {known.id}, of {known.string.label}."
     return None
 
 
-def queue(db: Session, clip: Clip) -> None:
-    """Have a worker measure it, if its bytes are here. Any job that it has is superseded."""
-    if clip.original_id:
-        is_quick = clip.measured or clip.size_bytes <= recordings.QUICK_LANE_BYTES
-        lane = jobs.Lane.QUICK if is_quick else jobs.Lane.HEAVY
-        job = jobs.enqueue(db, MEASURE_JOB, {"clip_id": clip.id}, lane)
-        db.flush()
-        clip.job_id, clip.state, clip.message = job.id, ClipState.MEASURING, None
+def record(db: Session, flight: Flight, clip: Clip, *, again: bool = False) -> None:
+    """Make its recording once its file is here, and keep that in step until it is confirmed.
 
-
-def record_if_ready(db: Session, flight: Flight, clip: Clip) -> None:
-    """Confirming and measuring go on side by side. Whichever ends last makes the recording."""
-    if not (clip.counts and clip.state is ClipState.MEASURED) or clip.recording_id:
+    With `again`, it is graded again though nothing has changed.
+    """
+    changes.mark(db, [clip.string_id])
+    recording = fetch(db, Recording, clip.recording_id, lock=True) if clip.recording_id else None
+    is_idle = clip.is_cut or clip.set_aside or clip.is_repeat
+    if recording and (is_idle or recording.string_id != clip.string_id):
+        recordings.unconfirm(db, recording)
+    if recording and is_idle:
+        recordings.void(db, recording, "Its clip was cut, set aside or a repeat.")
+    if is_idle or not clip.original_id:
         return
-    if not (clip.string_id and clip.original_id):
-        return
-    string, original = fetch(db, String, clip.string_id), fetch(db, Original, clip.original_id)
     details = sources.load(db, flight, sources.stem_of(clip.filename)).details(clip)
-    upload = Upload(**recordings.address_of(string), filename=clip.name, **details.model_dump())
+    if recording is None:
+        original, again = fetch(db, Original, clip.original_id), True
+        clip.recording = recording = recordings.create(
+            db, original, clip.name, details, None, flight.id
+        )
+    elif not recording.string_id:
+        before = recording.as_uploaded
+        recordings.describe(db, recording, details)
+        again |= recording.as_uploaded != before
+    if again or recording.voided_at:
+        recording.voided_at = recording.void_reason = None
+        recordings.queue(db, recording)
+    if clip.string_id and not recording.string_id:
+        _give_string(db, flight, clip, recording, fetch(db, String, clip.string_id))
+
+
+def _give_string(
+    db: Session, flight: Flight, clip: Clip, recording: Recording, string: String
+) -> None:
     try:
-        with on_behalf_of(db, clip.confirmed_by or SYSTEM):
-            recording, is_new = recordings.add(db, upload, original, flight.id, clip.measurement())
+        earlier = recordings.repeat(db, recording.original, string, recording.as_uploaded)
+        clip.message = f"It is already recording {earlier.id}." if earlier else None
     except ConflictError as conflict:
-        clip.state, clip.message = ClipState.REPEAT, str(conflict)
-        return
-    if is_new:
-        clip.recording_id = recording.id
+        clip.message = str(conflict)
+    if clip.message:
+        clip.is_repeat = True
+        record(db, flight, clip)
     else:
-        clip.state, clip.message = ClipState.REPEAT, f"It is already recording {recording.id}."
+        with on_behalf_of(db, clip.confirmed_by or SYSTEM):
+            recordings.confirm(db, recording, string)
 
 
 def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> None:
@@ -144,20 +179,19 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
             raise FieldError(
                 "string_id", f"{string.label} is not in service on this flight's line."
             )
-        _mark_if_failed(db, clip)
+        changes.mark(db, [clip.string_id])
         clip.tower_id, clip.string_id, clip.confirmed_by = string.tower_id, string.id, actor_of(db)
-        _mark_if_failed(db, clip)
-        if clip.recording_id:
+        if clip.confirmed:
             retagged = Correction(**recordings.address_of(string), why=CHANGED_IN_TABLE)
-            recordings.correct(db, clip.recording_id, retagged)
-        record_if_ready(db, flight, clip)
+            recordings.correct(db, clip.confirmed.id, retagged)
+        else:
+            record(db, flight, clip)
     audit.record(db, "confirmed clips", f"flight {flight_id}", clips=len(confirmations))
 
 
-def _mark_if_failed(db: Session, clip: Clip) -> None:
-    """A confirmed clip that cannot be read keeps its string from being postponed."""
-    if clip.state is ClipState.FAILED:
-        changes.mark(db, [clip.string_id])
+def has_result(clip: Clip) -> bool:
+    """From then on it is corrected or voided as a recording, with a reason."""
+    return bool(clip.confirmed and clip.confirmed.measurement_id)
 
 
 def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
@@ -165,24 +199,27 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
     capture = typed.model_dump(mode="json", exclude={"tower", "set_aside"}, exclude_unset=True)
     if capture.get("captured_at", "") is None:
         raise FieldError("captured_at", recordings.NEEDS_TIME)
-    if clip.recording_id and (typed.tower or typed.set_aside):
+    if has_result(clip) and (typed.tower or typed.set_aside):
         raise ConflictError(
             f"{clip.name} is now recording {clip.recording_id}. Correct it on its own page."
         )
     clip.details = clip.details | capture
     told = typed.model_dump(exclude_unset=True)
     audit.record(db, "changed a clip", f"flight {flight.id}", file=clip.filename, **told)
-    if clip.recording_id:
-        recordings.correct(db, clip.recording_id, Correction(**capture, why=CHANGED_IN_TABLE))
+    if clip.confirmed and capture:
+        recordings.correct(db, clip.confirmed.id, Correction(**capture, why=CHANGED_IN_TABLE))
+    if has_result(clip):
         return
-    _mark_if_failed(db, clip)
+    changes.mark(db, [clip.string_id])
+    clip.string_id = clip.confirmed_string_id
     if "tower" in told:
         tower = register.find_tower(db, flight.line.name, typed.tower) if typed.tower else None
         clip.tower_id, clip.string_id = tower.id if tower else None, None
     if typed.set_aside is not None:
         clip.set_aside = typed.set_aside
-    if typed.set_aside is False or (capture and clip.state is ClipState.MEASURED):
-        queue(db, clip)
+    if typed.set_aside is False and clip.is_repeat:
+        clip.is_repeat, clip.message = False, None
+    record(db, flight, clip, again=typed.set_aside is False)
 
 
 def cut(db: Session, clip_id: int, typed: Cuts) -> None:
@@ -191,15 +228,16 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
     if clip.parent_id:
         raise ConflictError("This is already a part. Cut the whole file again instead.")
     earlier = _parts_of(db, clip)
-    if any(each.recording_id for each in (clip, *earlier)):
+    if any(has_result(each) for each in (clip, *earlier)):
         raise ConflictError(f"{clip.name} already has a recording. Trim that on its own page.")
     wanted = [part.options() for part in typed.parts]
     _check_parts(wanted)
     for each in (clip, *earlier):
-        _mark_if_failed(db, each)
+        each.is_cut = True
+        record(db, flight, each)
     for each in earlier:
         db.delete(each)
-    clip.is_cut, clip.string_id = bool(wanted), None
+    clip.is_cut, clip.string_id, clip.is_repeat = bool(wanted), None, False
     shared = ("flight_id", "filename", "size_bytes", "original_id", "details")
     for options in wanted:
         part = Clip(
@@ -207,9 +245,8 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
         )
         db.add(part)
         db.flush()
-        queue(db, part)
-    if not wanted:
-        queue(db, clip)
+        record(db, flight, part)
+    record(db, flight, clip)
     _check_count(db, flight.id)
     audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))
 

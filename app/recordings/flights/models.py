@@ -1,28 +1,17 @@
-from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.orm import Base, Created, Key
-from app.recordings.models import Measurement
-from ml.grading.assessment import HazardKind
-
-
-class ClipState(StrEnum):
-    AWAITED = "awaited"
-    MEASURING = "measuring"
-    MEASURED = "measured"
-    FAILED = "failed"
-    REPEAT = "repeat"
+from app.recordings.models import NOT_VOIDED, Recording
 
 
 class Clip(Base):
-    """A flight's file, or a part of one, from before its first byte arrives.
+    """A place in a flight for a file, or a part of one, from before its first byte arrives.
 
-    It becomes a recording only once a person has confirmed its string. Until then nothing that
-    judges a string can see it, so a wrong proposal cannot make a dirty string look clean.
+    It holds what the crew says of the file. Once the file is here, its recording holds the rest.
     """
 
     __tablename__ = "clips"
@@ -43,42 +32,47 @@ class Clip(Base):
     details: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """Capture conditions in which it differs from its flight."""
 
-    state: Mapped[ClipState] = mapped_column(default=ClipState.AWAITED)
-    message: Mapped[str | None]
     original_id: Mapped[int | None] = mapped_column(sa.ForeignKey("originals.id"), index=True)
-    job_id: Mapped[int | None] = mapped_column(
-        sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True
-    )
-    thumbnail_storage_key: Mapped[str | None]
-    measurement_storage_key: Mapped[str | None]
-    measured: Mapped[dict[str, Any] | None]
-    """The other columns of its measurement, kept for the recording that it will become."""
-    first_look: Mapped[dict[str, Any] | None]
-    hazard: Mapped[HazardKind | None]
+    is_repeat: Mapped[bool] = mapped_column(default=False)
+    message: Mapped[str | None]
+    """Why its file was refused, or what it repeats."""
 
     tower_id: Mapped[int | None] = mapped_column(sa.ForeignKey("towers.id"))
     string_id: Mapped[int | None] = mapped_column(sa.ForeignKey("strings.id"))
     """Both are a person's word. Proposals are worked out afresh and never stored."""
     confirmed_by: Mapped[str | None]
+    by_order: Mapped[bool] = mapped_column(default=False)
+    """What was confirmed is the string that the shooting order proposed."""
     recording_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     created_at: Mapped[Created]
+
+    recording: Mapped[Recording | None] = relationship(lazy="joined")
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.filename).name
 
-    def measurement(self) -> Measurement | None:
-        """A new row, for a recording to take."""
-        key = self.measurement_storage_key
-        return Measurement(storage_key=key, **self.measured) if self.measured else None
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.message and not self.original_id)
 
     @property
     def counts(self) -> bool:
         """Whether it stands for one filming of one string."""
-        return not (self.is_cut or self.set_aside or self.state is ClipState.REPEAT)
+        is_voided = self.recording and self.recording.voided_at
+        return not (self.is_cut or self.set_aside or self.is_repeat or is_voided)
+
+    @property
+    def confirmed(self) -> Recording | None:
+        """Its recording, once that has a string."""
+        return self.recording if self.recording and self.recording.string_id else None
+
+    @property
+    def confirmed_string_id(self) -> int | None:
+        return self.confirmed.string_id if self.confirmed else self.string_id
 
 
-COUNTS = sa.and_(~Clip.is_cut, ~Clip.set_aside, Clip.state != ClipState.REPEAT)
+COUNTS = ~(Clip.is_cut | Clip.set_aside | Clip.is_repeat | Clip.recording.has(~NOT_VOIDED))
 
 
 class StoredTrack(Base):

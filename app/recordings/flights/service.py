@@ -19,11 +19,11 @@ from app.recordings import service as recordings
 from app.recordings import setups
 from app.recordings.flights import clips, sources
 from app.recordings.flights.manifest import Entry
-from app.recordings.flights.models import COUNTS, Clip, ClipState, StoredTrack
+from app.recordings.flights.models import Clip, StoredTrack
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import FlightChanges, FlightIn, FlightQuery
 from app.recordings.flights.telemetry import Track
-from app.recordings.models import Flight, HumiditySource, Recording
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, HumiditySource, Recording
 from app.recordings.schemas import Correction
 
 USUAL = {
@@ -95,7 +95,8 @@ def _move(db: Session, flight: Flight, line: Line) -> None:
     """For a flight begun on the wrong line. Its files stay, and its tags go."""
     if line.id == flight.line_id:
         return
-    if db.scalar(sa.select(Recording.id).filter_by(flight_id=flight.id).limit(1)):
+    filed = sa.select(Recording.id).filter_by(flight_id=flight.id).where(CONFIRMED, NOT_VOIDED)
+    if db.scalar(filed.limit(1)):
         raise FieldError("line", "It already has recordings here. Correct each on its own page.")
     flight.line, flight.line_id = line, line.id
     db.execute(sa.update(Clip).filter_by(flight_id=flight.id).values(tower_id=None, string_id=None))
@@ -120,14 +121,11 @@ def set_track(db: Session, flight_id: int, filename: str, track: Track) -> None:
 def _followed(
     db: Session, flight: Flight, why: str | None, stem: str | None = None
 ) -> Iterator[None]:
-    """Carries a change to the clips that are measured, so that order of arrival is no matter."""
-    arrived = sa.select(Clip).filter_by(flight_id=flight.id).where(COUNTS)
+    """Carries a change to the clips that are here, so that order of arrival is no matter."""
     affected = [
         clip
-        for clip in db.scalars(
-            arrived.where(Clip.state.in_([ClipState.MEASURED, ClipState.MEASURING]))
-        )
-        if stem in (None, sources.stem_of(clip.filename))
+        for clip in clips.of_flight(db, flight.id)
+        if clip.recording and clip.counts and stem in (None, sources.stem_of(clip.filename))
     ]
 
     def said() -> list[dict[str, Any]]:
@@ -140,10 +138,10 @@ def _followed(
     for clip, old, new in zip(affected, before, said(), strict=True):
         if not (news := {name: value for name, value in new.items() if value != old[name]}):
             continue
-        if clip.recording_id is None:
-            clips.queue(db, clip)
+        if clip.confirmed is None:
+            clips.record(db, flight, clip)
             continue
-        recording = fetch(db, Recording, clip.recording_id, lock=True)
+        recording = fetch(db, Recording, clip.confirmed.id, lock=True)
         own = _corrected_on_its_own(recording, old)
         if news := {name: value for name, value in news.items() if name not in own}:
             recordings.correct(db, recording.id, Correction(**news, why=why))
@@ -153,14 +151,6 @@ def _corrected_on_its_own(recording: Recording, given: dict[str, Any]) -> set[st
     present = {name: getattr(recording, name, recording.options.get(name)) for name in given}
     present["setup"] = recording.setup.name if recording.setup else None
     return {name for name in given if present[name] != given[name]}
-
-
-def unconfirmed_counts(db: Session) -> dict[int, tuple[int, int]]:
-    """By flight: the measured clips that nobody has confirmed, and how many show a hazard."""
-    counts = sa.select(Clip.flight_id, sa.func.count(), sa.func.count(Clip.hazard))
-    counts = counts.where(Clip.string_id.is_(None), Clip.state == ClipState.MEASURED, COUNTS)
-    rows = db.execute(counts.group_by(Clip.flight_id).order_by(Clip.flight_id.desc()))
-    return {flight_id: (waiting, hazards) for flight_id, waiting, hazards in rows}
 
 
 def search(db: Session, query: FlightQuery) -> Page[Flight]:

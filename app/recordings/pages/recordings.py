@@ -45,6 +45,8 @@ def recordings_page(caller: Viewer) -> Response:
 def recording_page(caller: Viewer, recording_id: RowId) -> Response:
     with caller.read() as db:
         recording = fetch(db, Recording, recording_id)
+        if recording.string_id is None:
+            return redirect(f"/flights/{recording.flight_id}")
         contents = channels.contents_of(recording)
         return caller.render(
             "recordings/recording.html",

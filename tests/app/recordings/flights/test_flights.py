@@ -1,9 +1,8 @@
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
+import time_machine
 
 from app.core import clock
-from app.core.jobs import Job
 from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.flights import Flown, srt
@@ -18,6 +17,10 @@ def test_a_clip_is_graded_on_arrival_but_is_no_evidence_until_it_is_confirmed(ut
     (clip,) = flight.clips
     assert (clip["stage"], clip["result"]["grade"], flight.tags) == ("unconfirmed", "I", ["T1 A"])
     assert utility.string()["condition"]["grade"] is None
+    assert utility.get("/recordings")["items"] == []
+    assert "T1_A" not in utility.admin.words("/recordings")
+    for part in ("", "/assessments", "/trend", "/original"):
+        assert utility.api.get(f"/recordings/1{part}").status_code == 404
     assert "1 clip" in utility.admin.words("/")
     flight.confirm()
     recording = flight.recording()
@@ -36,14 +39,33 @@ def test_a_clip_confirmed_before_it_arrives_is_recorded_with_no_more_attention(u
     assert flight.announce("T2/DJI_0001.MP4", size_bytes=len(DIRTY))[0]["is_wanted"] is False
 
 
-def test_a_hazard_that_nobody_confirms_raises_an_alarm_on_the_proposed_string(utility):
-    Flown(utility).upload("T2_B.mp4", DIRTY)
-    assert utility.get("/alarms")["items"] == []
-    with utility.site.write() as db:
-        db.execute(sa.update(Job).values(run_after=clock.now()))
-    utility.work()
-    (alarm,) = utility.get("/alarms")["items"]
-    assert (alarm["tower"], alarm["string"], alarm["kind"]) == ("T2", "B", "heavy_activity")
+def test_a_hazard_that_nobody_confirms_is_on_record_for_the_proposed_string_until_it_is_settled(
+    utility,
+):
+    def endangered():
+        utility.work()
+        alarms = utility.get("/alarms", active=True)["items"]
+        marked = [each for each in utility.get("/strings")["items"] if each["condition"]["hazard"]]
+        assert {each["string_id"] for each in alarms} == {each["id"] for each in marked}
+        return [f"{each['tower']} {each['string']}" for each in marked]
+
+    flight = Flown(utility)
+    flight.upload("T2_B.mp4", DIRTY)
+    path = f"/clips/{flight.clips[0]['id']}"
+    assert endangered() == []
+    with time_machine.travel(clock.now() + timedelta(minutes=61)):
+        assert endangered() == ["T2 B"]
+        assert "nobody has confirmed" in utility.get("/alarms")["items"][0]["message"]
+        assert utility.string("T2", "B")["condition"]["grade"] is None
+        utility.api.patch(path, json={"tower": "T10"})
+        assert endangered() == ["T10 B"]
+        utility.api.patch(path, json={"set_aside": True})
+        assert endangered() == []
+        utility.api.patch(path, json={"set_aside": False})
+        assert endangered() == ["T10 B"]
+        flight.confirm(0, "T1", "A")
+        assert endangered() == ["T1 A"]
+        assert "confirmed" not in utility.get("/alarms", active=True)["items"][0]["message"]
 
 
 def test_repeats_and_bad_files_are_named_and_cost_the_others_nothing(utility):

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.recordings.flights.models import Clip, ClipState
+from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import propose
 from app.recordings.flights.route import Route, Stop, Target
 from app.recordings.flights.sources import Sources
@@ -24,7 +24,7 @@ def route(names=("T001", "T002", "T003", "T012"), start=(27.0, 85.0)):
 
 def tags(names, confirmed=None, tracks=None, line=None):
     clips = [
-        Clip(id=at, filename=name, part={}, state=ClipState.AWAITED)
+        Clip(id=at, filename=name, part={})
         for at, name in enumerate(names)
     ]
     read = {stem: read_track(data) for stem, data in (tracks or {}).items()}
