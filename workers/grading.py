@@ -1,6 +1,5 @@
 """The job that takes a recording from its original to its assessment and hazards."""
 
-from app.recordings.flights import clips
 from dataclasses import asdict
 
 from sqlalchemy.orm import Session
@@ -13,6 +12,7 @@ from app.core.jobs import Job
 from app.core.orm import fetch
 from app.hazards import service as hazards
 from app.recordings import service as recordings
+from app.recordings.flights import clips
 from app.recordings.models import Measurement, Recording, State
 from app.recordings.renderings import service as renderings
 from app.sensors import service as sensors
@@ -68,7 +68,11 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
     changes.mark(db, [recording.string_id])
     by, why = job.payload["by"], job.payload["why"]
     now = _task(db, recording)
-    is_stale = (now.capture, now.models, now.thresholds) != (task.capture, task.models, task.thresholds)
+    is_stale = (now.capture, now.models, now.thresholds) != (
+        task.capture,
+        task.models,
+        task.thresholds,
+    )
     if recording.string_id and recording.captured_at and not (result.refusal or is_stale):
         assessments.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)

@@ -1,8 +1,8 @@
 """The child process's part of grading a recording."""
 
 import hashlib
-from pathlib import Path
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from app.assessments import stored_models
@@ -70,7 +70,9 @@ def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -
         except MissingOptionsError as missing:
             return Question(missing.message, missing.options, files.inspect(path, options))
         is_video = task.wants_thumbnail and measured.overlay
-        thumbnail_key = _thumbnail(storage, path, options, measured.measurement) if is_video else None
+        thumbnail_key = (
+            _thumbnail(storage, path, options, measured.measurement) if is_video else None
+        )
     rows = measured.measurement
     read_as = {name: value for name, value in vars(measured).items() if value is not rows}
     new = NewMeasurement(rows.kind, measurements.store(storage, rows), read_as, duration_s(rows))

@@ -1,9 +1,5 @@
 """How far a flight has got: each clip's tag and result, and the strings that it missed."""
 
-from app.assessments import trust
-from app.core import changes
-from app.core.orm import fetch
-from app.assessments.service import SHOWS_HAZARD
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +10,12 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.orm import Session
 
+from app.assessments import trust
 from app.assessments.models import Assessment
+from app.assessments.service import SHOWS_HAZARD
+from app.core import changes
 from app.core.fields import Output
+from app.core.orm import fetch
 from app.recordings.flights import clips, sources
 from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import Proposal, is_video, propose
@@ -214,7 +214,9 @@ def _row(
         captured_at=capture.captured_at,
         ignored_clock=clock if clock and not known.agrees_with_flight(clock) else None,
         several_strings=capture.several_strings,
-        result=Result.model_validate(result) if result and clip.counts and stage is not Stage.FAILED else None,
+        result=Result.model_validate(result)
+        if result and clip.counts and stage is not Stage.FAILED
+        else None,
     )
 
 

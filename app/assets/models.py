@@ -4,7 +4,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.orm import Base, Created, Key, SortKey
+from app.core.orm import INNER, Base, Created, Key, SortKey
 from ml.forecast.rules import Criticality
 
 
@@ -65,7 +65,7 @@ class Tower(Tagged, Base):
     zone: Mapped[str | None] = mapped_column(index=True)
     site_class: Mapped[str | None]
 
-    line: Mapped[Line] = relationship(lazy="joined", innerjoin="unnested")
+    line: Mapped[Line] = relationship(lazy="joined", innerjoin=INNER)
 
     @property
     def label(self) -> str:
@@ -97,7 +97,7 @@ class String(Tagged, Base):
     registered_at: Mapped[Created]
     retired_at: Mapped[datetime | None]
 
-    tower: Mapped[Tower] = relationship(lazy="joined", innerjoin="unnested")
+    tower: Mapped[Tower] = relationship(lazy="joined", innerjoin=INNER)
     circuit: Mapped[Circuit | None] = relationship(lazy="joined")
 
     @property

@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from app.assessments import trust
 from app.assessments.models import Assessment, Review
-from app.recordings.flights.models import COUNTS, Clip, ClipState
-from app.recordings.models import Flight, Recording, State
+from app.recordings.flights.models import COUNTS, Clip
+from app.recordings.models import NOT_VOIDED, Flight, Recording, State
 from app.swabs import swab_sets
 from app.swabs.swab_sets import SwabSet
 from ml.grading.assessment import Reason
@@ -62,7 +62,7 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
     """
     found: dict[int, list[Observation]] = {string_id: [] for string_id in string_ids}
     overrides = {}
-    for string_id, seen in _assessed(db, Recording.string_id.in_(string_ids)):
+    for string_id, seen in _assessed(db, Recording.string_id.in_(string_ids) & NOT_VOIDED):
         found[string_id].append(seen)
         if seen.source is Source.PERSON:
             overrides[seen.recording_id] = seen
@@ -87,12 +87,13 @@ def unread(db: Session, string_ids: Collection[int]) -> dict[int, datetime]:
     recordings = sa.select(Recording.string_id, LATEST_POSSIBLE).where(
         Recording.string_id.in_(string_ids), Recording.assessment_id.is_(None), is_held_up
     )
-    clips = (
+    refused = (
         sa.select(Clip.string_id, Flight.flown_at)
         .join(Flight, Flight.id == Clip.flight_id)
-        .where(Clip.string_id.in_(string_ids), Clip.state == ClipState.FAILED, COUNTS)
+        .where(Clip.string_id.in_(string_ids), COUNTS)
+        .where(Clip.original_id.is_(None), Clip.message.is_not(None))
     )
-    both = sa.union_all(recordings, clips).subquery()
+    both = sa.union_all(recordings.where(NOT_VOIDED), refused).subquery()
     string_id, at = both.c
     return dict(db.execute(sa.select(string_id, sa.func.max(at)).group_by(string_id)).all())
 

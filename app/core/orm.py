@@ -36,6 +36,9 @@ Created = Annotated[datetime, mapped_column(default=clock.now)]
 SortKey = Annotated[
     str, mapped_column(sa.Text().with_variant(sa.Text(collation="C"), "postgresql"))
 ]
+# An inner join, but a plain outer one behind another outer join: SQLite would build a nested
+# join whole. SQLAlchemy documents this value, though its annotation allows only a bool.
+INNER: Any = "unnested"
 
 
 class Base(DeclarativeBase):

@@ -1,6 +1,5 @@
 """Keeps hazards in step with what shows them: recordings, reports and sensors' readings."""
 
-from app.assessments.service import SHOWS_HAZARD
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments import trust
 from app.assessments.models import Assessment
+from app.assessments.service import SHOWS_HAZARD
 from app.assets.models import Flashover
 from app.core import changes, clock
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
@@ -139,7 +139,10 @@ def _in(
     witness = f"sensor {sensor}" if sensor else recording.filename
     if (string_id := recording.string_id) is None:
         assert recording.proposed_string_id
-        string_id, witness = recording.proposed_string_id, f"{witness} of flight {recording.flight_id}"
+        string_id, witness = (
+            recording.proposed_string_id,
+            f"{witness} of flight {recording.flight_id}",
+        )
         finding = f"It seems to show this string, but nobody has confirmed that. {finding}"
     told = (kind, at, last_at, finding, source, witness)
     return _Shown(string_id, *told, recording.id, peak_ma=peak_ma, over=over)

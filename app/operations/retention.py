@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core import audit, clock, preferences
 from app.core.fields import Typed
 from app.core.preferences import Preferences
-from app.recordings.models import Original, Recording, State
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Original, Recording, State
 
 BATCH = 5000
 
@@ -29,11 +29,13 @@ def drop_old_originals(db: Session) -> list[str]:
         return []
     before = clock.now() - timedelta(days=days)
     its_recordings = sa.exists().where(Recording.original_id == Original.id)
-    still_needed = sa.or_(Recording.state != State.DONE, Recording.created_at > before)
+    still_needed = sa.or_(
+        Recording.state != State.DONE, Recording.created_at > before, ~CONFIRMED & NOT_VOIDED
+    )
     old = db.scalars(
         sa.select(Original)
         .where(Original.dropped_at.is_(None), Original.created_at < before)
-        .where(its_recordings, ~its_recordings.where(still_needed))
+        .where(its_recordings.where(CONFIRMED), ~its_recordings.where(still_needed))
         .limit(BATCH)
     ).all()
     for original in old:

@@ -10,7 +10,6 @@ from app.assets import register
 from app.assets.models import String
 from app.assets.schemas import StringAddress
 from app.core.errors import ConflictError, FieldError
-from app.core.orm import fetch
 from app.recordings import service
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Original, Recording
 from app.recordings.schemas import CaptureIn, ChannelMap, Correction, Upload
@@ -27,7 +26,9 @@ def contents_of(recording: Recording) -> FileContents | None:
 
 def mapped(db: Session, original_id: int) -> dict[str, Recording]:
     """A file's recordings, by the name of their channel."""
-    found = db.scalars(sa.select(Recording).filter_by(original_id=original_id).where(CONFIRMED, NOT_VOIDED))
+    found = db.scalars(
+        sa.select(Recording).filter_by(original_id=original_id).where(CONFIRMED, NOT_VOIDED)
+    )
     return {name: each for each in found if (name := _channel_of(each))}
 
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from app.assets.models import Line, String
 from app.core.jobs import Job
-from app.core.orm import Base, Created, Key, SortKey
+from app.core.orm import INNER, Base, Created, Key, SortKey
 from ml.measurements.series import MeasurementKind
 
 
@@ -179,7 +179,7 @@ class Recording(Base):
     void_reason: Mapped[str | None]
 
     confirmed_string: Mapped[String | None] = relationship(lazy="joined", foreign_keys=string_id)
-    original: Mapped[Original] = relationship(lazy="joined", innerjoin=True)
+    original: Mapped[Original] = relationship(lazy="joined", innerjoin=INNER)
     setup: Mapped[Setup | None] = relationship(lazy="joined")
     flight: Mapped[Flight | None] = relationship()
     job: Mapped[Job | None] = relationship(lazy="joined")

@@ -1,4 +1,3 @@
-from app.recordings import service as recordings
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -9,9 +8,8 @@ from app.assessments.models import Doubt
 from app.assessments.schemas import RecordingOut, Verdict
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId, Why
-from app.core.orm import fetch
 from app.core.paging import Listing
-from app.recordings.models import Recording
+from app.recordings import service as recordings
 from app.review import explanations
 from app.review import queue as review_queue
 from app.review import service as review

@@ -105,7 +105,7 @@ def _nearest(db: Session, setup_id: int, kind: MeasurementKind, own: float) -> l
         if (dirt := candidates.apparent_dirt(activity, humidity_pct)) is not None
         and abs(dirt - own) <= SIMILAR_WITHIN
     )
-    first = {string_id for _, string_id in at_best[:TRIED_FIRST]}
+    first = {string_id for _, string_id in at_best[:TRIED_FIRST] if string_id}
     found = _paired(pairing.of_setup(db, setup_id, kind, first), own)
     rival = next((each for each in at_best if each[1] not in first), None)
     if rival is None or (len(found) == SIMILAR_STRINGS and found[-1][:2] < rival):

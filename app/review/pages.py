@@ -1,4 +1,3 @@
-from app.recordings import service as recordings
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Planner, Viewer
@@ -8,7 +7,7 @@ from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.recordings.models import Recording
+from app.recordings import service as recordings
 from app.review import explanations
 from app.review import queue as review_queue
 from app.review import service as review

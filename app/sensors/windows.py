@@ -1,6 +1,5 @@
 """Closing a sensor's blocks into a recording: choose a window, reduce it, and save the result."""
 
-from app.recordings.schemas import Details
 import gzip
 import hashlib
 import io
@@ -16,11 +15,11 @@ from app.alarms.schemas import AlarmRules
 from app.assets.models import Wash
 from app.core import clock, jobs, preferences
 from app.core.clock import at
-from app.core.database import SYSTEM, lock
 from app.core.orm import fetch
 from app.core.storage import Checksummed, Storage, put_bytes
 from app.recordings import service as recordings
-from app.recordings.models import HumiditySource, Original, Recording, State
+from app.recordings.models import HumiditySource, Recording
+from app.recordings.schemas import Details
 from app.sensors import summaries
 from app.sensors.intake import peaks_ma
 from app.sensors.models import Block, Sensor, Window

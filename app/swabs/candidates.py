@@ -14,7 +14,7 @@ from app.assessments.models import Assessment
 from app.assessments.trust import CIRCUMSTANCES, Circumstances, newest_by_model
 from app.assets.models import String
 from app.core import preferences
-from app.recordings.models import Measurement, Recording
+from app.recordings.models import NOT_VOIDED, Measurement, Recording
 from app.weather import service as weather
 from app.weather.hours import HOUR
 from ml.grading.assessment import Reason
@@ -79,6 +79,7 @@ def select() -> Query:
         .join(String, String.id == Recording.string_id)
         .join(Measurement, Measurement.id == Recording.measurement_id)
         .outerjoin(Assessment, sa.and_(Assessment.id == newest_by_model(), is_settled))
+        .where(NOT_VOIDED)
     )
 
 

@@ -1,8 +1,5 @@
 """Past inspections, graded on the spot so that the demo starts quickly."""
 
-from app.recordings.schemas import Details
-from app.recordings.service import create, original_of
-from app.core.storage import Checksummed
 import hashlib
 import io
 from datetime import datetime
@@ -14,10 +11,11 @@ from app.assessments import stored_models
 from app.assets.models import String
 from app.calibration import service as calibrations
 from app.core.database import SYSTEM
-from app.core.storage import Storage, put_bytes
+from app.core.storage import Checksummed, Storage, put_bytes
 from app.recordings import measurements
-from app.recordings.models import HumiditySource, Measurement, Original, Recording, Setup, State
-from app.recordings.service import original_key
+from app.recordings.models import HumiditySource, Measurement, Recording, Setup
+from app.recordings.schemas import Details
+from app.recordings.service import create, original_key, original_of
 from ml.measurements import series as measurement
 from ml.measurements.csv_form import write_csv
 

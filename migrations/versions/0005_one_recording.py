@@ -93,13 +93,15 @@ def _record(tables: sa.MetaData, clip: Any) -> None:
     if clip.measured:
         own = {"recording_id": recording_id, **made}
         key = clip.measurement_storage_key
-        measured = {"measurement_id": insert("measurements", **own, **clip.measured, storage_key=key)}
+        measured = {
+            "measurement_id": insert("measurements", **own, **clip.measured, storage_key=key)
+        }
         update("recordings", recording_id, **measured, measurement_kind=clip.measured["kind"])
         if clip.first_look:
             unknown = {"out_of_range": False, "upper_bound_only": False, "activity": {}}
             said = {"message": "A first look.", "model": "none", "created_by": "Creepage"}
             insert("assessments", **own, **measured, **clip.first_look, **unknown, **said)
-    if not is_idle and clip.state != "measuring":
+    if not is_idle and (clip.state == "measured" or (clip.state == "failed" and clip.string_id)):
         job = {"kind": "measure_clip", "payload": {"clip_id": clip.id}, "lane": "quick"}
         waiting = {"state": "queued", "attempts": 0, "faults": 0, "progress": 0.0}
         insert("jobs", **job, **waiting, created_at=now, run_after=now)

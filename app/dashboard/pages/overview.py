@@ -4,11 +4,11 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery
+from app.assessments import flight_report
 from app.conditions import queries
 from app.conditions.schemas import StringQuery
 from app.core import clock
 from app.dashboard import first_steps, strips, tallies
-from app.assessments import flight_report
 from app.recordings.models import CONFIRMED, Recording, State
 from app.work_orders.models import OPEN, WorkOrder
 

@@ -1,4 +1,3 @@
-from app.core import changes
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -7,6 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments.flight_report import ClipOut, Stage, Summary, report
+from app.core import changes
 from app.core.errors import NotFoundError
 from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch

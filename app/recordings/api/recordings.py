@@ -11,7 +11,6 @@ from app.assessments import service as assessments
 from app.assessments.schemas import RecordingOut
 from app.core.errors import NotFoundError
 from app.core.fields import RowId
-from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies, downloads

@@ -12,7 +12,6 @@ from app.assessments.schemas import RecordingOut
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId
 from app.core.jobs import JobState
-from app.core.orm import fetch
 from app.core.storage import get_bytes
 from app.core.web import downloads
 from app.recordings import channels, service

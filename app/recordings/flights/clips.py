@@ -39,7 +39,9 @@ def overdue(flight_id: int) -> sa.Select[Recording]:
     """Its recordings that have waited too long for a string."""
     waiting = sa.select(Recording).join(Clip).where(Clip.flight_id == flight_id)
     is_late = Recording.created_at <= clock.now() - CONFIRM_WITHIN
-    return waiting.where(~CONFIRMED, NOT_VOIDED, is_late | Recording.proposed_string_id.is_not(None))
+    return waiting.where(
+        ~CONFIRMED, NOT_VOIDED, is_late | Recording.proposed_string_id.is_not(None)
+    )
 
 
 def await_confirmation(db: Session, recording: Recording) -> None:

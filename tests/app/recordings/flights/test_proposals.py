@@ -23,10 +23,7 @@ def route(names=("T001", "T002", "T003", "T012"), start=(27.0, 85.0)):
 
 
 def tags(names, confirmed=None, tracks=None, line=None):
-    clips = [
-        Clip(id=at, filename=name, part={})
-        for at, name in enumerate(names)
-    ]
+    clips = [Clip(id=at, filename=name, part={}) for at, name in enumerate(names)]
     read = {stem: read_track(data) for stem, data in (tracks or {}).items()}
     sources = Sources(Flight(manifest={}, flown_at=datetime.now(UTC)), read, ZoneInfo("UTC"))
     return [
