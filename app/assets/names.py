@@ -20,6 +20,12 @@ def name_key(name: str) -> str:
     return f"{counted}\t{folded}"
 
 
+def search_words(text: str) -> list[str]:
+    """Without the signs that stand between the names in a label, like “Coast · T5 / B”."""
+    words = (word.strip(",") for word in text.replace("·", " ").split())
+    return [word for word in words if any(map(str.isalnum, word))] or text.split()
+
+
 def new_tag(parent_tag: str | None, name: str, is_taken: Callable[[str], bool]) -> str:
     """Like `Trishuli_3.T001.1A`."""
     stem = re.sub(r"[^\w-]+", "_", name).strip("_") or "_"

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, contains_eager
 
 from app.assets.models import RETIRED, Line, String, Tower
-from app.assets.names import name_key
+from app.assets.names import name_key, search_words
 from app.conditions.models import BESIDE_RANK, Condition
 from app.conditions.schemas import StringQuery
 from app.core.orm import fetch
@@ -18,6 +18,7 @@ from app.core.paging import Page, SortColumn, page_of
 
 T = TypeVar("T")
 FLAGS = ("trusted", "inferred", "conflict", "postponed")
+MOST_WORDS_IN_A_NAME = 4
 ORDERS: dict[str, list[SortColumn]] = {
     "register": [Line.name_key, Tower.name_key, String.name_key],
     "worst": [Condition.rank, Condition.string_id],
@@ -41,7 +42,29 @@ def named_by(words: str, *keys: SortColumn) -> sa.ColumnElement[bool]:
         parts = dict.fromkeys([counted] if folded[-1].isdigit() else [counted, folded])
         return sa.or_(*(key.contains(part, autoescape=True) for part in parts for key in keys))
 
-    return sa.and_(*map(matches, words.split()))
+    return sa.and_(*map(matches, search_words(words)))
+
+
+def naming_a_string(text: str) -> sa.ColumnElement[bool]:
+    """The words end with a tower's name and then the whole of a string's, like “Coast T5 A”."""
+    words = search_words(text)
+
+    def split_at(at: int) -> sa.ColumnElement[bool]:
+        return sa.and_(
+            String.name_key == name_key(" ".join(words[at:])),
+            named_by(words[at - 1], Tower.name_key),
+            named_by(" ".join(words[:at]), Line.name_key, Tower.name_key),
+        )
+
+    return sa.or_(sa.false(), *map(split_at, range(1, len(words))[-MOST_WORDS_IN_A_NAME:]))
+
+
+def _found_by(text: str) -> sa.ColumnElement[bool]:
+    """A string that is named outright hides the rest: “A” is also part of “Coast”."""
+    loosely = named_by(text, Line.name_key, Tower.name_key, String.name_key)
+    outright = naming_a_string(text)
+    any_outright = _with_names(sa.select(String.id)).where(outright).correlate(None).exists()
+    return loosely & (outright | ~any_outright)
 
 
 def matching(query: StringQuery) -> sa.Select[Condition]:
@@ -73,7 +96,7 @@ def _on_names(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
     if query.external_ref:
         yield String.external_ref == query.external_ref
     if query.search:
-        yield named_by(query.search, Line.name_key, Tower.name_key, String.name_key)
+        yield _found_by(query.search)
 
 
 def _on_condition(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:

@@ -18,6 +18,8 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
 )
 from pydantic_core import ErrorDetails
 
@@ -102,6 +104,18 @@ def _lower(value: object) -> object:
     return value.strip().casefold() if isinstance(value, str) else value
 
 
+def advice(message: str) -> WrapValidator:
+    """What to say when text does not fit its pattern, since people cannot read the pattern."""
+
+    def check(value: object, handler: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(message) from None
+
+    return WrapValidator(check)
+
+
 # These go last in an annotation, after any limits, so that the limits reach the OpenAPI document.
 Typed = BeforeValidator(_typed_number)
 AnyCase = BeforeValidator(_lower)
@@ -150,11 +164,32 @@ def _field_name(problem: ErrorDetails) -> str:
     return ".".join([*path[:1], *steps]) or "values"
 
 
+_GIVE_A_DATE, _GIVE_A_TIME = (
+    "Give a date, like 2027-03-25.",
+    "Give a date and time, like 2027-03-25T06:30:00+01:00.",
+)
+_PLAIN_MESSAGES = {
+    "missing": "This is needed.",
+    "extra_forbidden": "There is no such field. Check its spelling.",
+    "string_pattern_mismatch": "This is not written as expected. Look for a stray space or sign.",
+    "string_too_long": "This is too long. The most is {max_length:,} characters.",
+    "too_short": "Give at least {min_length}.",
+    "too_long": "Give at most {max_length:,}.",
+    "int_parsing": "Give a whole number.",
+    "int_from_float": "Give a whole number.",
+    "float_parsing": "Give a number.",
+    "bool_parsing": "Give yes or no.",
+    "date_parsing": _GIVE_A_DATE,
+    "date_from_datetime_parsing": _GIVE_A_DATE,
+    "datetime_parsing": _GIVE_A_TIME,
+    "datetime_from_date_parsing": _GIVE_A_TIME,
+}
+"""In place of those of pydantic's messages that are written for programmers."""
+
+
 def _plain(problem: ErrorDetails) -> str:
-    if problem["type"] == "missing":
-        return "This is needed."
-    if problem["type"] == "extra_forbidden":
-        return "There is no such field. Check its spelling."
+    if known := _PLAIN_MESSAGES.get(problem["type"]):
+        return known.format(**problem.get("ctx", {}))
     message = problem["msg"].removeprefix("Value error, ")
     message = message.replace("Input should", "This should").replace("String should", "This should")
     return message.rstrip(".") + "."

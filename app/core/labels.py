@@ -19,23 +19,45 @@ UNITS = {
     "c": "°C",
     **{unit: unit for unit in ("mm", "ml", "km", "m", "s", "ohms", "minutes", "hours", "days")},
 }
-SPELLINGS = {"esdd": "ESDD", "nsdd": "NSDD", "rms": "RMS", "url": "address", "ref": "reference"}
+SPELLINGS = {
+    "esdd": "ESDD",
+    "nsdd": "NSDD",
+    "rms": "RMS",
+    "url": "address",
+    "ref": "reference",
+    "max": "most",
+    "min": "least",
+}
 LABELS = {
+    "active": "In use",
+    "add_string_ids": "Strings added",
+    "bundle_days": "Look-ahead, days",
+    "calendar_days": "Usual interval, days",
+    "calm_minutes": "Calm to clear, minutes",
     "captured_at": "Recorded at",
+    "corrected_to_25c": "Corrected to 25 °C",
+    "dry_pct": "Dry is below, %",
+    "end_s": "To, s",
     "flown_at": "Filming began at",
+    "fresh_days": "Days until evidence is stale",
+    "grade_every_minutes": "Minutes between windows",
     "humidity_source": "Humidity measured at",
+    "keep_daily_days": "Keep daily windows, days",
+    "keep_monthly_months": "Keep monthly windows, months",
+    "ma_per_unit": "mA for a sample of 1",
+    "options": "Read with",
     "planned_on": "Day",
     "rate_hz": "Samples a second",
-    "start_s": "From, s",
-    "end_s": "To, s",
-    "username": "Name",
-    "active": "In use",
-    "options": "How it is read",
-    "add_string_ids": "Strings added",
     "remove_string_ids": "Strings taken off",
-    "corrected_to_25c": "Corrected to 25 °C",
-    "ma_per_unit": "mA for each unit",
+    "rewash_days": "Least days between washes",
+    "row_per": "A row for each",
+    "security": "Encryption",
+    "settle_days": "Days to settle",
+    "silent_minutes": "Silent after, minutes",
+    "start_s": "From, s",
+    "username": "User name",
 }
+"""Those that the name alone would not make clear."""
 WHOLE_FORM = ("values", "body")
 """What a rule about several fields is filed under."""
 

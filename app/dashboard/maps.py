@@ -11,12 +11,14 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import String, Tower
 from app.conditions.models import Condition
-from app.core.fields import Name, Output
+from app.core.fields import Name, Output, advice
 from app.core.preferences import Preferences
 from ml.grading.grades import Grade, grade_of
 
 TileAddress = Annotated[
-    str, StringConstraints(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/[!-~]*$", max_length=500)
+    str,
+    StringConstraints(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?/[!-~]*$", max_length=500),
+    advice("Give an address like https://tiles.example.org/{z}/{x}/{y}.png."),
 ]
 
 

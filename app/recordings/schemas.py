@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from app.assets.schemas import StringAddress
+from app.core.errors import FieldError
 from app.core.fields import (
     AnyCase,
     FileName,
@@ -22,6 +23,7 @@ from app.core.fields import (
     plausible,
 )
 from app.recordings.models import HumiditySource, Instrument
+from ml.errors import OptionError
 from ml.reading.options import OPTION_ALIASES, OPTION_NAMES, ReadingOptions
 
 MAX_MAPPED_CHANNELS = 64
@@ -91,7 +93,10 @@ class OptionsIn(Input):
     def options(self, over: dict[str, str] | None = None) -> dict[str, str]:
         """The options that were sent, checked, and laid over earlier ones. Null clears one."""
         sent = self.model_dump(include=set(OPTION_NAMES), exclude_unset=True)
-        return ReadingOptions.parse((over or {}) | sent).as_text()
+        try:
+            return ReadingOptions.parse((over or {}) | sent).as_text()
+        except OptionError as error:
+            raise FieldError(error.option, error.message) from None
 
 
 class Details(CaptureIn, OptionsIn):

@@ -5,7 +5,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from app.alarms.schemas import Current, Minutes
 from app.assets.schemas import StringAddress
-from app.core.fields import Input, Moment, Name, Output, PastMoment, Positive, RowId, Typed
+from app.core.fields import Input, Moment, Name, Output, PastMoment, Positive, RowId, Typed, advice
 from app.core.paging import Paging
 from app.core.preferences import Preferences
 from app.recordings.schemas import Humidity
@@ -14,7 +14,11 @@ from ml.leakage.waveforms import MIN_RATE_HZ
 from ml.reading.options import SignalKind
 
 MAX_READINGS = 10_000
-SensorName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$")]
+SensorName = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$"),
+    advice("Use up to 64 letters, digits and the signs _ . : - and start with a letter or digit."),
+]
 
 
 class LiveSettings(Preferences):

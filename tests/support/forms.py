@@ -26,7 +26,7 @@ class OpenForm:
 
     @property
     def button(self):
-        return re.findall(r"<button[^>]*>([^<]*)", self.html)[-1]
+        return re.search(r"<button(?! disabled| type)[^>]*>([^<]*)", self.html)[1]
 
     def post(self, **typed):
         return self.browser.submit(self.action, **self.hidden | self.shown | typed)

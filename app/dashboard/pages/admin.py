@@ -14,6 +14,7 @@ from app.core.paging import Paging, page_of
 from app.core.preferences import SitePreferences
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.dashboard import audit_log
 
 router = APIRouter(prefix="/admin")
 
@@ -51,4 +52,5 @@ def audit_page(caller: Admin, subject: Name | None = None, cursor: str | None = 
     entries = sa.select(AuditEntry).filter_by(**({"subject": subject} if subject else {}))
     with caller.read() as db:
         page = page_of(db, entries, [AuditEntry.id], Paging(cursor=cursor), descending=True)
-        return caller.render("dashboard/audit.html", page=page, subject=subject)
+        lines = audit_log.in_words(db, page.items)
+        return caller.render("dashboard/audit.html", page=page, lines=lines, subject=subject)

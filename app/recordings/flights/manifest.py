@@ -16,7 +16,6 @@ from app.recordings.flights.schemas import ManifestRow
 from app.recordings.models import Flight
 from app.recordings.schemas import CaptureIn
 from app.recordings.service import PART_OF_FILE
-from ml.errors import OptionError
 from ml.reading.options import OPTION_ALIASES, DateOrder
 
 MAX_BYTES = 10_000_000
@@ -51,10 +50,7 @@ def read_manifest(
         for name, own in (("line", flight.line), ("setup", flight.setup)):
             if (given := getattr(typed, name)) and name_key(given) != (own and own.name_key):
                 raise FieldError(name, f"This flight's {name} is not “{given}”. Start another.")
-        try:
-            options = typed.options()
-        except OptionError as error:
-            raise FieldError(error.option, error.message) from None
+        options = typed.options()
         part = {name: options.pop(name) for name in PART_OF_FILE if name in options}
         if any(other["part"] == part for other in entries[file_key(typed.file)]):
             raise FieldError("file", f"“{typed.file}” is also in an earlier row.")

@@ -4,13 +4,14 @@ from app.accounts.access import Crew, Viewer
 from app.assessments import service as assessments
 from app.assets import register
 from app.assets.models import String
-from app.core import audit, formats
+from app.core import formats
 from app.core.errors import FieldError
 from app.core.fields import RowId, validate
 from app.core.orm import fetch
 from app.core.paging import page_of
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.dashboard import audit_log
 from app.recordings import channels, service, setups
 from app.recordings.models import Recording
 from app.recordings.schemas import MAX_MAPPED_CHANNELS, ChannelMap, Correction
@@ -59,7 +60,7 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
             assessment=assessments.current(db, [recording]).get(recording_id),
             assessments=assessments.history(db, recording_id),
             account=explanations.of_recording(db, recording),
-            changes=audit.about(db, f"recording {recording_id}"),
+            changes=audit_log.about(db, f"recording {recording_id}"),
             lines=register.lines(db),
             setups=setups.all_setups(db),
         )
