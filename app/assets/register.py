@@ -78,14 +78,15 @@ def _save(
     if is_new and isinstance(asset, Tagged):
         ids = sa.select(table.id)
         asset.tag = new_tag(parent_tag, name, lambda tag: bool(db.scalar(ids.filter_by(tag=tag))))
-    edits = {key: value for key, value in values.items() if getattr(asset, key) != value}
-    for key, value in (edits | parent | {"name_key": name_key(name)}).items():
+    edits = audit.assign(asset, values)
+    for key, value in (parent | {"name_key": name_key(name)}).items():
         setattr(asset, key, value)
     db.add(asset)
     db.flush()
     db.refresh(asset)
-    action = f"added a {noun}" if is_new else f"changed a {noun}"
-    audit.record(db, action, f"{noun} {asset.id}", **edits)
+    if edits:
+        action = f"added a {noun}" if is_new else f"changed a {noun}"
+        audit.record(db, action, f"{noun} {asset.id}", **edits)
     if isinstance(asset, Tower):
         changes.mark(db, (string.id for string in strings(db, asset.id)))
     elif isinstance(asset, String):

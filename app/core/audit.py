@@ -43,6 +43,14 @@ def edits(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]
     return changed and changed | {"was": {name: before[name] for name in changed}}
 
 
+def assign(row: Base, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Set a row's attributes. Gives details for `record`: a new row's values, or the edits."""
+    before = {name: getattr(row, name) for name in values}
+    for name, value in values.items():
+        setattr(row, name, value)
+    return edits(before, values) if sa.inspect(row).persistent else dict(values)
+
+
 def mark(db: Session) -> Mark:
     newest = sa.select(AuditEntry.id).order_by(AuditEntry.id.desc()).limit(MARKED_ENTRIES)
     return frozenset(db.scalars(newest))

@@ -40,6 +40,11 @@ class Noun:
     """Its page, with the row as `{0}`."""
 
 
+def _recording_name(recording: Recording) -> str:
+    string = recording.string
+    return f"{recording.filename} of {string.label}" if string else recording.filename
+
+
 NOUNS = {
     "alarm": Noun(
         Alarm,
@@ -55,7 +60,7 @@ NOUNS = {
     "outage": Noun(Outage, lambda row: f"{row.line.name}, circuit {row.circuit.name}", "/outages"),
     "plan": Noun(Plan, lambda plan: plan.first_day),
     "receiver": Noun(Receiver, lambda row: urlsplit(row.address).hostname or row.address),
-    "recording": Noun(Recording, lambda recording: recording.filename, "/recordings/{0.id}"),
+    "recording": Noun(Recording, _recording_name, "/recordings/{0.id}"),
     "sensor": Noun(Sensor, lambda sensor: sensor.name, "/sensors/{0.id}"),
     "setup": Noun(Setup, lambda setup: setup.name, "/setups/{0.id}"),
     "station": Noun(Station, lambda station: station.name, "/weather/stations/{0.id}"),
@@ -73,6 +78,7 @@ CODES = {"calendar", "criticality", "instrument", "kind", "material", "method", 
 OF_NO_USE = {"despite", "message"}
 """A digest and an id that name nothing that a person could look up."""
 MOST_LISTED = 12
+NOTHING = "none"
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?P<time>T.+)?")
 _NEW_VALUE_ONLY = object()
@@ -143,13 +149,14 @@ class _Wording:
     def subject(self, entry: AuditEntry) -> tuple[str, str | None]:
         noun, _, rest = entry.subject.rpartition(" ")
         if noun == "settings":
-            return f"{formats.words(rest)} settings", None
+            return f"Settings: {rest.replace('_', ' ')}", None
         if noun == "receiver" and "to" in entry.detail:  # Its id may since have gone to another.
             return entry.detail["to"], None
         if noun not in NOUNS:
             return entry.subject.partition(" ")[2] or formats.words(entry.subject), None
         row, path = self.rows.get(entry.subject), NOUNS[noun].path
-        return self._name(noun, rest), path.format(row) if path and row else None
+        name = self._name(noun, rest, f"{formats.words(noun)} of ")
+        return name, path.format(row) if path and row else None
 
     def details(self, entry: AuditEntry) -> list[tuple[str, str]]:
         return [
@@ -167,10 +174,11 @@ class _Wording:
             )
         return f"{self._value(field, old)} → {self._value(field, new)}"
 
-    def _name(self, noun: str, row_id: object) -> str:
+    def _name(self, noun: str, row_id: object, prefix: str = "") -> str:
+        """`prefix` goes before a date, for a record that is known by its date."""
         row = self.rows.get(f"{noun} {row_id}")
         name = NOUNS[noun].name(row) if row else f"{formats.words(noun)}, no longer kept"
-        return name if isinstance(name, str) else f"{formats.words(noun)} of {self._when(name)}"
+        return name if isinstance(name, str) else f"{prefix}{self._when(name)}"
 
     def _when(self, at: date) -> str:
         if isinstance(at, datetime):
@@ -180,7 +188,7 @@ class _Wording:
     def _value(self, field: str, value: Any) -> str:
         match value:
             case None | "":
-                return formats.MISSING
+                return NOTHING
             case bool():
                 return "Yes" if value else "No"
             case int() if noun := _noun_of(field):
@@ -190,10 +198,10 @@ class _Wording:
             case list():
                 more = f" and {len(value) - MOST_LISTED:,} more" if value[MOST_LISTED:] else ""
                 listed = (self._value(field, each) for each in value[:MOST_LISTED])
-                return (", ".join(listed) or formats.MISSING) + more
+                return (", ".join(listed) or NOTHING) + more
             case dict():
                 told = (f"{labels.of(name)} {self._value(name, value[name])}" for name in value)
-                return "; ".join(told) or formats.MISSING
+                return "; ".join(told) or NOTHING
             case str() if field in CODES:
                 return formats.words(value)
             case str() if iso := _ISO_DATE.fullmatch(value):

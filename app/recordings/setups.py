@@ -62,13 +62,13 @@ def save(db: Session, typed: SetupIn, setup: Setup | None = None) -> Setup:
         _keep_what_was_relied_on(db, setup, _lasting(typed.options()))
     action = "changed a setup" if setup else "added a setup"
     setup = setup or Setup()
-    for name, value in typed.model_dump(exclude=set(OPTION_NAMES)).items():
-        setattr(setup, name, value)
+    values = typed.model_dump(exclude=set(OPTION_NAMES)) | {"options": _lasting(typed.options())}
+    edits = audit.assign(setup, values)
     setup.name_key = name_key(typed.name)
-    setup.options = _lasting(typed.options())
     db.add(setup)
     db.flush()
-    audit.record(db, action, f"setup {setup.id}", **typed.model_dump())
+    if edits:
+        audit.record(db, action, f"setup {setup.id}", **edits)
     return setup
 
 

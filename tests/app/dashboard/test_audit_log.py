@@ -6,7 +6,7 @@ from tests.support.work import add_crew, flash_over, issue
 AS_THE_FIRST_VERSION_STORED_THEM = [
     (
         ("corrected", "string 1", {"string_id": [1, 4], "humidity_pct": [None, 85.5]}),
-        "Coast · T1 · A String Coast · T1 · A → Coast · T2 · B Humidity, % – → 85.5",
+        "Coast · T1 · A String Coast · T1 · A → Coast · T2 · B Humidity, % none → 85.5",
     ),
     (
         ("corrected", "recording 9", {"options": [{"unit": "A"}, {"unit": "mA"}], "why": "a_b"}),
@@ -48,5 +48,13 @@ def test_a_changed_setting_is_shown_with_what_it_replaced(empty):
     open_form(empty.admin, "/admin/storage").post(keep_originals_days="400")
     open_form(empty.admin, "/admin/storage").post(keep_originals_days="")
     shown = words_in(empty.admin.get("/admin/audit?subject=settings retention"))
-    assert "Retention settings Keep originals, days – → 400" in shown
-    assert "Retention settings Keep originals, days 400 → –" in shown
+    assert "Settings: retention Keep originals, days none → 400" in shown
+    assert "Settings: retention Keep originals, days 400 → none" in shown
+
+
+@on_sqlite_only
+def test_an_edit_logs_only_what_it_changed(utility):
+    for zone in ("Shore", "Shore", ""):
+        open_form(utility.admin, "/towers/1").post(zone=zone)
+    logged = [each["detail"] for each in utility.get("/audit", subject="tower 1")["items"]]
+    assert logged == [{"was": {"zone": "Shore"}}, {"zone": "Shore", "was": {"zone": None}}]
