@@ -3,10 +3,12 @@
 from sqlalchemy.orm import Session
 
 from app.alarms import following as alarms
+from app.assessments import scope
 from app.assets.models import String
 from app.conditions import service as conditions
 from app.core.changes import Changes
 from app.hazards import service as hazards
+from app.swabs import placing
 
 
 def rebuild(db: Session, changes: Changes) -> None:
@@ -14,6 +16,8 @@ def rebuild(db: Session, changes: Changes) -> None:
     ids = sorted(changes.string_ids)
     for start in range(0, len(ids), conditions.BATCH):
         batch = conditions.lock_strings(db, String.id.in_(ids[start : start + conditions.BATCH]))
+        placing.follow(db, batch)
+        scope.follow(db, batch)
         hazards.follow(db, batch)
         alarms.follow(db, batch)
     if changes.everything:

@@ -18,7 +18,7 @@ from ml.grading.grades import grade_of
 from ml.measurements.series import MeasurementKind
 from ml.models.evaluation import evaluate
 from ml.models.model import LN_EDGES, paper_input, voted_rank
-from ml.models.training import Example, Method, train, train_on
+from ml.models.training import Example, TrainingMethod, train, train_on
 from ml.models.training_set import prepare
 from ml.simulation.campaign import Campaign
 from ml.simulation.surface import Instrument, drive, specimen_factor
@@ -132,7 +132,11 @@ def intervals(arguments: argparse.Namespace, rng: np.random.Generator) -> None:
                 if arguments.grades_only:
                     swabs = [replace(s, esdd_mg_cm2=None, grade=s.true_grade) for s in swabs]
                 blend = arguments.blend
-                model = train(swabs) if blend else train_on(prepare(swabs), Method.DEFAULT, None)
+                model = (
+                    train(swabs)
+                    if blend
+                    else train_on(prepare(swabs), TrainingMethod.DEFAULT, None)
+                )
                 chosen = rng.choice(len(tests), TESTS_PER_CALIBRATION, replace=False)
                 results.append((model.card.calibrated, evaluate([tests[i] for i in chosen], model)))
             every = [scores for _, scores in results]

@@ -10,7 +10,7 @@ from cli import options, simulation
 from cli.options import naming, print_json
 from cli.reports import print_card, print_scores
 from ml.errors import InputError
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 from ml.reading.options import ReadingOptions
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def train(
     reading: ReadingOptions,
     manifest: Manifest,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the model to.")],
-    method: Annotated[Method, typer.Option(case_sensitive=False)] = Method.DEFAULT,
+    method: Annotated[TrainingMethod, typer.Option(case_sensitive=False)] = TrainingMethod.DEFAULT,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:

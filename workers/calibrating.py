@@ -22,6 +22,7 @@ from ml.errors import InputError
 from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import NO_MODEL
 from ml.models.examples import Example
+from ml.models.methods import TrainingMethod
 from ml.reading.contents import Progress
 from workers.work import Kinds, SubprocessJob
 
@@ -33,6 +34,7 @@ LOADING_SHARE = 0.1
 @dataclass(frozen=True)
 class TrainingTask:
     samples: list[tuple[TrainingSample, Capture]]
+    method: TrainingMethod
     present: StoredModel | None
     held_out: dict[int, HeldOutEstimate]
     """By recording that the present model learnt from, where asking it again would flatter it."""
@@ -49,7 +51,9 @@ def _load_training(db: Session, job: Job) -> TrainingTask:
     held_out = {
         each.recording_id: each.new for each in training_samples.from_json(learnt) if each.new
     }
-    return TrainingTask(calibrations.training_samples_for(db, calibration), present, held_out)
+    return TrainingTask(
+        calibrations.training_samples_for(db, calibration), calibration.method, present, held_out
+    )
 
 
 def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Trained:
@@ -70,7 +74,9 @@ def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Tra
         compared_with = None if verdict.model == NO_MODEL else verdict.model
         present = task.held_out.get(sample.recording_id) or _estimate(verdict)
         samples.append(replace(sample, present=present))
-    model = train(examples, progress=lambda share: progress(LOADING_SHARE * (1 - share) + share))
+    model = train(
+        examples, task.method, progress=lambda share: progress(LOADING_SHARE * (1 - share) + share)
+    )
     for made in model.card.predictions:
         estimate = HeldOutEstimate(made.low_mg_cm2, made.predicted_mg_cm2, made.high_mg_cm2)
         samples[made.example] = replace(samples[made.example], new=estimate)

@@ -5,11 +5,15 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from app.assets.models import Material
 from app.core.jobs import Job
 from app.core.orm import Base, Created, Key
 from ml.grading.assessment import HazardKind, Reason, Status
 from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
+from ml.models.methods import TrainingMethod
+
+OUT_OF_SCOPE = "The calibration learnt from no string of this voltage and material."
 
 
 class Review(StrEnum):
@@ -22,6 +26,7 @@ class Doubt(StrEnum):
 
     CONFLICT = "conflict"
     OUT_OF_RANGE = "out_of_range"
+    OUT_OF_SCOPE = "out_of_scope"
     POOR_RECORDING = "poor_recording"
     MODELS_DISAGREE = "models_disagree"
     MAY_BE_MUCH_WORSE = "may_be_much_worse"
@@ -32,6 +37,7 @@ class Doubt(StrEnum):
         return {
             "conflict": "This string's recordings and swabs disagree.",
             "out_of_range": "Humidity or activity is beyond what the calibration has seen.",
+            "out_of_scope": OUT_OF_SCOPE,
             "poor_recording": "The recording is short, unsteady or partly unreadable.",
             "models_disagree": "The paper's model finds it at least two grades dirtier.",
             "may_be_much_worse": "It has one chance in ten, or more, of being two grades dirtier.",
@@ -89,6 +95,7 @@ class Calibration(Base):
     id: Mapped[Key]
     setup_id: Mapped[int] = mapped_column(sa.ForeignKey("setups.id"), index=True)
     kind: Mapped[MeasurementKind]
+    method: Mapped[TrainingMethod] = mapped_column(default=TrainingMethod.DEFAULT)
     job_id: Mapped[int | None] = mapped_column(
         sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True
     )
@@ -113,3 +120,15 @@ class Calibration(Base):
     created_by: Mapped[str]
 
     job: Mapped[Job | None] = relationship(lazy="joined")
+    scope: Mapped[list["CalibrationScope"]] = relationship(order_by="CalibrationScope.id")
+
+
+class CalibrationScope(Base):
+    """A kind of string that a calibration learnt from, as the register then described it."""
+
+    __tablename__ = "calibration_scopes"
+
+    id: Mapped[Key]
+    calibration_id: Mapped[int] = mapped_column(sa.ForeignKey("calibrations.id"), index=True)
+    voltage_kv: Mapped[float | None]
+    material: Mapped[Material | None]

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
+from app.assessments import scope
 from app.assessments.models import Assessment, Doubt, Review
 from app.assessments.stored_models import StoredModel
 from app.core import changes, events
@@ -86,6 +87,7 @@ def add(
 
 def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:
     """A person's override stays current, with any newer model's verdict kept beneath it."""
+    scope.limit(db, new)
     _reinstate_overrides(db, new)
     regraded = [each for each, row in new if each.assessment_id and row.review is None]
     standing = current(db, regraded) if regraded else {}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from app.assessments.models import Assessment, Calibration, Review
+from app.assessments.models import OUT_OF_SCOPE, Assessment, Calibration, CalibrationScope, Review
 from app.assets.models import Material, String
 from app.recordings.models import HumiditySource, Measurement, Recording
 from ml.grading.assessment import Status
@@ -22,6 +22,7 @@ class Distrust(StrEnum):
     NOT_GRADED = "not_graded"
     OVERRIDDEN = "overridden"
     CALIBRATION_WITHDRAWN = "calibration_withdrawn"
+    OUT_OF_SCOPE = "out_of_scope"
     NOT_KNOWN_ENERGISED = "not_known_energised"
     HUMIDITY_NOT_AT_TOWER = "humidity_not_at_tower"
     SEVERAL_STRINGS = "several_strings"
@@ -38,6 +39,7 @@ _SENTENCES = {
     Distrust.NOT_GRADED: "Only a graded result, from a calibrated setup, can be trusted.",
     Distrust.OVERRIDDEN: "It is a person's judgement. Swab the string to settle it.",
     Distrust.CALIBRATION_WITHDRAWN: "The calibration that graded it no longer holds.",
+    Distrust.OUT_OF_SCOPE: f"{OUT_OF_SCOPE} Swab some, and train it again.",
     Distrust.NOT_KNOWN_ENERGISED: "Nobody has said that the circuit was energised.",
     Distrust.HUMIDITY_NOT_AT_TOWER: "The humidity is not known to have been measured at the tower.",
     Distrust.SEVERAL_STRINGS: "It shows several strings, so the discharge may be another's.",
@@ -84,6 +86,15 @@ CALIBRATED_NOW = (
     .where(Calibration.active, Calibration.holds)
     .correlate(Assessment, Recording)
 )
+STRING_KIND = {"voltage_kv": String.voltage_kv, "material": String.material}
+"""What a calibration does not carry over between. Unknown matches only unknown."""
+
+
+def in_scope(calibration_id: sa.SQLColumnExpression[int | None] | int) -> sa.Exists:
+    """Of a row of `String`."""
+    alike = (getattr(CalibrationScope, n).is_not_distinct_from(c) for n, c in STRING_KIND.items())
+    found = sa.exists().where(CalibrationScope.calibration_id == calibration_id, *alike)
+    return found.correlate_except(CalibrationScope)
 
 
 class Facts(NamedTuple):
@@ -94,6 +105,7 @@ class Facts(NamedTuple):
     upper_bound_only: bool
     review: Review | None
     calibrated_now: bool
+    in_scope: bool
     material: Material | None
     circumstances: Circumstances
 
@@ -102,6 +114,8 @@ class Facts(NamedTuple):
         found = []
         if self.review is Review.OVERRIDDEN:
             found.append(Distrust.OVERRIDDEN)
+        elif self.calibrated_now and not self.in_scope:
+            found.append(Distrust.OUT_OF_SCOPE)
         elif self.status is not Status.GRADED:
             found.append(Distrust.NOT_GRADED)
         elif not self.calibrated_now:
@@ -141,6 +155,7 @@ def select_facts(
             Assessment.upper_bound_only,
             Assessment.review,
             CALIBRATED_NOW,
+            in_scope(Assessment.calibration_id),
             String.material,
             *CIRCUMSTANCES,
             *more,
@@ -153,4 +168,4 @@ def select_facts(
 
 
 def facts_in(row: Sequence[Any]) -> Facts:
-    return Facts._make([*row[:6], Circumstances._make(row[6:12])])
+    return Facts._make([*row[:7], Circumstances._make(row[7:13])])

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import Flashover, String
-from app.core import audit, changes, clock
+from app.core import audit, changes, clock, voiding
 from app.core.database import actor_of
 from app.core.fields import Input, Output, PastMoment, Sentence
 from app.core.orm import fetch
@@ -54,13 +54,11 @@ def add_unless_known(db: Session, dated: Collection[tuple[int, datetime]], note:
 
 
 def void(db: Session, flashover_id: int, why: str) -> Flashover:
-    flashover = fetch(db, Flashover, flashover_id, lock=True)
-    if flashover.voided_at is None:
-        flashover.voided_at, flashover.void_reason = clock.now(), why
-        subject = f"string {flashover.string_id}"
-        audit.record(db, "voided a flashover", subject, flashover=flashover.id, why=why)
-        changes.mark(db, [flashover.string_id])
-    return flashover
+    return voiding.void(db, Flashover, flashover_id, why)
+
+
+def restore(db: Session, flashover_id: int, why: str) -> Flashover:
+    return voiding.restore(db, Flashover, flashover_id, why, ["occurred_at"])
 
 
 def of_string(db: Session, string_id: int) -> Sequence[Flashover]:

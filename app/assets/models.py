@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.core.orm import INNER, Base, Created, Key, SortKey
+from app.core.voiding import Voidable
 from ml.forecast.rules import Criticality
 
 
@@ -89,6 +90,7 @@ class String(Tagged, Base):
     phase: Mapped[str | None]
     orientation: Mapped[str | None]
     voltage_kv: Mapped[float | None]
+    highest_voltage_kv: Mapped[float | None]
     """Phase to phase."""
     creepage_mm: Mapped[float | None]
     material: Mapped[Material | None]
@@ -109,33 +111,27 @@ RETIRED = sa.select(String.id).where(String.retired_at.is_not(None)).correlate(N
 """For counting, where a join to every string would cost more than the count."""
 
 
-class Wash(Base):
+class Wash(Voidable):
     """A wash known only by its day is put at the start of it, so that day's readings stand."""
 
     __tablename__ = "washes"
     __table_args__ = (sa.Index(None, "string_id", "washed_at"),)
 
-    id: Mapped[Key]
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
     washed_at: Mapped[datetime]
+    swab_first: Mapped[bool] = mapped_column(default=False)
+    """Its work order asked for a swab before it."""
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]
-    voided_at: Mapped[datetime | None]
-    void_reason: Mapped[str | None]
 
 
-class Flashover(Base):
+class Flashover(Voidable):
     """One that a person reported. Known only by its day, it is put after that day's washes."""
 
     __tablename__ = "flashovers"
     __table_args__ = (sa.Index(None, "string_id", "occurred_at"),)
 
-    id: Mapped[Key]
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
     occurred_at: Mapped[datetime]
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]
-    voided_at: Mapped[datetime | None]
-    void_reason: Mapped[str | None]

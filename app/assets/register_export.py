@@ -44,6 +44,7 @@ _COLUMNS = (
     Tower.latitude,
     Tower.longitude,
     String.voltage_kv,
+    String.highest_voltage_kv,
     String.creepage_mm,
     String.material,
     Tower.site_class,

@@ -104,7 +104,10 @@ class StringDetails(Input):
     phase: Name | None = None
     orientation: Name | None = None
     voltage_kv: Annotated[float, Field(gt=0, le=1500), Typed] | None = Field(
-        default=None, description="Phase to phase."
+        default=None, description="Nominal, phase to phase."
+    )
+    highest_voltage_kv: Annotated[float, Field(gt=0, le=1650), Typed] | None = Field(
+        default=None, description="Um, where it is not the usual one for the nominal voltage."
     )
     creepage_mm: (
         Annotated[float, Field(ge=50, le=100_000), Typed, BeforeValidator(_ungrouped)] | None

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import String, Wash
 from app.assets.schemas import WashIn
-from app.core import audit, changes, clock
+from app.core import audit, changes, clock, voiding
 from app.core.database import actor_of
 from app.core.orm import fetch
 
@@ -68,12 +68,11 @@ def add_unless_known(db: Session, dated: Dated, note: str) -> list[int]:
 
 
 def void(db: Session, wash_id: int, why: str) -> Wash:
-    wash = fetch(db, Wash, wash_id, lock=True)
-    if wash.voided_at is None:
-        wash.voided_at, wash.void_reason = clock.now(), why
-        audit.record(db, "voided a wash", f"string {wash.string_id}", wash=wash.id, why=why)
-        changes.mark(db, [wash.string_id])
-    return wash
+    return voiding.void(db, Wash, wash_id, why)
+
+
+def restore(db: Session, wash_id: int, why: str) -> Wash:
+    return voiding.restore(db, Wash, wash_id, why, ["washed_at"])
 
 
 def of_string(db: Session, string_id: int) -> Sequence[Wash]:

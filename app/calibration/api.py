@@ -30,8 +30,9 @@ def get_readiness(caller: Viewer, setup_id: RowId) -> Listing[Readiness]:
 def train(caller: Planner, setup_id: RowId, typed: Training | None = None) -> CalibrationOut:
     """Train a model on the setup's swabs. It grades nothing until an admin promotes it."""
     with caller.write() as db:
+        wanted = typed or Training()
         return reports.summary(
-            calibrations.start_training(db, setup_id, typed.kind if typed else None)
+            calibrations.start_training(db, setup_id, wanted.kind, wanted.method)
         )
 
 

@@ -22,7 +22,8 @@ router = APIRouter()
 @router.post("/setups/{setup_id}/calibrations")
 def train(caller: Planner, setup_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        calibration = calibrations.start_training(db, setup_id, form.parse(Training).kind)
+        typed = form.parse(Training)
+        calibration = calibrations.start_training(db, setup_id, typed.kind, typed.method)
         return redirect(f"/calibrations/{calibration.id}")
     with caller.read() as db:
         setup = fetch(db, Setup, setup_id)

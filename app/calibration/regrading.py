@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, selectinload
 
+from app.assessments import scope
 from app.assessments import service as assessments
 from app.assessments.models import Assessment, Calibration
 from app.assessments.stored_models import StoredModel
@@ -113,7 +114,7 @@ def save(
     settled = _history(calibration).where(Recording.id.in_(ids))
     recordings = db.scalars(locked).all()
     unchanged, earlier = set(db.scalars(settled)), assessments.by_models(db, ids)
-    added = []
+    rows = []
     for recording in recordings:
         if recording.id not in unchanged:
             continue
@@ -121,8 +122,9 @@ def save(
             queue(db, recording, place.why)
         elif verdict := results[item]:
             row = assessments.row_for(recording, verdict, place.by, place.why, model)
-            if not _says_the_same(row, earlier[recording.id]):
-                added.append((recording, row))
+            rows.append((recording, row))
+    scope.limit(db, rows)
+    added = [(each, row) for each, row in rows if not _says_the_same(row, earlier[each.id])]
     assessments.make_current(db, added)
     onward = replace(place, done=place.done + len(ids))
     if len(ids) == BATCH:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments.models import Calibration
 from app.assets import register
+from app.assets.models import Material
 from app.calibration import advice, regrading, training_samples
 from app.calibration import service as calibrations
 from app.calibration.advice import Suggestion
@@ -24,6 +25,7 @@ from ml.grading.assessment import Status
 from ml.grading.grades import GRADES, Grade, grade_of
 from ml.measurements.series import MeasurementKind
 from ml.models.card import MIN_GRADES, MIN_STRINGS, Card
+from ml.models.methods import TrainingMethod, methods_for
 from ml.models.store import STARTER_KINDS
 
 MODELS_SHOWN = 20
@@ -39,6 +41,7 @@ class CalibrationOut(Output):
     id: int
     setup_id: int
     kind: MeasurementKind
+    method: TrainingMethod
     name: str | None
     work: Work = Field(description="What `state`, `progress` and `error` speak of.")
     state: JobState
@@ -52,10 +55,16 @@ class CalibrationOut(Output):
     created_by: str
 
 
+class StringKind(Output):
+    voltage_kv: float | None
+    material: Material | None
+
+
 class CalibrationReport(CalibrationOut):
     """Scores are cross-validated: each string is predicted by a model that never saw it."""
 
     card: Card | None
+    scope: list[StringKind] = Field(description="It holds only for these kinds of string.")
     new: Score | None
     compared_with: str | None
     present: Score | None = Field(description="The model then in use, on the same recordings.")
@@ -88,6 +97,7 @@ def report(calibration: Calibration) -> CalibrationReport:
     return CalibrationReport(
         **dict(summary(calibration)),
         card=Card.from_dict(calibration.card) if calibration.card else None,
+        scope=[StringKind.model_validate(each) for each in calibration.scope],
         new=training_samples.score([(sample, sample.new) for sample in used]) if used else None,
         compared_with=calibration.compared_with,
         present=training_samples.score([(sample, sample.present) for sample in used])
@@ -104,6 +114,34 @@ class Unpaired:
     swab_ids: tuple[int, ...]
     taken_at: datetime
     why: str | None
+
+
+@dataclass(frozen=True)
+class MethodScore:
+    """A method's newest model. Each string is predicted by a model that never saw it."""
+
+    method: TrainingMethod
+    calibration_id: int | None = None
+    score: Score | None = None
+    strings: int | None = None
+    holds: bool = False
+    same_samples: bool = False
+    """It learnt from the same recordings and swabs as the newest model, so the two compare."""
+
+
+def _by_method(kind: MeasurementKind, newest_first: Sequence[Calibration]) -> list[MethodScore]:
+    trained = [model for model in newest_first if model.name]
+
+    def scored(method: TrainingMethod) -> MethodScore:
+        model = next((each for each in trained if each.method is method), None)
+        if model is None or model.card is None or trained[0].card is None:
+            return MethodScore(method)
+        used = [each for each in training_samples.from_json(model.lessons) if each.new]
+        score = training_samples.score([(each, each.new) for each in used])
+        is_alike = model.card["fingerprint"] == trained[0].card["fingerprint"]
+        return MethodScore(method, model.id, score, model.card["strings"], model.holds, is_alike)
+
+    return list(map(scored, methods_for(kind)))
 
 
 @dataclass(frozen=True)
@@ -125,6 +163,8 @@ class Readiness:
     unpaired: list[Unpaired]
     calibrations: list[CalibrationOut]
     """Newest first."""
+    methods: list[MethodScore]
+    """Every method that suits this kind, side by side."""
 
 
 def readiness(db: Session, setup: Setup) -> list[Readiness]:
@@ -166,6 +206,7 @@ def _readiness(db: Session, setup: Setup, kind: MeasurementKind) -> Readiness:
         calibrations=[
             summary(model) for at, model in enumerate(models) if at < MODELS_SHOWN or model.active
         ],
+        methods=_by_method(kind, models),
     )
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments import scope
 from app.assessments import service as assessments
 from app.assessments.models import Calibration
 from app.assessments.stored_models import StoredModel
 from app.calibration import regrading, training_samples, validity
 from app.calibration.training_samples import TrainingSample
-from app.core import audit, changes, clock, events, jobs
+from app.core import audit, changes, clock, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
@@ -19,7 +20,9 @@ from app.swabs import pairing
 from ml.errors import InputError
 from ml.grading.assessment import Capture
 from ml.measurements.series import MeasurementKind
+from ml.models import methods
 from ml.models.card import MIN_STRINGS, Card
+from ml.models.methods import TrainingMethod
 
 TRAIN_JOB = "train_calibration"
 MIN_STRINGS_TO_TRY = 3
@@ -72,7 +75,12 @@ def lacks_distance(setup: Setup, kind: MeasurementKind) -> bool:
 
 
 def start_training(
-    db: Session, setup_id: int, kind: MeasurementKind | None, *, then_promote: bool = False
+    db: Session,
+    setup_id: int,
+    kind: MeasurementKind | None,
+    method: TrainingMethod = TrainingMethod.DEFAULT,
+    *,
+    then_promote: bool = False,
 ) -> Calibration:
     """Asking again while it trains gives the same calibration."""
     setup = fetch(db, Setup, setup_id)
@@ -81,11 +89,12 @@ def start_training(
         if others:
             choices = ", ".join([kind, *others])
             raise FieldError("kind", f"This setup has recorded {choices}. Say which to train for.")
+    methods.check(method, kind)
     if lacks_distance(setup, kind):
         raise InputError(NO_STANDARD_DISTANCE)
     lock(db, validity.LOCK)
     unfinished = sa.select(Calibration).filter_by(
-        setup_id=setup_id, kind=kind, name=None, error=None
+        setup_id=setup_id, kind=kind, method=method, name=None, error=None
     )
     if calibration := db.scalar(unfinished):
         return calibration
@@ -96,11 +105,18 @@ def start_training(
             f"needs {MIN_STRINGS_TO_TRY}, and a calibration {MIN_STRINGS}. The setup's page says "
             "which to swab, and why any swab is unpaired."
         )
-    calibration = Calibration(setup_id=setup_id, kind=kind, created_by=actor_of(db))
+    calibration = Calibration(setup_id=setup_id, kind=kind, method=method, created_by=actor_of(db))
     calibration.job = jobs.enqueue(db, TRAIN_JOB, {"promote": then_promote}, jobs.Lane.HEAVY)
     db.add(calibration)
     db.flush()
-    audit.record(db, "started training", f"setup {setup_id}", calibration=calibration.id, kind=kind)
+    audit.record(
+        db,
+        "started training",
+        f"setup {setup_id}",
+        calibration=calibration.id,
+        kind=kind,
+        method=method,
+    )
     return calibration
 
 
@@ -145,7 +161,7 @@ def finish_training(db: Session, calibration: Calibration, trained: Trained) -> 
     calibration.card, calibration.holds = trained.card.as_dict(), trained.card.calibrated
     calibration.lessons = training_samples.to_json(trained.lessons)
     calibration.compared_with = trained.compared_with
-    events.publish(db, "calibration.trained", calibration_id=calibration.id)
+    scope.learn(db, calibration, {each.string_id for each in trained.lessons if each.new})
 
 
 def _active(db: Session, like: Calibration) -> Calibration | None:
@@ -203,6 +219,5 @@ def _changed_over(
 ) -> None:
     subject = f"setup {calibration.setup_id}"
     audit.record(db, f"{verb} a model", subject, model=calibration.name, why=why)
-    events.publish(db, f"calibration.{verb.replace(' ', '_')}", calibration_id=calibration.id)
     regrading.start(db, calibration, actor_of(db), f"{deed}: {why}" if why else f"{deed}.")
     changes.mark(db, validity.strings_of(db, calibration.setup_id))

@@ -12,7 +12,7 @@ from app.assessments.models import Assessment, Calibration
 from app.assets.models import String
 from app.calibration import regrading, training_samples
 from app.calibration.training_samples import HeldOutEstimate, TrainingSample
-from app.core import audit, events, formats
+from app.core import audit, formats
 from app.core.database import SYSTEM, lock
 from app.recordings.models import Recording
 from app.swabs import pairing
@@ -47,11 +47,9 @@ def recheck(db: Session, string_ids: Collection[int]) -> set[int]:
         calibration.lapse = lapse
         if calibration.holds != (lapse is None):
             calibration.holds = lapse is None
-            outcome = "lapsed" if lapse else "restored"
             subject = f"setup {calibration.setup_id}"
             action = "put a setup back to provisional" if lapse else "restored a calibration"
             audit.record(db, action, subject, model=calibration.name, why=lapse)
-            events.publish(db, f"calibration.{outcome}", calibration_id=calibration.id)
             regrading.start(db, calibration, SYSTEM, lapse or "The calibration holds again.")
             changed |= strings_of(db, calibration.setup_id)
     return changed

@@ -49,6 +49,13 @@ def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> Flas
         return FlashoverOut.model_validate(flashover)
 
 
+@router.post("/flashovers/{flashover_id}/restore")
+def restore_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
+    """Bring back a flashover that was voided by mistake."""
+    with caller.write() as db:
+        return FlashoverOut.model_validate(flashovers.restore(db, flashover_id, typed.why))
+
+
 @router.post("/flashovers/{flashover_id}/void")
 def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
     with caller.write() as db:

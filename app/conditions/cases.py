@@ -1,8 +1,8 @@
 """Stored strings and their evidence, in the form that the forecast takes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -16,17 +16,20 @@ from app.conditions.evidence import Observation
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
 from app.hazards import service as hazards
+from app.swabs import service as swabs
 from app.weather import service as weather
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
 from ml.forecast.deposit import Day, Rain, Upkeep
 from ml.forecast.fusion import weigh
 from ml.forecast.judgement import Case
+from ml.forecast.neighbours import Zone
 from ml.forecast.readings import Reading
-from ml.forecast.rules import Rules, limit_mg_cm2
+from ml.forecast.rules import Rules, limit_mg_cm2, nsdd_factor, um_kv
 from ml.grading.assessment import HazardKind, Reason
 
 RAIN_MEMORY = timedelta(days=4 * 365)
+NSDD_MEMORY = timedelta(days=730)
 TOWERS_TOGETHER = 5
 GOLDEN_SHARE = 0.618034
 """Its multiples fall evenly between whole numbers, however few of them there are."""
@@ -73,6 +76,22 @@ class Member:
     retired: bool
     case: Case
     readings: list[Reading]
+    nsdd_mg_cm2: float | None
+    """The highest that its own recent swabs found."""
+
+
+def in_zone(tower: Sequence[Member], zone: Zone, setting: Setting) -> list[Member]:
+    """With NSDD allowed for in each limit: a string's own, or else the highest around it."""
+    around = max(zone.nsdd_mg_cm2 or 0, *(each.nsdd_mg_cm2 or 0 for each in tower))
+
+    def allowed_for(member: Member) -> Member:
+        own = member.nsdd_mg_cm2
+        if (factor := nsdd_factor(setting.rules, around if own is None else own)) == 1:
+            return member
+        limit = member.case.limit_mg_cm2 * factor
+        return replace(member, case=replace(member.case, limit_mg_cm2=limit))
+
+    return list(map(allowed_for, tower))
 
 
 def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> list[list[Member]]:
@@ -88,6 +107,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
                     String.tower_id,
                     String.creepage_mm,
                     String.voltage_kv,
+                    String.highest_voltage_kv,
                     String.material,
                 ),
                 *(String.wash_interval_days, String.registered_at, String.retired_at),
@@ -104,6 +124,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     lines = {line.id: line for line in db.scalars(sa.select(Line).where(Line.id.in_(line_ids)))}
     washes, dangers = _washes(db, ids, setting), hazards.of_strings(db, ids)
     observations, unread = evidence.of_strings(db, ids), evidence.unread(db, ids)
+    nsdd = swabs.highest_nsdd(db, ids, clock.now() - NSDD_MEMORY)
     rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
 
     grouped: dict[tuple[int, int], list[Member]] = defaultdict(list)
@@ -122,10 +143,11 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
             readings.append(Reading(setting.day(unread[row.id]), "upload", unread=True))
         upkeep = Upkeep(washes[row.id], rain.get(row.tower_id, no_rain))
         factor = setting.chosen.material_factor(row.material)
+        highest_kv = um_kv(row.voltage_kv, row.highest_voltage_kv)
         case = Case(
             weigh(readings, upkeep, setting.rules, setting.now),
             upkeep,
-            limit_mg_cm2(setting.rules, row.creepage_mm, row.voltage_kv, factor, line.criticality),
+            limit_mg_cm2(setting.rules, row.creepage_mm, highest_kv, factor, line.criticality),
             _calendar(line, row.wash_interval_days, setting.chosen),
             line.criticality.weight,
             row.site_class,
@@ -133,7 +155,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
             int(setting.day(row.registered_at)),
             row.tower_id // TOWERS_TOGETHER * GOLDEN_SHARE % 1,
         )
-        member = Member(row.id, row.tower_id, row.zone, retired, case, readings)
+        member = Member(row.id, row.tower_id, row.zone, retired, case, readings, nsdd.get(row.id))
         grouped[row.tower_id, row.id if retired else 0].append(member)
     return list(grouped.values())
 
@@ -165,7 +187,7 @@ def _reading(seen: Observation, setting: Setting) -> Reading:
         band = Band(low, seen.estimate, max(seen.high, seen.estimate))
     return Reading(
         setting.day(seen.at),
-        f"{seen.source} {seen.setup_id or 0}",
+        f"{seen.source} {seen.setup_id or int(seen.disputed)}",
         seen.trusted,
         band,
         seen.upper_bound_only,
@@ -179,5 +201,5 @@ def _calendar(line: Line, own_interval_days: int | None, chosen: WashingRules) -
         return Calendar(own_interval_days or chosen.calendar_days)
     if line.deadline:
         month, day = line.deadline.split("-")
-        return Calendar(deadline=(int(month), int(day)))
+        return Calendar(None, (int(month), int(day)), chosen.deadline_window_days)
     return Calendar(line.interval_days)

@@ -1,7 +1,7 @@
 """What is known of each string's ESDD, and how far each piece is trusted now."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -51,6 +51,8 @@ class Observation:
     swab_id: int | None = None
     """The first of its climb."""
     is_current: bool = True
+    disputed: bool = False
+    """A far dirtier swab of the same climb contradicts it."""
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Observation]]:
@@ -73,6 +75,9 @@ def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Obser
                 found[string_id].append(seen)
     for swab_set in swab_sets.of_strings(db, string_ids, swab_sets.washes_of(db, string_ids)):
         found[swab_set.string_id].append(_swabbed(swab_set))
+        if esdd := swab_set.disputed_mg_cm2:
+            cleaner = replace(swab_set, esdd_mg_cm2=esdd, worst_disc_mg_cm2=esdd)
+            found[swab_set.string_id].append(replace(_swabbed(cleaner), disputed=True))
     for observations in found.values():
         observations.sort(key=lambda observation: observation.at)
     return found

@@ -80,7 +80,7 @@ class Condition(Base):
     risk: Mapped[float] = mapped_column(default=0.0)
     """The chance of being over the limit a month from now, times the line's weight (0.5 to 4).
 
-    Heavy activity adds 10 and a flashover 20. It compares work: it is no chance of a flashover.
+    A hazard adds 10 to 20. It compares work: it is no chance of a flashover.
     """
     rank: Mapped[float] = mapped_column(default=0.0)
     """Lowest is worst."""

@@ -1,6 +1,6 @@
 """One string's forecast in full, and whether washes worked. Worked out when asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, datetime
 
 from sqlalchemy.orm import Session
@@ -13,6 +13,7 @@ from app.core.orm import fetch
 from ml.forecast import inspections
 from ml.forecast.inspections import Outcome
 from ml.forecast.judgement import band_at, judge_tower
+from ml.forecast.neighbours import Zone
 
 LEAST_DAYS_AHEAD = 120
 MOST_DAYS_AHEAD = 730
@@ -44,17 +45,27 @@ class WashCheck(Output):
     trusted: bool
 
 
+def _towers(
+    db: Session, string_ids: Collection[int], setting: Setting
+) -> list[tuple[list[cases.Member], Zone]]:
+    towers = cases.on_towers_of(db, string_ids, setting)
+    pooled = zones.load(db, {tower[0].zone for tower in towers})
+    return [(cases.in_zone(t, pooled[t[0].zone], setting), pooled[t[0].zone]) for t in towers]
+
+
 def forecast(db: Session, string_id: int) -> Forecast:
     setting = Setting.load(db)
-    towers = cases.on_towers_of(db, [fetch(db, String, string_id).id], setting)
-    (tower,) = (each for each in towers if any(member.string_id == string_id for member in each))
+    towers = _towers(db, [fetch(db, String, string_id).id], setting)
+    ((tower, zone),) = (
+        each for each in towers if any(member.string_id == string_id for member in each[0])
+    )
     at = [member.string_id for member in tower].index(string_id)
-    member, zone = tower[at], zones.load(db, [tower[0].zone])[tower[0].zone]
+    member = tower[at]
     judged = judge_tower([each.case for each in tower], zone, setting.rules, setting.now)[at]
     due = None if member.retired else judged.due
     days = []
     if judged.band:
-        start = max(each.day for each in judged.grounds.shown)
+        start = max(each.track.day for each in judged.grounds.shown)
         ahead = min(max((due or 0) + 30 - setting.now, LEAST_DAYS_AHEAD), MOST_DAYS_AHEAD)
         end = setting.now + ahead
         days = [start + (end - start) * step / POINTS for step in range(POINTS + 1)]
@@ -86,7 +97,7 @@ def check_washes(db: Session, washed_at: Mapping[int, datetime]) -> dict[int, Wa
     setting = Setting.load(db)
     return {
         member.string_id: _check(member, washed_at[member.string_id], setting)
-        for tower in cases.on_towers_of(db, washed_at.keys(), setting)
+        for tower, _ in _towers(db, washed_at.keys(), setting)
         for member in tower
         if member.string_id in washed_at
     }
@@ -94,7 +105,7 @@ def check_washes(db: Session, washed_at: Mapping[int, datetime]) -> dict[int, Wa
 
 def check_washes_of(db: Session, string_id: int, times: list[datetime]) -> list[WashCheck]:
     setting = Setting.load(db)
-    members = (member for tower in cases.on_towers_of(db, [string_id], setting) for member in tower)
+    members = (member for tower, _ in _towers(db, [string_id], setting) for member in tower)
     (member,) = (each for each in members if each.string_id == string_id)
     return [_check(member, at, setting) for at in times]
 

@@ -20,6 +20,7 @@ class WashingRules(Preferences):
 
     calendar_days: Annotated[int, Field(ge=1, le=3650), Typed] = 365
     backlog_days: Annotated[int, Field(ge=0, le=730), Typed] = _USUAL.backlog_days
+    deadline_window_days: Annotated[int, Field(ge=0, le=364), Typed] = _USUAL.deadline_window_days
     limit_mg_cm2: Annotated[float, Field(ge=0.01, le=1), Typed] = _USUAL.limit_mg_cm2
     flashover_exponent: Annotated[float, Field(ge=0.1, le=0.6), Typed] = _USUAL.flashover_exponent
     composite_factor: Factor = 1.25

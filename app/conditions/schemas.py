@@ -71,6 +71,7 @@ class StringOut(Output):
     phase: str | None
     orientation: str | None
     voltage_kv: float | None
+    highest_voltage_kv: float | None
     creepage_mm: float | None
     material: Material | None
     wash_interval_days: int | None

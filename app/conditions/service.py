@@ -162,9 +162,11 @@ def _add_missing_rows(db: Session, among: sa.ColumnElement[bool]) -> None:
 def _save(db: Session, towers: Sequence[Sequence[Member]], setting: Setting) -> None:
     pooled = zones.load(db, {tower[0].zone for tower in towers})
     columns, judged = [], []
-    for tower in towers:
+    for members in towers:
+        zone = pooled[members[0].zone]
+        tower = cases.in_zone(members, zone, setting)
         group = [member.case for member in tower]
-        judgements = judge_tower(group, pooled[tower[0].zone], setting.rules, setting.now)
+        judgements = judge_tower(group, zone, setting.rules, setting.now)
         calls = inspections.calls(group, judgements, setting.rules, setting.now)
         for member, judgement, call in zip(tower, judgements, calls, strict=True):
             columns.append(rows.columns(member, judgement, call, setting))

@@ -8,6 +8,7 @@ from ml.forecast.deposit import Day
 from ml.forecast.fusion import Lapse
 from ml.forecast.grounds import Basis, Ground
 from ml.forecast.judgement import Case, Cause, Judgement
+from ml.forecast.neighbours import LEAST_TOWERS
 from ml.forecast.readings import Sitting
 
 _LAPSES = {
@@ -34,6 +35,8 @@ def reason(case: Case, judged: Judgement, setting: Setting) -> str:
         return f"{formats.words(hazard)} on {_day(day, setting)}, with no wash since."
     if judged.cause in (Cause.LIMIT, Cause.REWASH) and judged.due_ground and judged.due:
         source = _source(judged.due_ground, setting)
+        if case.own.conflict and judged.due_ground.basis is Basis.OWN:
+            source = f"the worse of two readings, {_sitting(case.own.conflict.worse, setting)}"
         if judged.cause is Cause.REWASH:
             return (
                 f"ESDD may be back at its limit of {limit} soon after its wash, going by {source}."
@@ -98,6 +101,11 @@ def origin(case: Case, judged: Judgement, setting: Setting) -> list[str]:
     elif grounds.fresh:
         until = _day(grounds.fresh.day + setting.rules.fresh_days, setting)
         said.append(f"The trusted evidence is fresh until {until}.")
+    elif any(each.trusted and each.basis is Basis.ZONE for each in grounds.acting):
+        said.append(
+            f"Its zone cannot put a wash off until {LEAST_TOWERS} of its towers have fresh, "
+            "trusted evidence."
+        )
     elif any(each.trusted for each in grounds.acting):
         said.append("The trusted evidence is stale, so it cannot put a wash off.")
     else:

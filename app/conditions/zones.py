@@ -1,5 +1,6 @@
 """Each zone's pooled estimate, kept in step with its reference strings."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from app.conditions.models import ReferenceString, ZoneEstimate
 from app.core import jobs
 from app.core.database import upsert
 from ml.forecast.neighbours import Reference, Zone, reference_of, zone_of
+from ml.forecast.rules import REFERENCE_NSDD_MG_CM2
 
 POOL_JOB = "pool_zone"
 NO_EVIDENCE = Zone()
@@ -22,7 +24,7 @@ _ZONE, _REFERENCE = TypeAdapter(Zone), TypeAdapter(Reference)
 
 
 @dataclass(frozen=True)
-class Change:
+class ReferenceChange:
     zone: str
     old: Reference | None
     new: Reference | None
@@ -31,6 +33,10 @@ class Change:
         """Whether postponements that rest on the zone have lost ground."""
         was, now = (each and each.trusted for each in (self.old, self.new))
         if self.new and (self.new.doubted_on or 0) > (pooled.doubted_on or 0):
+            return True
+        if self.new and (self.new.nsdd_mg_cm2 or 0) > max(
+            pooled.nsdd_mg_cm2 or 0, REFERENCE_NSDD_MG_CM2
+        ):
             return True
         if was and (not now or now.day < was.day):
             return True
@@ -43,7 +49,7 @@ def load(db: Session, names: Collection[str | None]) -> dict[str | None, Zone]:
     return {name: found.get(name or "", NO_EVIDENCE) for name in names}
 
 
-def store_references(db: Session, members: Iterable[Member]) -> list[Change]:
+def store_references(db: Session, members: Iterable[Member]) -> list[ReferenceChange]:
     by_id = {member.string_id: member for member in members}
     stored = sa.select(ReferenceString.string_id, ReferenceString.zone, ReferenceString.says)
     before = {
@@ -52,14 +58,17 @@ def store_references(db: Session, members: Iterable[Member]) -> list[Change]:
     }
     changes, gone, rows = [], [], []
     for string_id, member in by_id.items():
-        zone, new = member.zone, None if member.retired else reference_of(member.case.own)
+        zone, new = (
+            member.zone,
+            None if member.retired else reference_of(member.case.own, member.nsdd_mg_cm2),
+        )
         old_zone, old = before.get(string_id, (zone, None))
         if old_zone and old and (old_zone != zone or new is None):
-            changes.append(Change(old_zone, old, None))
+            changes.append(ReferenceChange(old_zone, old, None))
             gone.append(string_id)
             old = None
         if zone and new and new != old:
-            changes.append(Change(zone, old, new))
+            changes.append(ReferenceChange(zone, old, new))
             rows.append({"string_id": string_id, "zone": zone, "says": _REFERENCE.dump_python(new)})
     if gone:
         db.execute(sa.delete(ReferenceString).where(ReferenceString.string_id.in_(gone)))
@@ -69,9 +78,11 @@ def store_references(db: Session, members: Iterable[Member]) -> list[Change]:
 
 def pool(db: Session, name: str, setting: Setting) -> bool:
     """Pool the zone's references afresh. True if that changed anything."""
-    says = db.scalars(sa.select(ReferenceString.says).where(ReferenceString.zone == name))
-    references = [_REFERENCE.validate_python(each) for each in says]
-    pooled, old = zone_of(references, setting.rules.zone_spread_pct), load(db, [name])[name]
+    stored = sa.select(String.tower_id, ReferenceString.says).where(ReferenceString.zone == name)
+    towers = defaultdict(list)
+    for tower_id, says in db.execute(stored.where(ReferenceString.string_id == String.id)):
+        towers[tower_id].append(_REFERENCE.validate_python(says))
+    pooled, old = zone_of(towers.values(), setting.rules.zone_spread_pct), load(db, [name])[name]
     _store(db, name, pooled, pending=False)
     return pooled != old
 

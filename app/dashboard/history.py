@@ -8,7 +8,9 @@ from typing import Self
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assessments import decisions
 from app.assessments import service as assessments
+from app.assessments.decisions import Decision
 from app.assessments.models import Assessment
 from app.assets import flashovers, washes
 from app.assets.models import Flashover, String, Wash
@@ -31,6 +33,7 @@ class Entry:
     at: datetime
     recording: Recording | None = None
     assessment: Assessment | None = None
+    decision: Decision | None = None
     swab: Swab | None = None
     wash: Wash | None = None
     check: WashCheck | None = None
@@ -43,7 +46,11 @@ def of_string(db: Session, string_id: int) -> list[Entry]:
     newest = sa.select(Recording).where(Recording.string_id == string_id).order_by(at.desc())
     recordings = db.scalars(newest.limit(MAX_RECORDINGS)).all()
     results = assessments.current(db, recordings)
-    entries = [Entry(r.captured_at or r.created_at, r, results.get(r.id)) for r in recordings]
+    decided = decisions.on_recordings_of(db, string_id)
+    entries = [
+        Entry(r.captured_at or r.created_at, r, results.get(r.id), decided.get(r.id))
+        for r in recordings
+    ]
     swabs = db.scalars(sa.select(Swab).where(Swab.string_id == string_id))
     entries += [Entry(swab.taken_at, swab=swab) for swab in swabs]
     entries += [Entry(f.occurred_at, flashover=f) for f in flashovers.of_string(db, string_id)]
@@ -79,6 +86,7 @@ class ReadingOut(Output):
     esdd_high: float | None
     recording_id: int | None
     swab_id: int | None
+    decision: Decision | None
 
 
 class RainOut(Output):
@@ -99,6 +107,7 @@ class History(Output):
         since = min([clock.now() - CHARTED, *(each.at for each in seen[-1:])])
         stations = weather.stations_of(db, [fetch(db, String, string_id).tower_id])
         daily = weather.daily_rain_mm(db, list(stations.values()), since)
+        decided = {each.recording.id: each.decision for each in entries if each.recording}
         return cls(
             readings=[
                 ReadingOut(
@@ -110,6 +119,7 @@ class History(Output):
                     esdd_high=each.high,
                     recording_id=each.recording_id,
                     swab_id=each.swab_id,
+                    decision=decided.get(each.recording_id or 0),
                 )
                 for each in seen
                 if each.at >= since

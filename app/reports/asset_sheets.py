@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Session
 
-from app.assessments.models import Assessment
+from app.assessments.models import Assessment, Review
 from app.assets.models import Line, Tower
 from app.conditions import queries
 from app.conditions.models import Condition
@@ -80,6 +80,10 @@ def _event(entry: history.Entry, zone: ZoneInfo) -> dict[str, Any]:
             why = f": {formats.words(found.reason).lower()}" if found.reason else ""
             detail = f"{formats.words(found.status)}{why}. {entry.recording.filename}"
             row |= {"grade": found.grade, "esdd": _esdd(found), "detail": detail}
+        if decision := entry.decision:
+            row["detail"] = f"{decision.sentence} {entry.recording.filename}"
+            if decision.review is Review.OVERRIDDEN:
+                row["esdd"] = "Not measured"
         return row
     record = entry.swab or entry.wash or entry.flashover
     assert record is not None

@@ -6,9 +6,10 @@ from app.accounts.access import Planner, Viewer
 from app.assessments import service as assessments
 from app.assessments.models import Doubt
 from app.assessments.schemas import RecordingOut, Verdict
+from app.conditions.schemas import StringOut
 from app.core.errors import NotFoundError
 from app.core.fields import Output, RowId, Why
-from app.core.paging import Listing
+from app.core.paging import Listing, Paging
 from app.recordings import service as recordings
 from app.review import explanations
 from app.review import queue as review_queue
@@ -23,6 +24,15 @@ router = APIRouter(tags=["Review"])
 class ReviewItem(Output):
     doubts: list[Doubt]
     recording: RecordingOut
+
+
+@router.get("/review/strings")
+def list_conflicting_swabs(
+    caller: Viewer, paging: Annotated[Paging, Query()]
+) -> Listing[StringOut]:
+    """Strings whose swabs conflict, and which have no recording to be reviewed by. Worst first."""
+    with caller.read() as db:
+        return review_queue.strings_in_conflict(db, paging).listing(StringOut.of)
 
 
 @router.get("/review")

@@ -5,6 +5,7 @@ from app.assessments.models import Assessment, Doubt
 from app.conditions import evidence
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
+from app.core.paging import Paging
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.recordings import service as recordings
@@ -23,7 +24,9 @@ EVIDENCE_SHOWN = 8
 def queue_page(caller: Viewer, doubt: Doubt | None = None, cursor: str | None = None) -> Response:
     with caller.read() as db:
         page = review_queue.search(db, ReviewQuery(doubt=doubt, cursor=cursor, limit=50))
-        return caller.render("review/queue.html", page=page, doubt=doubt)
+        is_wanted = doubt in (None, Doubt.CONFLICT) and not cursor
+        swabbed = review_queue.strings_in_conflict(db, Paging(limit=50)).items if is_wanted else []
+        return caller.render("review/queue.html", page=page, doubt=doubt, swabbed=swabbed)
 
 
 @router.get("/review/{recording_id}")

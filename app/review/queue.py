@@ -85,8 +85,25 @@ def _waiting(doubt: Doubt | None) -> sa.Select[Recording]:
     )
 
 
+def _strings_in_conflict() -> sa.Select[Condition]:
+    """Those with no graded recording to be reviewed by, so the conflict is between swabs."""
+    filmed = sa.exists().where(
+        Recording.string_id == Condition.string_id,
+        Assessment.id == Recording.assessment_id,
+        Assessment.grade.is_not(None),
+    )
+    return sa.select(Condition).where(Condition.conflict == sa.true(), ~filmed)
+
+
+def strings_in_conflict(db: Session, paging: Paging) -> Page[Condition]:
+    return page_of(db, _strings_in_conflict(), [Condition.rank, Condition.string_id], paging)
+
+
 def count(db: Session) -> int:
-    return db.execute(_waiting(None).with_only_columns(sa.func.count(Recording.id))).scalar_one()
+    recordings = _waiting(None).with_only_columns(sa.func.count(Recording.id))
+    strings = _strings_in_conflict().with_only_columns(sa.func.count(Condition.string_id))
+    both = recordings.scalar_subquery() + strings.scalar_subquery()
+    return int(db.execute(sa.select(both)).scalar_one())
 
 
 def search(db: Session, query: ReviewQuery) -> Page[QueuedResult]:

@@ -13,7 +13,14 @@ from app.core.web import bodies
 from app.swabs import files as swab_files
 from app.swabs import service as swabs
 from app.swabs.models import Swab
-from app.swabs.schemas import SwabImportQuery, SwabImportSummary, SwabIn, SwabOut, SwabQuery
+from app.swabs.schemas import (
+    Placing,
+    SwabImportQuery,
+    SwabImportSummary,
+    SwabIn,
+    SwabOut,
+    SwabQuery,
+)
 
 router = APIRouter(tags=["Swabs"])
 
@@ -53,6 +60,22 @@ def void_swab(caller: Planner, swab_id: RowId, typed: Why) -> SwabOut:
     """It stays on record. A calibration that needs it goes back to provisional at once."""
     with caller.write() as db:
         swabs.void(db, swab_id, typed.why)
+    return get_swab(caller, swab_id)
+
+
+@router.post("/swabs/{swab_id}/restore")
+def restore_swab(caller: Planner, swab_id: RowId, typed: Why) -> SwabOut:
+    """Bring back a swab that was voided by mistake."""
+    with caller.write() as db:
+        swabs.restore(db, swab_id, typed.why)
+    return get_swab(caller, swab_id)
+
+
+@router.put("/swabs/{swab_id}/placing")
+def place_swab(caller: Planner, swab_id: RowId, typed: Placing) -> SwabOut:
+    """Say whether a swab known only by its day came before that day's wash."""
+    with caller.write() as db:
+        swabs.place(db, swab_id, typed.before_wash)
     return get_swab(caller, swab_id)
 
 

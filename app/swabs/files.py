@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime, time
+from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,7 +17,7 @@ from app.core.dates import DateColumn
 from app.core.errors import FieldError, TooLargeError
 from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
-from app.swabs import pairing
+from app.swabs import pairing, placing
 from app.swabs import service as swabs
 from app.swabs.schemas import SwabImportQuery, SwabImportSummary, SwabRow
 from ml.errors import InputError
@@ -64,22 +64,28 @@ def import_swabs(
     units = _units(headings)
     dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, query.date_order)
     strings = _string_ids(db, rows)
-    answered = {"corrected_to_25c": query.corrected_to_25c}
+    answered = {"corrected_to_25c": query.corrected_to_25c, "before_wash": query.before_wash}
 
     def parse(row: Row) -> dict[str, Any]:
         numbers = _converted(row, units)
-        typed = validate(SwabRow, {**answered, **row.cells, **numbers, **_when(row, dates)})
+        when, day = _when(row, dates, zone)
+        typed = validate(SwabRow, {**answered, **row.cells, **numbers, **when})
         known = strings.get(tuple(name_key(getattr(typed, name)) for name in ADDRESS))
-        return swabs.columns_of(typed) | {"string_id": known or register.find_string(db, typed).id}
+        string_id = known or register.find_string(db, typed).id
+        placed = {"string_id": string_id, "taken_on": day, "before_wash": typed.before_wash}
+        return swabs.columns_of(typed) | placed
 
-    new = swabs.add_unless_known(db, parse_rows(rows, parse), query.filename)
+    found = swabs.add_unless_known(db, parse_rows(rows, parse), query.filename, query.replace)
+    new, replaced = found.new, {swab for each in found.clashes.values() for swab in each}
     string_ids = {swab.string_id for swab in new}
+    placing.follow(db, string_ids)
     matches = pairing.of_strings(db, string_ids)
     paired = {
         swab_id for match in matches if match.recordings for swab_id in match.swab_set.swab_ids
     }
     return SwabImportSummary(
         swabs_added=len(new),
+        swabs_replaced=len(replaced) if query.replace else 0,
         already_known=len(rows) - len(new),
         not_paired_with_a_recording=sum(swab.id not in paired for swab in new),
         ignored_columns=sorted(headings - {*SwabRow.model_fields, *units, "time"}),
@@ -115,16 +121,17 @@ def _converted(row: Row, units: Mapping[str, tuple[str, float]]) -> dict[str, fl
     return values
 
 
-def _when(row: Row, dates: DateColumn) -> dict[str, datetime]:
+def _when(row: Row, dates: DateColumn, zone: ZoneInfo) -> tuple[dict[str, datetime], date | None]:
+    """Also gives the day, if that is all that the row says."""
     if (cell := row.cells.get("taken_at")) is None:
-        return {}
+        return {}, None
     if "time" in row.cells:
         cell = f"{re.sub(r'[ T]00:00(:00)?$', '', cell)} {row.cells['time']}"
     moment = dates.parse(cell, "taken_at")
     # Spreadsheets write a bare day as its midnight.
     if moment.time() == time.min and moment <= clock.now():
-        moment = min(moment.replace(hour=23, minute=59), clock.now())
-    return {"taken_at": moment}
+        return {"taken_at": placing.end_of(moment.date(), zone, clock.now())}, moment.date()
+    return {"taken_at": moment}, None
 
 
 def _string_ids(db: Session, rows: Sequence[Row]) -> dict[tuple[str, ...], int]:

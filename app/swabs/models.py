@@ -1,11 +1,12 @@
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.assets.models import String
-from app.core.orm import Base, Created, Key
+from app.core.orm import Created
+from app.core.voiding import Voidable
 from ml.grading.grades import Grade, grade_of
 
 
@@ -15,16 +16,17 @@ class Surface(StrEnum):
     BOTTOM = "bottom"
 
 
-class Swab(Base):
+class Swab(Voidable):
     """An ESDD measured by hand on one surface of one disc. It is voided, never deleted."""
 
     __tablename__ = "swabs"
     __table_args__ = (sa.Index(None, "string_id", "taken_at"),)
 
-    id: Mapped[Key]
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
     taken_at: Mapped[datetime]
-    """One known only by its day is put at the end of it, after that day's films and washes."""
+    taken_on: Mapped[date | None]
+    """For a swab known only by its day. `placing` then chooses its `taken_at`."""
+    before_wash: Mapped[bool | None]
+    """A person's answer to whether such a swab came before that day's wash."""
     esdd_mg_cm2: Mapped[float]
     nsdd_mg_cm2: Mapped[float | None]
     disc: Mapped[int | None]
@@ -39,8 +41,6 @@ class Swab(Base):
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]
-    voided_at: Mapped[datetime | None]
-    void_reason: Mapped[str | None]
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
 

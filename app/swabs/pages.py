@@ -11,7 +11,7 @@ from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.swabs import service as swabs
 from app.swabs.models import Swab
-from app.swabs.schemas import SwabIn, SwabQuery
+from app.swabs.schemas import Placing, SwabIn, SwabQuery
 
 router = APIRouter()
 
@@ -57,4 +57,25 @@ def void_swab(caller: Planner, swab_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         swabs.void(db, swab_id, form.parse(Why).why)
         return redirect(f"/strings/{string_id}/swabs", "Swab voided. It stays in the history.")
+    return string_swabs_page(caller, string_id)
+
+
+@router.post("/swabs/{swab_id}/restore")
+def restore_swab(caller: Planner, swab_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Swab, swab_id).string_id
+    with form, caller.write() as db:
+        swabs.restore(db, swab_id, form.parse(Why).why)
+        return redirect(f"/strings/{string_id}/swabs", "The swab counts again.")
+    return string_swabs_page(caller, string_id)
+
+
+@router.post("/swabs/{swab_id}/placing")
+def place_swab(caller: Planner, swab_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Swab, swab_id).string_id
+    with form, caller.write() as db:
+        swab = swabs.place(db, swab_id, form.parse(Placing).before_wash)
+        side = "before" if swab.before_wash else "after"
+        return redirect(f"/strings/{string_id}/swabs", f"The swab now stands {side} the wash.")
     return string_swabs_page(caller, string_id)

@@ -24,6 +24,7 @@ FLAWS = {
     Flaw.TOP_ONLY: "Only the top was swabbed, and the underside is usually dirtier. Add its swab.",
     Flaw.WIPED_BEFORE: "An earlier swab took the deposit off this disc. Swab another disc.",
 }
+DISPUTED = "The swabs of that climb are too far apart to both be right. Void the wrong one."
 NO_RECORDING = f"The string has no recording from the {CLOSE_IN_TIME.days} days before the swab."
 
 
@@ -104,6 +105,8 @@ def _matches(
 def _match(swab_set: SwabSet, nearby: Sequence[Candidate], cleanings: Cleanings) -> Match:
     if swab_set.flaw:
         return Match(swab_set, (), FLAWS[swab_set.flaw])
+    if swab_set.disputed_mg_cm2:
+        return Match(swab_set, (), DISPUTED)
     nearest = sorted(
         nearby, key=lambda candidate: (abs(swab_set.at - candidate.at), candidate.recording_id)
     )

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -56,7 +56,11 @@ class SwabIn(Input):
 
 
 class SwabRow(SwabIn, StringAddress):
-    pass
+    before_wash: bool | None = None
+
+
+class Placing(Input):
+    before_wash: bool
 
 
 class SwabQuery(Paging):
@@ -69,6 +73,7 @@ class SwabFacts(Output):
     id: int
     string_id: int
     taken_at: datetime
+    taken_on: date | None = Field(description="Set if only its day is known.")
     esdd_mg_cm2: float
     grade: Grade
     nsdd_mg_cm2: float | None
@@ -93,6 +98,9 @@ class SwabOut(SwabFacts):
     string: str
     recording_ids: list[int] = Field(description="The recordings that it pairs with now.")
     unpaired_because: str | None
+    precedes_wash: bool | None = Field(
+        description="For a swab known only by its day, if the string was washed on that day."
+    )
 
 
 class SwabImportQuery(Input):
@@ -101,10 +109,21 @@ class SwabImportQuery(Input):
     corrected_to_25c: bool | None = Field(
         default=None, description="The answer for rows that do not give their own."
     )
+    replace: bool | None = Field(
+        default=None,
+        description="Whether a new value for a disc and day that has a swab replaces it, or adds "
+        "to it. Needed only if the file has such a value.",
+    )
+    before_wash: bool | None = Field(
+        default=None,
+        description="Whether swabs with no time came before that day's wash. Needed only if "
+        "there was one, and its work order did not ask for a swab.",
+    )
 
 
 class SwabImportSummary(Output):
     swabs_added: int
+    swabs_replaced: int
     already_known: int
     not_paired_with_a_recording: int
     ignored_columns: list[str]

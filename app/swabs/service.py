@@ -1,20 +1,23 @@
 """Recording and voiding swabs."""
 
 import math
-from collections.abc import Sequence
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
-from app.core import audit, changes, clock, preferences
+from app.core import audit, changes, formats, preferences, voiding
 from app.core.database import actor_of, lock
-from app.core.errors import FieldError
+from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
-from app.swabs import pairing
+from app.swabs import pairing, placing
 from app.swabs.models import Surface, Swab
 from app.swabs.schemas import SwabFacts, SwabIn, SwabOut, SwabQuery
 from ml.errors import InputError
@@ -103,41 +106,114 @@ def record(db: Session, string_id: int, typed: SwabIn) -> Swab:
     return swab
 
 
-def add_unless_known(db: Session, rows: Sequence[dict[str, Any]], filename: str) -> list[Swab]:
-    """Imported swabs. One like a stored swab of that day, voided or not, is that swab."""
+def _spot(swab: Swab, zone: ZoneInfo) -> tuple[int, date, int | None, Surface]:
+    """What was swabbed, and on which day."""
+    day = swab.taken_on or swab.taken_at.astimezone(zone).date()
+    return swab.string_id, day, swab.disc, swab.surface
+
+
+@dataclass(frozen=True)
+class SwabComparison:
+    """Imported swabs against the stored ones."""
+
+    new: list[Swab]
+    """One like a stored swab of that day, voided or not, is that swab and is left out."""
+    clashes: dict[Swab, list[Swab]]
+    """By new swab, the stored swabs of its disc and day that the file does not repeat."""
+    unplaced: list[Swab]
+    """The new swabs that may have come before or after that day's wash."""
+
+
+def compare(db: Session, rows: Sequence[dict[str, Any]]) -> SwabComparison:
+    zone, sent = preferences.site_zone(db), [Swab(**row) for row in rows]
+    stored = db.scalars(sa.select(Swab).where(Swab.string_id.in_({s.string_id for s in sent})))
+    by_value = {(_spot(swab, zone), swab.esdd_mg_cm2): swab for swab in sent}
+    others = defaultdict(list)
+    repeated = set()
+    for swab in stored:
+        if (key := (_spot(swab, zone), swab.esdd_mg_cm2)) in by_value:
+            repeated.add(key)
+        elif swab.voided_at is None:
+            others[key[0]].append(swab)
+    new = [swab for key, swab in by_value.items() if key not in repeated]
+    unanswered = {s: (s.string_id, s.taken_on) for s in new if s.taken_on and s.before_wash is None}
+    in_doubt = placing.in_doubt(db, unanswered.values())
+    return SwabComparison(
+        new,
+        {swab: earlier for swab in new if (earlier := others.get(_spot(swab, zone)))},
+        [swab for swab, day in unanswered.items() if day in in_doubt],
+    )
+
+
+def add_unless_known(
+    db: Session, rows: Sequence[dict[str, Any]], filename: str, replace: bool | None
+) -> SwabComparison:
+    """`replace` says whether a new value for a disc and day corrects the stored one or joins it."""
     lock(db, "swabs")
-    zone = preferences.site_zone(db)
-    names = ("string_id", "taken_at", "disc", "surface", "esdd_mg_cm2")
-
-    def identity(string_id: int, at: datetime, *rest: int | Surface | float | None) -> object:
-        return string_id, at.astimezone(zone).date(), rest
-
-    stored = sa.select(*(getattr(Swab, name) for name in names))
-    stored = stored.where(Swab.string_id.in_({row["string_id"] for row in rows}))
-    known = {identity(*row) for row in db.execute(stored)}
-    new = []
-    for row in rows:
-        if (key := identity(*(row[name] for name in names))) not in known:
-            known.add(key)
-            new.append(Swab(created_by=actor_of(db), **row))
-    db.add_all(new)
+    found = compare(db, rows)
+    if questions := questions_of(db, found, replace):
+        (field, question), *others = questions.items()
+        raise FieldError(field, question, dict(others))
+    for earlier in {swab for each in found.clashes.values() for swab in each} if replace else ():
+        void(db, earlier.id, f"Replaced by the value in {filename}.")
+    for swab in found.new:
+        swab.created_by = actor_of(db)
+    db.add_all(found.new)
     db.flush()
-    audit.record(db, "imported swabs", "swabs", file=filename, added=len(new))
-    changes.mark(db, (swab.string_id for swab in new))
-    return new
+    audit.record(db, "imported swabs", "swabs", file=filename, added=len(found.new))
+    changes.mark(db, (swab.string_id for swab in found.new))
+    return found
 
 
-def void(db: Session, swab_id: int, why: str) -> Swab:
+def questions_of(db: Session, found: SwabComparison, replace: bool | None) -> dict[str, str]:
+    """What must be answered before these can be stored, by the name of the answer."""
+    zone, questions = preferences.site_zone(db), {}
+
+    def first_of(swabs: Collection[Swab]) -> str:
+        first = next(iter(swabs))
+        label, day = fetch(db, String, first.string_id).label, _spot(first, zone)[1]
+        more = f" (and {formats.count(len(swabs) - 1, 'other')})" if len(swabs) > 1 else ""
+        return f"{label} on {formats.day(day, zone)}{more}"
+
+    if found.clashes and replace is None:
+        new, (old, *_) = next(iter(found.clashes.items()))
+        questions["replace"] = (
+            f"{first_of(found.clashes)} already has a swab of {formats.esdd(old.esdd_mg_cm2)} "
+            f"mg/cm², and the file gives {formats.esdd(new.esdd_mg_cm2)}. Say whether the file's "
+            "value replaces it or adds to it."
+        )
+    if found.unplaced:
+        questions["before_wash"] = (
+            f"{first_of(found.unplaced)} was washed and swabbed on the same day, and the file "
+            "gives no time. Say whether the swab came before the wash."
+        )
+    return questions
+
+
+def place(db: Session, swab_id: int, before_wash: bool) -> Swab:
     swab = fetch(db, Swab, swab_id, lock=True)
-    if swab.voided_at is None:
-        swab.voided_at, swab.void_reason = clock.now(), why
-        audit.record(db, "voided a swab", f"string {swab.string_id}", swab=swab.id, why=why)
-        changes.mark(db, [swab.string_id])
+    if swab.taken_on is None:
+        raise ConflictError("This swab has a time of its own. If that is wrong, void the swab.")
+    swab.before_wash, subject = before_wash, f"string {swab.string_id}"
+    audit.record(db, f"put a swab {'before' if before_wash else 'after'} its day's wash", subject)
+    changes.mark(db, [swab.string_id])
     return swab
 
 
-def of_string(db: Session, string_id: int) -> Sequence[Swab]:
-    return db.scalars(sa.select(Swab).filter_by(string_id=string_id)).all()
+def void(db: Session, swab_id: int, why: str) -> Swab:
+    return voiding.void(db, Swab, swab_id, why)
+
+
+def restore(db: Session, swab_id: int, why: str) -> Swab:
+    lock(db, "swabs")
+    return voiding.restore(db, Swab, swab_id, why, ("taken_at", "disc", "surface", "esdd_mg_cm2"))
+
+
+def highest_nsdd(db: Session, string_ids: Collection[int], since: datetime) -> dict[int, float]:
+    recent = Swab.string_id.in_(string_ids), Swab.taken_at >= since, Swab.voided_at.is_(None)
+    highest = sa.select(Swab.string_id, sa.func.max(Swab.nsdd_mg_cm2)).where(*recent)
+    found = db.execute(highest.group_by(Swab.string_id))
+    return {string_id: nsdd for string_id, nsdd in found if nsdd is not None}
 
 
 def search(db: Session, query: SwabQuery) -> Page[SwabOut]:
@@ -156,9 +232,11 @@ def described(db: Session, found: Sequence[Swab]) -> list[SwabOut]:
     """Each with the recordings that it pairs with, or why there are none."""
     matches = pairing.of_strings(db, {swab.string_id for swab in found})
     by_swab = {swab_id: match for match in matches for swab_id in match.swab_set.swab_ids}
+    washed = placing.washes_on(db, ((s.string_id, s.taken_on) for s in found if s.taken_on))
 
     def describe(swab: Swab) -> SwabOut:
         match = by_swab.get(swab.id)
+        same_day = swab.taken_on and washed.get((swab.string_id, swab.taken_on))
         return SwabOut(
             **dict(SwabFacts.model_validate(swab)),
             line=swab.string.tower.line.name,
@@ -168,6 +246,7 @@ def described(db: Session, found: Sequence[Swab]) -> list[SwabOut]:
             if match
             else [],
             unpaired_because=match.obstacle if match else "It is voided.",
+            precedes_wash=swab.taken_at < same_day[0].washed_at if same_day else None,
         )
 
     return [describe(swab) for swab in found]

@@ -16,6 +16,8 @@ from app.swabs.models import Surface, Swab
 
 ONE_CLIMB = timedelta(hours=18)
 DEPOSIT_RETURNS = timedelta(days=180)
+DISPUTE_RATIO = 3.0
+"""Two swabs of one surface that are further apart than this cannot both be right."""
 BOTTOM_SHARE_OF_AREA = 0.6
 """Of a ribbed disc, for swabs that give no area."""
 
@@ -38,6 +40,8 @@ class SwabSet:
     """The mean over its discs."""
     worst_disc_mg_cm2: float
     flaw: Flaw | None
+    disputed_mg_cm2: float | None
+    """The cleanest of any swabs that a far dirtier one contradicts. They are not in the mean."""
 
 
 class _Taken(NamedTuple):
@@ -99,9 +103,11 @@ def _swab_set(
 ) -> SwabSet:
     earlier = [swab for swab in every if swab.at < climb[0].at]
     fresh = [swab for swab in climb if not any(_wiped(old, swab, washes) for old in earlier)]
+    disputed = [swab for swab in fresh if any(_contradicts(other, swab) for other in fresh)]
     discs = defaultdict(list)
     for swab in fresh or climb:
-        discs[swab.disc].append(swab)
+        if swab not in disputed:
+            discs[swab.disc].append(swab)
     # Rain washes the top, while the ribs below keep their salt.
     seen_below = [disc for disc in discs.values() if {s.surface for s in disc} != {Surface.TOP}]
     values = [_disc_esdd(disc) for disc in seen_below or discs.values()]
@@ -112,7 +118,15 @@ def _swab_set(
         fmean(values),
         max(_disc_esdd(disc) for disc in discs.values()),
         Flaw.WIPED_BEFORE if not fresh else None if seen_below else Flaw.TOP_ONLY,
+        min((swab.esdd_mg_cm2 for swab in disputed), default=None),
     )
+
+
+def _contradicts(dirtier: _Taken, swab: _Taken) -> bool:
+    """Discs differ along a string, so two that are known to be different ones never do."""
+    may_be_same = dirtier.disc == swab.disc or None in (dirtier.disc, swab.disc)
+    is_far = dirtier.esdd_mg_cm2 > DISPUTE_RATIO * swab.esdd_mg_cm2
+    return may_be_same and is_far and dirtier.surface is swab.surface
 
 
 def _wiped(old: _Taken, new: _Taken, washes: Sequence[datetime]) -> bool:

@@ -161,6 +161,7 @@ def mark_washed(db: Session, order: WorkOrder, item: OrderItem, at: datetime) ->
     """The caller refreshes the string's condition."""
     if item.outcome is not Outcome.WASHED:
         wash = washes.record(db, item.string_id, WashIn(washed_at=at, note=order.number))
+        wash.swab_first = item.swab_first
         item.outcome, item.wash_id, item.skip_reason = Outcome.WASHED, wash.id, None
         item.marked_at, item.held = at, False
 

@@ -111,9 +111,13 @@ class Forecasting:
         self._changed.clear()
         for zone in sorted(zones):
             members = np.flatnonzero(network.zone == zone)
-            references = filter(None, (reference_of(cases[string].own) for string in members))
-            pooled = zone_of(list(references), rules.zone_spread_pct)
-            for strings in members.reshape(-1, simulated.STRINGS_PER_TOWER).tolist():
+            towers = members.reshape(-1, simulated.STRINGS_PER_TOWER).tolist()
+            references = [
+                [found for string in strings if (found := reference_of(cases[string].own))]
+                for strings in towers
+            ]
+            pooled = zone_of(references, rules.zone_spread_pct)
+            for strings in towers:
                 tower = [cases[string] for string in strings]
                 judged = judge_tower(tower, pooled, rules, now)
                 self._judged.update(zip(strings, judged, strict=True))

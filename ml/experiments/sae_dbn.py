@@ -11,15 +11,15 @@ from ml.experiments import finding
 from ml.grading.grades import GRADES, Grade
 from ml.measurements.series import Floats
 from ml.models.card import Confusion, confusion_matrix
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 from ml.models.training import fit_paper_model, require_torch
 from ml.simulation.spot_areas import uv_measurement
 from ml.uv.sae_dbn import SaeDbn
 from ml.uv.samples import FRAME_RATE_HZ, SAMPLE_FRAMES, samples_px
 
 PAPER_ACCURACY = {
-    Method.SAE_DBN: {80.0: 0.9125, 85.0: 0.93125, 90.0: 0.925},
-    Method.AE_DBN: {80.0: 0.80625, 85.0: 0.825, 90.0: 0.83125},
+    TrainingMethod.SAE_DBN: {80.0: 0.9125, 85.0: 0.93125, 90.0: 0.925},
+    TrainingMethod.AE_DBN: {80.0: 0.80625, 85.0: 0.825, 90.0: 0.83125},
 }
 ESDD_RANGES_MG_CM2 = ((0.03, 0.06), (0.06, 0.10), (0.10, 0.25), (0.25, 0.35))
 DISCS_PER_GRADE = 5
@@ -39,7 +39,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Trial:
-    method: Method
+    method: TrainingMethod
     humidity_pct: float
     paper_accuracy: float
     same_strings: Score
@@ -57,9 +57,9 @@ class SaeDbnExperiment:
 def run(repeats: int = 5, seed: int = 0) -> SaeDbnExperiment:
     require_torch()
     rng = np.random.default_rng(seed)
-    same: dict[tuple[Method, float], Pairs] = defaultdict(list)
-    new: dict[tuple[Method, float], Pairs] = defaultdict(list)
-    for humidity_pct, repeat in product(PAPER_ACCURACY[Method.SAE_DBN], range(repeats)):
+    same: dict[tuple[TrainingMethod, float], Pairs] = defaultdict(list)
+    new: dict[tuple[TrainingMethod, float], Pairs] = defaultdict(list)
+    for humidity_pct, repeat in product(PAPER_ACCURACY[TrainingMethod.SAE_DBN], range(repeats)):
         discs, others = _film(humidity_pct, rng), _film(humidity_pct, rng)
         training = list(discs[:, :TRAINING_SAMPLES])
         for method in PAPER_ACCURACY:
@@ -103,8 +103,8 @@ def _score(pairs: Pairs) -> Score:
 
 
 def _findings(trials: tuple[Trial, ...]) -> tuple[str, ...]:
-    sparse = [trial for trial in trials if trial.method is Method.SAE_DBN]
-    plain = [trial for trial in trials if trial.method is Method.AE_DBN]
+    sparse = [trial for trial in trials if trial.method is TrainingMethod.SAE_DBN]
+    plain = [trial for trial in trials if trial.method is TrainingMethod.AE_DBN]
     accuracies = np.array([trial.same_strings.accuracy for trial in sparse])
     gain = float(accuracies.mean() - np.mean([trial.same_strings.accuracy for trial in plain]))
     counts = np.sum([trial.same_strings.confusion for trial in sparse], axis=0)

@@ -8,8 +8,8 @@ from datetime import date
 
 from ml.forecast.bands import Band, Guess
 from ml.forecast.deposit import Day
+from ml.forecast.rules import Rules
 
-HALF_A_YEAR = 183
 BACKLOG_STAGES = ((0.5, 0.0, 0.25), (0.15, 0.0, 0.6), (0.03, 0.5, 0.8), (0.0, 0.75, 1.0))
 """The least risk for each stage, and the part of the backlog's time that it takes. They overlap
 so that a register with no site classes, which all falls in the second, still starts at once."""
@@ -31,12 +31,13 @@ class Calendar:
     interval_days: int | None = None
     deadline: tuple[int, int] | None = None
     """Month and day."""
+    window_days: int = Rules.deadline_window_days
 
     def after_wash(self, washed: Day) -> int | None:
-        """A wash counts for the nearest deadline, whether it was early or late."""
+        """A wash meets a deadline only within the window before it."""
         if self.interval_days:
             return int(washed) + self.interval_days
-        return self.next_deadline(washed + HALF_A_YEAR)
+        return self.next_deadline(washed + self.window_days + 1)
 
     def next_deadline(self, after: Day) -> int | None:
         if self.deadline is None:

@@ -1,7 +1,7 @@
 """Which evidence bears on a string: its own, then its tower's, then its zone's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ml.forecast.deposit import Day, Track, Upkeep
@@ -22,10 +22,12 @@ class Ground:
     basis: Basis
     trusted: bool
     references: int = 0
+    covered_on: Day | None = None
+    """For a zone, whose evidence is only as fresh as that of its third most recent tower."""
 
     @property
     def day(self) -> Day:
-        return self.track.day
+        return self.covered_on or self.track.day
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,11 @@ def grounds_of(
     fallback, fresh = None, next(filter(is_fresh, trusted), None)
     if zone.trusted and not fresh:
         from_zone = inferred(zone.trusted, Basis.ZONE, True)
-        fresh = from_zone if is_fresh(from_zone) else None
+        is_recent = is_fresh(from_zone)
+        if zone.covered_on and is_fresh(covered := replace(from_zone, covered_on=zone.covered_on)):
+            fresh = covered
         if trusted:
-            fallback = fresh
+            fallback = from_zone if is_recent else None
         else:
             trusted.append(from_zone)
 

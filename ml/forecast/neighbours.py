@@ -1,7 +1,7 @@
 """What reference strings say about the others on their tower or in their zone."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from ml.forecast.fusion import SHARED_VARIANCE, Climate, Own
 
 MEMORY_DAYS = 730
 """A reference this much older than the latest no longer speaks for its neighbours."""
+LEAST_TOWERS = 3
+"""A zone postpones nothing on the word of fewer."""
 COVERED_SHARE = 0.9
 """A pool's upper end is at least that of this share of its references, and of all of a few."""
 
@@ -21,11 +23,13 @@ class Reference(NamedTuple):
     trusted: Climate | None
     provisional: Climate | None
     doubted_on: Day | None
+    nsdd_mg_cm2: float | None = None
 
 
-def reference_of(own: Own) -> Reference | None:
+def reference_of(own: Own, nsdd_mg_cm2: float | None = None) -> Reference | None:
     provisional = max((hint.climate for hint in own.hints), key=lambda c: c.net.high, default=None)
-    reference = Reference(own.climate, provisional, own.doubt.day if own.doubt else None)
+    doubted_on = own.doubt.day if own.doubt else None
+    reference = Reference(own.climate, provisional, doubted_on, nsdd_mg_cm2)
     return reference if any(reference) else None
 
 
@@ -97,14 +101,27 @@ class Zone:
     provisional: Pool | None = None
     """Only shown, and ranked by: strings with nothing nearer stay on the calendar."""
     doubted_on: Day | None = None
+    covered_on: Day | None = None
+    """The latest day since which `LEAST_TOWERS` towers all have trusted evidence.
+
+    A smaller zone never has one, and needs none: once all its towers have evidence, each goes by
+    its own."""
+    nsdd_mg_cm2: float | None = None
+    """The highest of its references'."""
 
     def doubted(self, day: Day) -> "Zone":
         return replace(self, doubted_on=max(day, self.doubted_on or day))
 
 
-def zone_of(references: Sequence[Reference], spread_pct: float) -> Zone:
+def zone_of(towers: Collection[Sequence[Reference]], spread_pct: float) -> Zone:
+    """From each tower's references."""
+    references = [each for tower in towers for each in tower]
+    dated = ([each.trusted.day for each in tower if each.trusted] for tower in towers)
+    latest = sorted(max(days) for days in dated if days)
     return Zone(
         pool((each.trusted for each in references), spread_pct),
         pool((each.provisional for each in references), spread_pct),
         max(filter(None, (each.doubted_on for each in references)), default=None),
+        latest[-LEAST_TOWERS] if len(latest) >= LEAST_TOWERS else None,
+        max(filter(None, (each.nsdd_mg_cm2 for each in references)), default=None),
     )

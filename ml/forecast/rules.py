@@ -5,7 +5,25 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 REFERENCE_MM_PER_KV = 35.0
-"""Creepage per kV phase to earth, which is 20 mm per kV phase to phase."""
+"""Creepage per kV phase to earth at Um, which is 20 mm per kV phase to phase."""
+NOMINAL_KV_BY_UM = {
+    12: (11,),
+    24: (22,),
+    36: (33,),
+    72.5: (66, 69),
+    123: (110, 115),
+    145: (132, 138),
+    170: (150,),
+    245: (220, 230),
+    300: (275,),
+    362: (330, 345),
+    420: (400,),
+    550: (500,),
+    800: (765,),
+}
+"""The usual highest voltages for equipment. Not checked against the text of IEC 60038."""
+REFERENCE_NSDD_MG_CM2, NSDD_EXPONENT = 0.5, 0.13
+"""Flashover voltage goes as NSDD to the minus this, in tests from about 0.2 to 2 mg/cm²."""
 WET_HUMIDITY_PCT = 90.0
 """From here up a deposit is wet enough to conduct."""
 LIMIT_RANGE = (0.2, 4.0)
@@ -40,6 +58,8 @@ class Rules:
     rewash_days: int = 30
     """The least time that the forecast alone leaves between washes."""
     backlog_days: int = 180
+    deadline_window_days: int = 90
+    """A wash meets a yearly deadline only if it is at most this long before it."""
     settle_days: int = 365
     """The time in which a clean string gets 63% of the way to its settled deposit."""
     rain_threshold_mm: float = 5.0
@@ -50,10 +70,24 @@ class Rules:
     """Standard deviations of ln ESDD between a tower's strings, and between a zone's towers."""
 
 
+def um_kv(nominal_kv: float | None, stated_kv: float | None = None) -> float | None:
+    """The highest voltage for equipment, phase to phase. An unusual voltage gains a tenth."""
+    if stated_kv or not nominal_kv:
+        return stated_kv and max(stated_kv, nominal_kv or 0)
+    usual = (um for um, nominals in NOMINAL_KV_BY_UM.items() if nominal_kv in (um, *nominals))
+    return next(usual, 1.1 * nominal_kv)
+
+
+def nsdd_factor(rules: Rules, nsdd_mg_cm2: float | None) -> float:
+    """What the non-soluble deposit does to the limit. It holds water, so it never raises it."""
+    excess = max((nsdd_mg_cm2 or 0) / REFERENCE_NSDD_MG_CM2, 1)
+    return math.pow(excess, -NSDD_EXPONENT / rules.flashover_exponent)
+
+
 def limit_mg_cm2(
     rules: Rules,
     creepage_mm: float | None = None,
-    phase_to_phase_kv: float | None = None,
+    highest_voltage_kv: float | None = None,
     material_factor: float = 1.0,
     criticality: Criticality = Criticality.NORMAL,
 ) -> float:
@@ -62,8 +96,8 @@ def limit_mg_cm2(
     Flashover voltage grows in step with creepage, and falls as a power of ESDD.
     """
     by_creepage = 1.0
-    if creepage_mm and phase_to_phase_kv:
-        mm_per_kv = creepage_mm * math.sqrt(3) / phase_to_phase_kv
+    if creepage_mm and highest_voltage_kv:
+        mm_per_kv = creepage_mm * math.sqrt(3) / highest_voltage_kv
         ratio = min(mm_per_kv / REFERENCE_MM_PER_KV, 100)
         by_creepage = ratio ** (1 / rules.flashover_exponent)
     by_creepage = min(max(by_creepage, LIMIT_RANGE[0]), LIMIT_RANGE[1])

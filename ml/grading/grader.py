@@ -11,7 +11,7 @@ from ml.grading.grades import GRADES, Grade, grade_of
 from ml.grading.screening import MIN_HUMIDITY_PCT, MIN_ROWS, Refusal, Screened, flashover, screen
 from ml.measurements.series import Measurement, MeasurementKind, UvMeasurement, series
 from ml.models.activity import statistics, trend
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
 from ml.models.regression import Array
 from ml.models.store import starter
@@ -242,5 +242,5 @@ def _explanation(
         paper_method=str(model.card.paper_method),
         paper_grade=GRADES[int(voted_rank(votes))],
         paper_votes=dict(zip(GRADES, votes.round(4).tolist(), strict=True)),
-        paper_weight=share if model.card.method is Method.DEFAULT else 1.0,
+        paper_weight=share if model.card.method is TrainingMethod.DEFAULT else 1.0,
     )

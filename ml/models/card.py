@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ml.grading.grades import GRADES, Grade
 from ml.measurements.series import MeasurementKind
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 
 MIN_STRINGS = 12
 MIN_GRADES = 3
@@ -46,7 +46,7 @@ class Card:
 
     name: str
     kind: MeasurementKind
-    method: Method
+    method: TrainingMethod
     starter: bool
     calibrated: bool
     lacks: tuple[str, ...]
@@ -63,7 +63,7 @@ class Card:
     humidity_range_pct: tuple[float, float]
     activity_name: str
     activity_range: tuple[float, float]
-    paper_method: Method | None
+    paper_method: TrainingMethod | None
     paper_weight: float
     paper_accuracy: float | None
     left_out: tuple[LeftOut, ...]
@@ -81,8 +81,8 @@ class Card:
 
         typed: dict[str, Any] = {
             "kind": MeasurementKind(data["kind"]),
-            "method": Method(data["method"]),
-            "paper_method": data["paper_method"] and Method(data["paper_method"]),
+            "method": TrainingMethod(data["method"]),
+            "paper_method": data["paper_method"] and TrainingMethod(data["paper_method"]),
             "grades": tuple(map(Grade, data["grades"])),
             "confusion": tuple(map(tuple, data["confusion"])),
             "predictions": tuple(map(prediction, data["predictions"])),

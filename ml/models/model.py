@@ -11,7 +11,7 @@ from ml.leakage.features import parameters
 from ml.leakage.forest import Forest
 from ml.measurements.series import Floats, Measurement, UvMeasurement, WaveformMeasurement
 from ml.models.card import Card
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 from ml.models.regression import Array, Regression
 from ml.uv.sae_dbn import SaeDbn
 from ml.uv.samples import samples_px
@@ -120,7 +120,7 @@ class Model:
             max(self.regression.humidity.slope, HUMIDITY_SLOPE) * humidity_sd_pct,
         )
         below, above = math.hypot(self.spread.below, extra), math.hypot(self.spread.above, extra)
-        if votes is not None and self.card.method is Method.DEFAULT:
+        if votes is not None and self.card.method is TrainingMethod.DEFAULT:
             share = self.paper_share(index, humidity_pct)
             ln_esdd += share * float(pull(np.array(fitted), votes, self.grade_centres))
         elif votes is not None:

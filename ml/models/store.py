@@ -15,7 +15,7 @@ from ml.errors import InputError
 from ml.leakage.forest import Forest
 from ml.measurements.series import MeasurementKind
 from ml.models.card import Card
-from ml.models.methods import Method
+from ml.models.methods import TrainingMethod
 from ml.models.model import Model, PaperModel, Spread
 from ml.models.regression import Curve, Regression
 from ml.uv.sae_dbn import SaeDbn
@@ -112,7 +112,7 @@ def _paper(card: Card, weights: bytes) -> PaperModel | None:
     if card.paper_method is None:
         return None
     try:
-        kind = Forest if card.paper_method is Method.RANDOM_FOREST else SaeDbn
+        kind = Forest if card.paper_method is TrainingMethod.RANDOM_FOREST else SaeDbn
         return kind.from_arrays(tensors.load(weights))
     except (SafetensorError, KeyError, TypeError):
         raise _damaged(WEIGHTS) from None

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from ml.errors import InputError
 from ml.grading.grades import GRADES, grade_of
-from ml.measurements.series import MeasurementKind
 from ml.models.calibration import held_out_error, interval_sds, shortcomings
 from ml.models.card import Card, Prediction, confusion_matrix
 from ml.models.examples import Example
 from ml.models.fitting import fit_regression
-from ml.models.methods import Method
+from ml.models.methods import PAPER_METHODS, TrainingMethod, check
 from ml.models.model import (
     Z_90,
     Estimate,
@@ -31,37 +30,31 @@ from ml.models.regression import Array
 from ml.models.training_set import TrainingSet, prepare
 from ml.reading.contents import Progress, no_progress
 
-__all__ = ["Example", "Method", "train", "train_on"]
+__all__ = ["Example", "TrainingMethod", "train", "train_on"]
 
 REGRESSION_FOLDS = 20
 PAPER_FOLDS = 3
 PAPER_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5)
-PAPER_METHODS = {
-    MeasurementKind.UV: (Method.SAE_DBN, Method.AE_DBN),
-    MeasurementKind.WAVEFORM: (Method.RANDOM_FOREST,),
-}
 
 
 def train(
     examples: Sequence[Example],
-    method: Method = Method.DEFAULT,
+    method: TrainingMethod = TrainingMethod.DEFAULT,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Model:
     """A model for one kind of recording. Its card says whether it is calibrated, and if not why."""
     data = prepare(examples)
     papers = PAPER_METHODS.get(data.kind, ())
-    if method is not Method.DEFAULT and method not in papers:
-        choices = " or ".join((Method.DEFAULT, *papers))
-        raise InputError(f"The {method} method cannot learn from {data.kind.label}. Use {choices}.")
-    paper_method = next(iter(papers), None) if method is Method.DEFAULT else method
+    check(method, data.kind)
+    paper_method = next(iter(papers), None) if method is TrainingMethod.DEFAULT else method
     return train_on(data, method, paper_method, seed, progress)
 
 
 def train_on(
     data: TrainingSet,
-    method: Method,
-    paper_method: Method | None,
+    method: TrainingMethod,
+    paper_method: TrainingMethod | None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Model:
@@ -73,7 +66,7 @@ def train_on(
     paper, votes, weight = None, None, 0.0
     if paper_method:
         paper, votes = _paper_model(data, paper_method, seed, progress)
-        if method is Method.DEFAULT:
+        if method is TrainingMethod.DEFAULT:
             towards = pull(predicted, votes, centres)
             weight = _paper_weight(predicted, towards, data)
             predicted = predicted + weight * towards
@@ -127,7 +120,7 @@ def _held_out_regression(data: TrainingSet) -> Array:
 
 
 def _paper_model(
-    data: TrainingSet, method: Method, seed: int, progress: Progress
+    data: TrainingSet, method: TrainingMethod, seed: int, progress: Progress
 ) -> tuple[PaperModel, Array]:
     """The paper's classifier trained on everything, and each example's held-out votes."""
     inputs = [paper_input(rows) for rows in data.rows]
@@ -146,21 +139,23 @@ def _paper_model(
 
 
 def fit_paper_model(
-    method: Method,
+    method: TrainingMethod,
     inputs: Sequence[NDArray[np.float32]],
     ranks: NDArray[np.intp],
     humidity_pct: Array,
     seed: int,
 ) -> PaperModel:
     # Imported here because each library takes a second to load, and torch is optional.
-    if method is Method.RANDOM_FOREST:
+    if method is TrainingMethod.RANDOM_FOREST:
         from ml.leakage.forest_training import train_forest
 
         return train_forest(inputs, ranks, seed)
     require_torch()
     from ml.uv.sae_dbn_training import train_sae_dbn
 
-    return train_sae_dbn(inputs, ranks, humidity_pct, sparse=method is Method.SAE_DBN, seed=seed)
+    return train_sae_dbn(
+        inputs, ranks, humidity_pct, sparse=method is TrainingMethod.SAE_DBN, seed=seed
+    )
 
 
 def require_torch() -> None:

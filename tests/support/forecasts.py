@@ -29,8 +29,9 @@ def case(*readings, washed=(350,), rain=None, calendar=YEARLY, rules=RULES, **mo
 
 
 def tower(*cases, zone=(), rules=RULES):
-    """`zone` holds the strings of other towers."""
-    references = [found for each in (*cases, *zone) if (found := reference_of(each.own))]
+    """`zone` holds a string from each of the other towers."""
+    towers = [cases, *([each] for each in zone)]
+    references = [[found for each in t if (found := reference_of(each.own))] for t in towers]
     pooled = zone_of(references, rules.zone_spread_pct) if zone else Zone()
     return judge_tower(cases, pooled, rules, NOW)
 

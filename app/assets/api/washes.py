@@ -43,3 +43,10 @@ def void_wash(caller: Planner, wash_id: RowId, typed: Why) -> WashOut:
     with caller.write() as db:
         wash = washes.void(db, wash_id, typed.why)
         return WashOut.model_validate(wash)
+
+
+@router.post("/washes/{wash_id}/restore")
+def restore_wash(caller: Planner, wash_id: RowId, typed: Why) -> WashOut:
+    """Bring back a wash that was voided by mistake."""
+    with caller.write() as db:
+        return WashOut.model_validate(washes.restore(db, wash_id, typed.why))

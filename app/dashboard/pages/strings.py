@@ -3,6 +3,7 @@ from fastapi import APIRouter, Response
 from app.accounts.access import Crew, Planner, Viewer
 from app.alarms import service as alarms
 from app.alarms.schemas import AlarmQuery
+from app.assessments import decisions
 from app.assets import flashovers, register, washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import Flashover, Wash
@@ -56,6 +57,7 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
             muted=alarms.all_muted(db, string_id),
             hazards=hazards.of_strings(db, [string_id])[string_id],
             hold=safety.unapproved(db, [string_id]).get(string_id),
+            decision=decisions.latest(db, [string_id]).get(string_id),
             order=orders.open_order_of(db, string_id),
         )
 
@@ -93,4 +95,24 @@ def void_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response
     with form, caller.write() as db:
         flashovers.void(db, flashover_id, form.parse(Why).why)
         return redirect(f"/strings/{string_id}", "Flashover voided. It stays in the history.")
+    return string_page(caller, string_id)
+
+
+@router.post("/washes/{wash_id}/restore")
+def restore_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Wash, wash_id).string_id
+    with form, caller.write() as db:
+        washes.restore(db, wash_id, form.parse(Why).why)
+        return redirect(f"/strings/{string_id}", "The wash counts again.")
+    return string_page(caller, string_id)
+
+
+@router.post("/flashovers/{flashover_id}/restore")
+def restore_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Flashover, flashover_id).string_id
+    with form, caller.write() as db:
+        flashovers.restore(db, flashover_id, form.parse(Why).why)
+        return redirect(f"/strings/{string_id}", "The flashover counts again.")
     return string_page(caller, string_id)

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from app.accounts.access import Planner, Viewer
+from app.assessments import decisions
 from app.core import clock
 from app.core.paging import Paging
 from app.core.web.forms import Form
@@ -25,7 +26,12 @@ def schedule_page(
         page = service.schedule(db, by, Paging(cursor=cursor, limit=50))
         total = service.due_count(db, by)
         return caller.render(
-            "planning/schedule.html", page=page, total=total, days=days, crews=crews.active(db)
+            "planning/schedule.html",
+            page=page,
+            total=total,
+            days=days,
+            crews=crews.active(db),
+            decisions=decisions.latest(db, [each.string_id for each in page.items]),
         )
 
 

@@ -9,7 +9,7 @@ from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
 
 FILMED = Circumstances(MeasurementKind.UV, True, HumiditySource.TOWER, None, 8.0, True)
-SOUND = Facts(Status.GRADED, Grade.I, False, None, True, Material.GLASS, FILMED)
+SOUND = Facts(Status.GRADED, Grade.I, False, None, True, True, Material.GLASS, FILMED)
 
 
 @pytest.mark.parametrize(

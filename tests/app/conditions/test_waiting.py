@@ -6,7 +6,7 @@ from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.flights import Flown
 from tests.support.sites import days_ago
-from tests.support.washing import condition, swab
+from tests.support.washing import condition, cover_zone, postponed, swab
 
 ZONED = "line,tower,string,zone\nCoast,T1,A,Shore\nCoast,T2,A,Shore\n"
 SHORE = {"T1A", "T1B", "T2A", "T2B"}
@@ -18,15 +18,12 @@ CLEAN = files.bare_csv(files.current_ma(0.01))
 def shore(utility):
     """A clean swab of T1 A postpones its zone, which had five days left on its calendar."""
     assert utility.import_register(ZONED).is_success
+    cover_zone(utility)
     washes = f"line,tower,string,date\nCoast,all,all,{days_ago(360)}"
     assert utility.api.post("/past/washes/import", content=washes).is_success
     swab(utility, 20, 0.015)
     assert postponed(utility) == SHORE
     return utility
-
-
-def postponed(utility):
-    return {s["tower"] + s["string"] for s in utility.get("/strings", postponed=True)["items"]}
 
 
 def alarms(utility):

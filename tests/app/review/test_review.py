@@ -2,6 +2,7 @@ from ml.measurements.series import MeasurementKind
 from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.sites import days_ago
+from tests.support.work import pdf_text
 
 
 def review(utility, recording, verb, **fields):
@@ -88,3 +89,16 @@ def test_a_review_needs_a_planner_and_a_reason_and_leaves_a_hazard_standing(util
     assert utility.token("crew").post(path, json={"grade": "IV", "why": "x"}).status_code == 403
     assert utility.admin.submit(path, grade="III", why="").status_code == 422
     assert review(utility, tripped, "override", grade="III").json()["hazard"] == "flashover"
+
+
+@on_sqlite
+def test_an_override_is_shown_as_a_decision_wherever_its_grade_appears(utility):
+    result = utility.inspect(0.05)["assessment"]
+    utility.post(f"/assessments/{result['id']}/override", grade="III", why="Crust on the discs")
+    report = pdf_text(utility.api.get("/strings/1/report"))
+    for text in (utility.admin.words("/strings/1"), utility.admin.words("/schedule"), report):
+        assert f"set grade III where the model gave grade {result['grade']}" in text
+        assert "Crust on the discs" in text
+    assert "Not measured" in report
+    (reading,) = utility.get("/strings/1/history")["readings"]
+    assert reading["decision"]["model_esdd_mg_cm2"] == result["esdd_mg_cm2"]

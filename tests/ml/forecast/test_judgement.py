@@ -11,7 +11,7 @@ from ml.forecast.grounds import Basis
 from ml.forecast.inspections import Outcome
 from ml.forecast.judgement import Cause
 from ml.forecast.readings import Reading
-from ml.forecast.rules import Criticality, Rules, limit_mg_cm2
+from ml.forecast.rules import Criticality, Rules, limit_mg_cm2, nsdd_factor, um_kv
 from ml.grading.assessment import HazardKind
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
@@ -157,9 +157,15 @@ def test_a_zone_known_only_provisionally_stays_on_the_calendar():
 
 @pytest.mark.parametrize(
     ("washed", "deadline"),
-    [(date(2026, 9, 1), 2027), (date(2026, 11, 20), 2027), (date(2026, 2, 1), 2026)],
+    [
+        (date(2026, 9, 1), 2027),
+        (date(2026, 11, 20), 2027),
+        (date(2026, 5, 5), 2026),
+        (date(2026, 8, 1), 2026),
+        (date(2026, 8, 2), 2027),
+    ],
 )
-def test_a_wash_counts_for_the_nearest_yearly_deadline(washed, deadline):
+def test_a_wash_meets_a_yearly_deadline_only_in_the_ninety_days_before_it(washed, deadline):
     due = Calendar(deadline=(10, 31)).after_wash(washed.toordinal())
     assert date.fromordinal(due) == date(deadline, 10, 31)
 
@@ -208,3 +214,35 @@ def test_the_next_inspection_says_whether_a_wash_worked(after, outcome):
     readings, upkeep = [seen(30, 0.15), seen(15, after)], case(washed=(350, 20)).upkeep
     assert inspections.check_wash(readings, upkeep, TODAY - 20, 0.1).outcome is outcome
     assert inspections.check_wash(readings, upkeep, TODAY - 350, 0.1).outcome is Outcome.UNCHECKED
+
+
+@pytest.mark.parametrize(
+    ("nominal", "stated", "um"),
+    [
+        (132, None, 145),
+        (145, None, 145),
+        (400, None, 420),
+        (90, None, 99),
+        (132, 170, 170),
+        (None, 245, 245),
+        (220, 22, 220),
+        (None, None, None),
+    ],
+)
+def test_the_highest_voltage_comes_from_the_register_or_the_table(nominal, stated, um):
+    assert um_kv(nominal, stated) == pytest.approx(um)
+
+
+@pytest.mark.parametrize(("nsdd", "factor"), [(None, 1), (0.05, 1), (0.5, 1), (4.0, 0.40613)])
+def test_a_heavy_non_soluble_deposit_lowers_the_limit_and_a_light_one_does_not_raise_it(
+    nsdd, factor
+):
+    assert nsdd_factor(RULES, nsdd) == pytest.approx(factor, rel=1e-4)
+
+
+def test_a_zone_postpones_only_while_three_of_its_towers_have_fresh_evidence():
+    def due(*days_ago):
+        return tower(case(), zone=[case(seen(days, 0.004)) for days in days_ago])[0].due
+
+    assert due(1, 1) == due(1, 1, 181) == TODAY + 15
+    assert due(1, 1, 100) == due(1, 1, 100, 170) == TODAY + 80

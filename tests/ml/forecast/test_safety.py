@@ -1,6 +1,7 @@
 """The rules that keep a dirty string from being called clean, over any history."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 from hypothesis import given, settings
@@ -9,10 +10,13 @@ from hypothesis import strategies as st
 from ml.forecast import inspections
 from ml.forecast.bands import Band
 from ml.forecast.calendars import Calendar
+from ml.forecast.fusion import Lapse
+from ml.forecast.grounds import Basis
 from ml.forecast.readings import Reading
 from ml.grading.assessment import HazardKind
 from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
 
+DISAGREEMENTS = (Lapse.CONFLICT, Lapse.WORSE)
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 # Few distinct days, so that readings and washes often share one.
 days_ago = st.sampled_from([0, 1, 1, 9, 25, 40, 120, 179, 200, 400, 900]).flatmap(
@@ -35,12 +39,17 @@ inconclusive = st.builds(
 )
 untrusted = st.one_of(graded(st.just(False)), graded(st.just(False)), inconclusive)
 histories = st.lists(st.one_of(graded(st.just(True)), graded(st.booleans()), untrusted), max_size=4)
+clean = st.builds(seen, st.sampled_from([0, 9, 40, 120]), st.sampled_from([0.004, 0.01, 0.02]))
+promising = st.one_of(histories, st.lists(clean, min_size=1, max_size=2))
+"""Often enough to postpone a wash, which a history drawn at random seldom is."""
+unseen = st.builds(list)
+zones = st.lists(promising, max_size=4) | st.lists(st.tuples(clean), min_size=2, max_size=4)
 rains = st.dictionaries(st.integers(1, 500), st.floats(0, 200), max_size=8)
 details = st.fixed_dictionaries(
     {
-        "washed": st.lists(days_ago, max_size=3),
+        "washed": st.one_of(st.just([350]), st.lists(days_ago, max_size=3)),
         "calendar": st.sampled_from(
-            [Calendar(30), Calendar(365), Calendar(), Calendar(None, (7, 1))]
+            [Calendar(365), Calendar(30), Calendar(), Calendar(None, (7, 1))]
         ),
         "rain": rains,
     }
@@ -52,31 +61,46 @@ def due(judged):
 
 
 def neighbourhood(own, mate, far, shared):
-    return tower(case(*own, **shared), case(*mate, **shared), zone=[case(*far, **shared)])[0]
+    return tower(case(*own, **shared), case(*mate, **shared), zone=[case(*far, **shared)] * 3)[0]
 
 
 @settings(quick, max_examples=300)
-@given(histories, histories, histories, untrusted, st.integers(0, 2), details)
+@given(promising, promising, promising, untrusted, st.integers(0, 2), details)
 def test_untrusted_evidence_anywhere_never_postpones(own, mate, far, extra, where, shared):
     before = neighbourhood(own, mate, far, shared)
     (own, mate, far)[where].append(extra)
     assert due(neighbourhood(own, mate, far, shared)) <= due(before)
 
 
-@settings(quick, max_examples=200)
-@given(histories, histories, graded(st.booleans()), st.floats(1, 5), st.integers(0, 1), details)
-def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement(
-    own, mate, reading, factor, where, shared
-):
-    def with_reading(band):
-        lists = [[*own], [*mate]]
-        lists[where].append(replace(reading, band=band))
-        cases = [case(*each, **shared) for each in lists]
-        return tower(*cases)[0], cases[where].own
+def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
+    tried = Counter()
 
-    before, weighed = with_reading(reading.band)
-    after, _ = with_reading(Band(*(end * factor for end in reading.band)))
-    assert due(after) <= due(before) or weighed.doubt or before.grounds.lapse
+    @settings(quick, max_examples=300)
+    @given(
+        promising, promising, clean | graded(st.booleans()), st.floats(1, 5), st.booleans(), details
+    )
+    def check(own, mate, reading, factor, on_mate, shared):
+        def with_reading(band):
+            lists = [[*own], [*mate]]
+            lists[on_mate].append(replace(reading, band=band))
+            cases = [case(*each, **shared) for each in lists]
+            judged = tower(*cases)[0]
+            weighed = cases[on_mate].own
+            return judged, (judged.grounds.lapse, weighed.doubt, len(weighed.hints))
+
+        before, (lapse, doubt, hints) = with_reading(reading.band)
+        after, (still, doubt_after, hints_after) = with_reading(
+            Band(*(end * factor for end in reading.band))
+        )
+        disagreed = doubt and doubt.lapse in DISAGREEMENTS
+        ended = (disagreed and (doubt_after != doubt or hints_after < hints)) or (
+            lapse in DISAGREEMENTS and not still
+        )
+        tried["excused" if ended else "sooner" if due(after) < due(before) else "same"] += 1
+        assert ended or due(after) <= due(before)
+
+    check()
+    assert tried["sooner"] >= 30 >= tried["excused"]
 
 
 @quick
@@ -95,15 +119,32 @@ def test_rain_never_lowers_the_upper_end_or_postpones(own, mate, far, shared):
     assert not (wet.band and dry.band) or wet.band.high >= dry.band.high * (1 - 1e-9)
 
 
-@quick
-@given(histories, histories, histories, details)
-def test_only_fresh_trusted_evidence_postpones_and_never_past_its_own_end(own, mate, far, shared):
-    judged = neighbourhood(own, mate, far, shared)
-    assert due(judged) <= (judged.calendar_due or math.inf) or judged.postponed
-    if judged.postponed:
-        latest = max(each.day for each in (*own, *mate, *far) if each.trusted)
-        assert TODAY <= int(latest) + RULES.fresh_days >= judged.due
+def test_only_fresh_trusted_evidence_postpones_and_never_past_its_own_end():
+    postponed = Counter()
+
+    @settings(quick, max_examples=300)
+    @given(unseen | promising, unseen | histories, zones, details)
+    def check(own, mate, others, shared):
+        zone = [case(*each, **shared) for each in others]
+        judged = tower(case(*own, **shared), case(*mate, **shared), zone=zone)[0]
+        if judged.calendar_due is None or judged.due <= judged.calendar_due:
+            return
+        # Worked out here from the readings alone: its own tower's, or the third latest tower's.
+        near, *far = (
+            max((int(each.day) for each in readings if each.trusted), default=0)
+            for readings in ([*own, *mate], *others)
+        )
+        evidence_on = max(near, sorted([0, 0, near, *far])[-3])
+        assert TODAY <= evidence_on + RULES.fresh_days >= judged.due
         assert judged.due <= judged.calendar_due + RULES.max_postponement_days
+        warned = [each.day for each in own if each.saturated or each.hazard]
+        answered = max((each.day for each in own if each.trusted), default=0)
+        washed = TODAY - min(shared["washed"], default=TODAY)
+        assert all(day < answered or day < washed <= TODAY for day in warned)
+        postponed[judged.grounds.fresh.basis] += 1
+
+    check()
+    assert postponed.keys() == set(Basis)
 
 
 @quick

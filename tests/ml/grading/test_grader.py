@@ -20,7 +20,7 @@ from ml.measurements.series import (
     WaveformMeasurement,
 )
 from ml.models.store import starter
-from ml.models.training import Method, train_on
+from ml.models.training import TrainingMethod, train_on
 from ml.models.training_set import prepare
 from ml.simulation.campaign import Campaign
 from ml.simulation.current import log_measurement, waveform_measurement
@@ -34,7 +34,7 @@ CLIP = uv_measurement(0.15, 85, 20)
 
 def calibrated(kind):
     campaign = Campaign(kind, scatter=0.05, esdd_range_mg_cm2=(0.04, 0.35), readings=100)
-    return train_on(prepare(campaign.examples(20)), Method.DEFAULT, None)
+    return train_on(prepare(campaign.examples(20)), TrainingMethod.DEFAULT, None)
 
 
 @pytest.fixture(scope="module")

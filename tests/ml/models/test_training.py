@@ -12,7 +12,7 @@ from ml.measurements.series import MeasurementKind, UvMeasurement
 from ml.models import training
 from ml.models.evaluation import evaluate
 from ml.models.model import MAX_PULL
-from ml.models.training import Example, Method, train, train_on
+from ml.models.training import Example, TrainingMethod, train, train_on
 from ml.models.training_set import prepare
 from ml.simulation.campaign import Campaign
 
@@ -36,7 +36,7 @@ def other_camera(strings, seed, esdd=(0.02, 0.4), humidity_pct=(78, 91), scatter
 
 
 def regression(examples):
-    return train_on(prepare(examples), Method.DEFAULT, None)
+    return train_on(prepare(examples), TrainingMethod.DEFAULT, None)
 
 
 def by_grade(example):
@@ -151,7 +151,7 @@ def test_the_card_is_plain_data_and_progress_reaches_the_end(currents):
 
 def test_a_paper_method_gives_its_classifiers_grade_but_never_drags_down_a_dirtier_string():
     cleaner = replace(SENSOR, esdd_range_mg_cm2=(0.02, 0.2))
-    model = train(cleaner.examples(15), Method.RANDOM_FOREST)
+    model = train(cleaner.examples(15), TrainingMethod.RANDOM_FOREST)
     inside = replace(SENSOR, esdd_range_mg_cm2=(0.03, 0.09)).examples(10, seed=1)
     for result in (assess(example.measurement, example.capture, model) for example in inside):
         assert result.grade is result.explanation.paper_grade
@@ -187,7 +187,7 @@ def test_unsuitable_training_sets_are_refused_with_the_cause(currents, monkeypat
     with pytest.raises(InputError, match="mix UV video and current waveforms"):
         train([*clips, *currents])
     with pytest.raises(InputError, match="Use default or random-forest"):
-        train(currents, Method.SAE_DBN)
+        train(currents, TrainingMethod.SAE_DBN)
     with pytest.raises(InputError, match=r"4 were left out.*No humidity"):
         train([replace(clip, capture=Capture(None)) for clip in clips])
     with pytest.raises(InputError, match="at least 3 strings"):

@@ -1,0 +1,50 @@
+"""Withdrawing a string's wash, flashover or swab, and bringing it back. Nothing is deleted."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from app.core import audit, changes, clock
+from app.core.errors import ConflictError
+from app.core.orm import Base, Key, fetch
+
+
+class Voidable(Base):
+    __abstract__ = True
+
+    id: Mapped[Key]
+    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"))
+    voided_at: Mapped[datetime | None]
+    void_reason: Mapped[str | None]
+
+
+Record = TypeVar("Record", bound=Voidable)
+
+
+def void(db: Session, table: type[Record], row_id: int, why: str) -> Record:
+    record = fetch(db, table, row_id, lock=True)
+    if record.voided_at is None:
+        record.voided_at, record.void_reason = clock.now(), why
+        _note(db, record, "voided", why)
+    return record
+
+
+def restore(db: Session, table: type[Record], row_id: int, why: str, same: Sequence[str]) -> Record:
+    """Refused if a standing record has the `same` columns, since it would then count twice."""
+    record = fetch(db, table, row_id, lock=True)
+    if record.voided_at is not None:
+        alike = {name: getattr(record, name) for name in ("string_id", *same)}
+        if db.scalar(sa.select(table.id).filter_by(voided_at=None, **alike).limit(1)):
+            raise ConflictError(f"This {table.__name__.lower()} has been recorded again since.")
+        record.voided_at = record.void_reason = None
+        _note(db, record, "restored", why)
+    return record
+
+
+def _note(db: Session, record: Voidable, verb: str, why: str) -> None:
+    noun = type(record).__name__.lower()
+    audit.record(db, f"{verb} a {noun}", f"string {record.string_id}", **{noun: record.id}, why=why)
+    changes.mark(db, [record.string_id])
