@@ -8,9 +8,11 @@ from app.assessments import quiet_clips
 from app.assessments import service as assessments
 from app.calibration import service as calibrations
 from app.core import changes
+from app.core.database import on_behalf_of
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.hazards import service as hazards
+from app.recordings import channels
 from app.recordings import service as recordings
 from app.recordings.flights import clips
 from app.recordings.models import Measurement, Recording, State
@@ -56,6 +58,8 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         recording.original.contents = asdict(result.contents)
         recording.measurement = None
         recordings.ask(db, recording, result.options, result.message)
+        with on_behalf_of(db, recording.created_by):
+            channels.assign_as_before(db, recording)
         return
     if result.measurement:
         new = Measurement(

@@ -18,7 +18,7 @@ from app.core.fields import Output
 from app.core.orm import fetch
 from app.recordings.flights import clips, sources
 from app.recordings.flights.models import Clip
-from app.recordings.flights.proposals import Proposal, is_video, propose
+from app.recordings.flights.proposals import Proposal, is_video
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import Basis
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Recording, State
@@ -114,12 +114,6 @@ class Report:
     route: Route
 
 
-def proposals(db: Session, flight: Flight, route: Route, known: sources.Sources) -> list[Proposal]:
-    stored = clips.of_flight(db, flight.id)
-    confirmed = {clip.id: clip.confirmed_string_id for clip in stored}
-    return propose(stored, confirmed, known, route, flight.shooting_order)
-
-
 def report(db: Session, flight: Flight) -> Report:
     """In a fixed number of queries."""
     route, known = Route.of_line(db, flight.line_id), sources.load(db, flight)
@@ -137,7 +131,7 @@ def report(db: Session, flight: Flight) -> Report:
             transfers.get(each.clip.parent_id or each.clip.id),
             verdicts.get(each.clip.recording_id),
         )
-        for each in proposals(db, flight, route, known)
+        for each in clips.proposals(db, flight, route, known)
     ]
     # Channels that were mapped on a recording's page have no clip of their own.
     others = {string_id for _, string_id, verdict in results if string_id and verdict.grade}
@@ -161,7 +155,7 @@ def place_overdue_hazards(db: Session, flight_id: int) -> None:
     overdue = clips.overdue(flight_id).join(Assessment, Assessment.id == trust.newest_by_model())
     if not (ids := db.scalars(overdue.where(SHOWS_HAZARD).with_only_columns(Recording.id)).all()):
         return
-    for each in proposals(db, flight, Route.of_line(db, flight.line_id), sources.load(db, flight)):
+    for each in clips.proposals(db, flight):
         if each.string and (recording := each.clip.recording) and recording.id in ids:
             changes.mark(db, [recording.proposed_string_id, each.string.id])
             recording.proposed_string_id = each.string.id

@@ -1,6 +1,8 @@
 from datetime import datetime
 from typing import Self
 
+from pydantic import Field
+
 from app.assessments.models import Assessment, Review
 from app.core.fields import Output
 from app.recordings.models import HumiditySource, Recording, State
@@ -68,6 +70,9 @@ class RecordingOut(RecordingFacts):
     kind: MeasurementKind | None
     duration_s: float | None
     assessment: AssessmentOut | None
+    remarks: list[str] = Field(description="What looks like a slip in filing it.")
+    voided_at: datetime | None
+    void_reason: str | None
 
     @classmethod
     def of(cls, recording: Recording, assessment: Assessment | None) -> Self:
@@ -75,6 +80,9 @@ class RecordingOut(RecordingFacts):
         verdict = Verdict.model_validate(assessment) if assessment else None
         return cls(
             **dict(RecordingFacts.model_validate(recording)),
+            remarks=recording.remarks,
+            voided_at=recording.voided_at,
+            void_reason=recording.void_reason,
             line=string.tower.line.name,
             tower=string.tower.name,
             string=string.name,

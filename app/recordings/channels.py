@@ -1,6 +1,7 @@
 """One file of many channels, as the recordings of many strings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -11,8 +12,8 @@ from app.assets.models import String
 from app.assets.schemas import StringAddress
 from app.core.errors import ConflictError, FieldError
 from app.recordings import service
-from app.recordings.models import CONFIRMED, NOT_VOIDED, Original, Recording
-from app.recordings.schemas import CaptureIn, ChannelMap, Correction, Upload
+from app.recordings.models import NOT_VOIDED, Recording
+from app.recordings.schemas import MAX_MAPPED_CHANNELS, CaptureIn, ChannelMap, Correction, Upload
 from ml.reading.contents import FileContents
 
 _CONTENTS = TypeAdapter(FileContents)
@@ -26,10 +27,7 @@ def contents_of(recording: Recording) -> FileContents | None:
 
 def mapped(db: Session, original_id: int) -> dict[str, Recording]:
     """A file's recordings, by the name of their channel."""
-    found = db.scalars(
-        sa.select(Recording).filter_by(original_id=original_id).where(CONFIRMED, NOT_VOIDED)
-    )
-    return {name: each for each in found if (name := _channel_of(each))}
+    return {name: each for each in service.of_file(db, original_id) if (name := _channel_of(each))}
 
 
 def _channel_of(recording: Recording) -> str | None:
@@ -39,47 +37,74 @@ def _channel_of(recording: Recording) -> str | None:
     return measurement.read_as.get("channel") if measurement else recording.options.get("channel")
 
 
+def _names(recording: Recording) -> list[str]:
+    return [each.name for each in contents.channels] if (contents := contents_of(recording)) else []
+
+
 def last_wiring(db: Session, recording: Recording) -> dict[str, String]:
-    """How the channels of this setup's last file for this string were mapped."""
-    earlier = db.scalar(
-        sa.select(Recording.original_id)
-        .filter_by(string_id=recording.string_id, setup_id=recording.setup_id)
-        .join(Recording.original)
-        .where(Original.id != recording.original_id, Original.contents.is_not(None))
-        .order_by(Recording.id.desc())
-        .limit(1)
+    """How this setup's last file with the same channels was mapped: for its string, or tower."""
+    earlier = (
+        sa.select(Recording)
+        .filter_by(setup_id=recording.setup_id)
+        .join(String, String.id == Recording.string_id)
+        .where(String.tower_id == recording.string.tower_id, NOT_VOIDED)
+        .where(Recording.original_id != recording.original_id)
+        .where(Recording.options["channel"].as_string().is_not(None))
+        .order_by(Recording.string_id != recording.string_id, Recording.original_id.desc())
     )
-    return {name: each.string for name, each in mapped(db, earlier).items()} if earlier else {}
+    names = _names(recording)
+    for each in db.scalars(earlier.limit(MAX_MAPPED_CHANNELS)).all():
+        if _names(each) == names and (found := mapped(db, each.original_id)):
+            return {name: channel.string for name, channel in found.items()}
+    return {}
 
 
-def assign(db: Session, recording_id: int, typed: ChannelMap) -> Sequence[Recording]:
+def assign_as_before(db: Session, recording: Recording) -> None:
+    """Ask nothing of a logger that is known by its setup, its channels and one of its strings."""
+    if not (recording.string_id and recording.setup_id and "channel" in recording.needs):
+        return
+    wiring = last_wiring(db, recording)
+    if {*recording.needs} <= {"channel", "captured_at"} and recording.string in wiring.values():
+        rows = [{"channel": name, **service.address_of(each)} for name, each in wiring.items()]
+        typed = ChannelMap.model_validate({"channels": rows})
+        with suppress(FieldError, ConflictError):  # As when a string is retired: it asks.
+            assign(db, recording.id, typed, "Its channels are mapped as in the logger's last file.")
+
+
+def assign(
+    db: Session, recording_id: int, typed: ChannelMap, why: str | None = None
+) -> Sequence[Recording]:
     """All or nothing. A recording that is waiting for its channel becomes one of them."""
     recording = service.find(db, recording_id, lock=True)
-    strings = _strings(db, recording, typed)
+    taken = mapped(db, recording.original_id)
+    strings = _strings(db, recording, typed, taken)
     capture = {name: getattr(recording, name) for name in CaptureIn.model_fields}
     options = typed.options(over=recording.options)
-    own = [name for name, string in strings.items() if string.id == recording.string_id]
-    first = (own or list(strings))[0] if "channel" in recording.needs else None
-    made = []
-    for name, string in strings.items():
-        said = options | service.address_of(string) | {"channel": name}
-        if name == first:
-            service.correct(db, recording_id, Correction.model_validate(said))
-            made.append(recording)
+    free = [name for name in strings if name not in taken]
+    first = next((name for name in free if strings[name] is recording.string), [*free, None][0])
+    for name in free:
+        said = options | service.address_of(strings[name]) | {"channel": name}
+        if name == first and "channel" in recording.needs:
+            service.correct(db, recording_id, Correction.model_validate(said | {"why": why}))
+            taken[name] = recording
         else:
             setup = recording.setup.name if recording.setup else None
             upload = Upload.model_validate(
                 said | capture | {"filename": recording.filename, "setup": setup}
             )
-            made.append(service.add(db, upload, recording.original, recording.flight_id)[0])
-    return made
+            taken[name] = service.add(db, upload, recording.original, recording.flight_id)[0]
+    for each in service.of_file(db, recording.original_id):
+        if "channel" in each.needs and "channel" not in each.options:
+            service.void(db, each, "The same file was sent twice, and its channels are mapped.")
+    return [taken[name] for name in strings]
 
 
-def _strings(db: Session, recording: Recording, typed: ChannelMap) -> dict[str, String]:
-    if (contents := contents_of(recording)) is None:
+def _strings(
+    db: Session, recording: Recording, typed: ChannelMap, taken: Mapping[str, Recording]
+) -> dict[str, String]:
+    if not (names := _names(recording)):
         raise ConflictError("This file's channels have not been listed. Clear its channel first.")
-    names = [channel.name for channel in contents.channels]
-    taken, tower = mapped(db, recording.original_id), recording.string.tower
+    tower = recording.string.tower
     strings: dict[str, String] = {}
     for each in typed.channels:
         by_number = names[each.channel - 1 : each.channel] if isinstance(each.channel, int) else []

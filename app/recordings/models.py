@@ -10,6 +10,9 @@ from app.core.jobs import Job
 from app.core.orm import INNER, Base, Created, Key, SortKey
 from ml.measurements.series import MeasurementKind
 
+ANY_ZONE_S = 15 * 3600
+"""Further than any time zone is from UTC."""
+
 
 class Instrument(StrEnum):
     CAMERA = "camera"
@@ -171,8 +174,8 @@ class Recording(Base):
         sa.ForeignKey("assessments.id", use_alter=True), index=True
     )
     thumbnail_storage_key: Mapped[str | None]
-    has_twin: Mapped[bool] = mapped_column(default=False)
-    """The same part of the same file is also filed under another string."""
+    twin_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
+    """A recording of another string, from the same part of the same file. One must be wrong."""
     created_at: Mapped[Created]
     created_by: Mapped[str]
     voided_at: Mapped[datetime | None]
@@ -196,6 +199,34 @@ class Recording(Base):
     def string(self) -> String:
         assert self.confirmed_string, "An unconfirmed recording belongs only on its flight's page."
         return self.confirmed_string
+
+    @property
+    def stamped_at(self) -> datetime | None:
+        """When its file says that it starts, with no time zone, if that is not the day given."""
+        if not (self.measurement and self.captured_at):
+            return None
+        stamps = [*map(datetime.fromisoformat, self.measurement.read_as.get("stamps") or ())]
+        given = self.captured_at.replace(tzinfo=None)
+        ends_s = float(self.options.get("start_s", 0)) + self.measurement.duration_s
+        late_s = [(given - stamp).total_seconds() for stamp in stamps]
+        agrees = any(-ANY_ZONE_S <= each <= ends_s + ANY_ZONE_S for each in late_s)
+        return None if agrees else min(stamps, key=lambda stamp: abs(given - stamp), default=None)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What looks like a slip in filing it."""
+        found = []
+        if self.twin_id:
+            found.append(
+                f"This file is already recording {self.twin_id}, of another string. Neither can "
+                "put a wash off until one is voided."
+            )
+        if stamp := self.stamped_at:
+            found.append(
+                f"The file's own times begin on {stamp.day} {stamp:%b %Y}, which is not the day "
+                "given for it. Correct the time, unless the logger's clock was wrong."
+            )
+        return found
 
     @property
     def is_pending(self) -> bool:

@@ -1,5 +1,6 @@
 """Adding recordings, correcting them, and sending them to the workers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -11,20 +12,29 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import String
 from app.assets.schemas import StringAddress
-from app.core import audit, changes, clock, jobs
+from app.core import audit, changes, clock, jobs, labels
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.fields import is_future
 from app.core.orm import fetch
 from app.core.storage import Checksummed
 from app.recordings import setups
-from app.recordings.models import NOT_VOIDED, Measurement, Original, Recording, Setup, State
+from app.recordings.models import (
+    CONFIRMED,
+    NOT_VOIDED,
+    Measurement,
+    Original,
+    Recording,
+    Setup,
+    State,
+)
 from app.recordings.schemas import CaptureIn, Correction, Details, Upload
 
 GRADE_JOB = "grade_recording"
 SETTLE_FLIGHT_JOB = "settle_flight"
 QUICK_LANE_BYTES = 32_000_000
 PART_OF_FILE = ("channel", "start_s", "end_s")
+SHARED_BY_CHANNELS = ("captured_at", "humidity_pct", "humidity_source", "temperature_c")
 NEEDS_TIME = (
     "The capture time is missing, has no time zone or is in the future. Say when this was recorded."
 )
@@ -107,12 +117,13 @@ def add(
     if earlier := repeat(db, original, string, _sent(upload, setup)):
         return earlier, False
     recording = create(db, original, upload.filename, upload, string, flight_id)
-    _log_upload(db, recording)
+    _file(db, recording)
     queue(db, recording)
     return recording, True
 
 
-def _log_upload(db: Session, recording: Recording) -> None:
+def _file(db: Session, recording: Recording) -> None:
+    _match_twins(db, recording)
     subject = f"recording {recording.id}"
     audit.record(db, "uploaded", subject, file=recording.filename, **recording.as_uploaded)
 
@@ -122,10 +133,9 @@ def confirm(db: Session, recording: Recording, string: String) -> None:
     changes.mark(db, [recording.proposed_string_id, string.id])
     recording.confirmed_string, recording.proposed_string_id = string, None
     recording.created_by = actor_of(db)
-    _log_upload(db, recording)
+    _file(db, recording)
     if not (recording.job and recording.is_pending):
         queue(db, recording)
-    db.flush()
 
 
 def unconfirm(db: Session, recording: Recording) -> None:
@@ -142,6 +152,30 @@ def void(db: Session, recording: Recording, why: str) -> None:
         recording.job, recording.state = None, State.DONE
         recording.needs, recording.message = [], None
         _withdraw_result(db, recording)
+        if recording.string_id:
+            audit.record(db, "voided", f"recording {recording.id}", why=why)
+
+
+def restore(db: Session, recording: Recording, why: str) -> None:
+    """Undo a voiding. It is graded afresh, since its model may have changed meanwhile."""
+    if recording.voided_at is None:
+        return
+    for other in same_part(db, recording):
+        if other.string_id == recording.string_id:
+            raise ConflictError(f"This file is now recording {other.id}. Void that one first.")
+    recording.voided_at, recording.void_reason, recording.corrected = None, None, True
+    _withdraw_result(db, recording)
+    queue(db, recording, why)
+    audit.record(db, "brought back", f"recording {recording.id}", why=why)
+
+
+def move_here(db: Session, recording: Recording) -> None:
+    """Settle that its file shows its string, and not the others that it was filed under."""
+    if not recording.twin_id:
+        raise ConflictError("This file is no longer filed under any other string.")
+    why = f"Its file was moved to {recording.string.label}, as recording {recording.id}."
+    for other in same_part(db, recording):
+        void(db, find(db, other.id, lock=True), why)
 
 
 def _withdraw_result(db: Session, recording: Recording) -> None:
@@ -151,7 +185,7 @@ def _withdraw_result(db: Session, recording: Recording) -> None:
         jobs.enqueue(db, SETTLE_FLIGHT_JOB, {"flight_id": recording.flight_id})
     recording.assessment_id = None
     changes.mark(db, [recording.string_id, recording.proposed_string_id])
-    db.flush()
+    _match_twins(db, recording)
 
 
 def _settled(captured_at: datetime | None) -> datetime | None:
@@ -174,30 +208,92 @@ def _statement(
     return dict(to_jsonable_python({k: v for k, v in stated.items() if v is not None}))
 
 
+def of_file(db: Session, original_id: int) -> Sequence[Recording]:
+    """Those that count, oldest first."""
+    own = sa.select(Recording).filter_by(original_id=original_id).where(CONFIRMED, NOT_VOIDED)
+    return db.scalars(own.order_by(Recording.id)).all()
+
+
 def repeat(
     db: Session, original: Original, string: String, sent: dict[str, Any]
 ) -> Recording | None:
-    same = sa.select(Recording).filter_by(original=original, string_id=string.id).where(NOT_VOIDED)
-    for earlier in db.scalars(same):
+    """A file sent with no channel repeats its channels' recordings, whatever their strings."""
+    same = sa.select(Recording).filter_by(original=original).where(CONFIRMED)
+    likeliest = Recording.voided_at.is_not(None), Recording.string_id != string.id, Recording.id
+    for earlier in db.scalars(same.order_by(*likeliest)):
+        is_mapped = "channel" in earlier.options and "channel" not in sent
+        if earlier.string_id != string.id and not is_mapped:
+            continue
         capture = {name: getattr(earlier, name) for name in CaptureIn.model_fields}
-        present = _statement(capture, earlier.options, earlier.setup_id)
+        options = {n: text for n, text in earlier.options.items() if n in sent or not is_mapped}
+        present = _statement(capture, options, earlier.setup_id)
         if sent in (earlier.as_uploaded, present):
             return earlier
-        if all(sent.get(name) == present.get(name) for name in PART_OF_FILE):
-            differing = sorted(
-                name for name in sent | present if sent.get(name) != present.get(name)
+        if not earlier.voided_at and all(sent.get(n) == present.get(n) for n in PART_OF_FILE):
+            differing = sorted(n for n in sent | present if sent.get(n) != present.get(n))
+            conflict = ConflictError(
+                f"This file is already recording {earlier.id} of {earlier.string.label}, and "
+                f"these differ: {'; '.join(map(labels.of, differing))}. To correct it, open that "
+                "recording."
             )
-            raise ConflictError(
-                f"This file is already recording {earlier.id} of {string.label}, with another "
-                f"{', '.join(differing)}. To correct it, open that recording or call "
-                f"PATCH /api/v1/recordings/{earlier.id}."
+            conflict.add_note(
+                f"Or call PATCH /api/v1/recordings/{earlier.id} with {', '.join(differing)}."
             )
+            raise conflict
     return None
 
 
+def _part(recording: Recording) -> tuple[str | None, ...]:
+    return tuple(recording.options.get(name) for name in (*PART_OF_FILE, "region"))
+
+
+def same_part(db: Session, recording: Recording) -> list[Recording]:
+    """The others that are read from the same frames or samples."""
+    others = (each for each in of_file(db, recording.original_id) if each is not recording)
+    return [each for each in others if _part(each) == _part(recording)]
+
+
+def _match_twins(db: Session, recording: Recording) -> None:
+    """Call when a recording begins or ceases to count, or is corrected."""
+    db.flush()
+    recording.twin_id = None
+    parts: dict[object, list[Recording]] = defaultdict(list)
+    for each in of_file(db, recording.original_id):
+        parts[_part(each)].append(each)
+    for alike in parts.values():
+        for each in alike:
+            twins = (other.id for other in alike if other.string_id != each.string_id)
+            twin_id = None if each.several_strings else next(twins, None)
+            if twin_id != each.twin_id:
+                each.twin_id = twin_id
+                changes.mark(db, [each.string_id])
+
+
+def other_channels(db: Session, recording: Recording) -> list[Recording]:
+    """Those that were recorded together with it."""
+    channel, *span = _part(recording)
+    alike = (each for each in of_file(db, recording.original_id) if [*_part(each)[1:]] == span)
+    return [each for each in alike if channel and _part(each)[0] not in (None, channel)]
+
+
 def correct(db: Session, recording_id: int, typed: Correction) -> bool:
-    """Change what was said about a recording and grade it again. False if nothing differs."""
+    """Change what was said about a recording and grade it again. False if nothing differs.
+
+    The time and the weather are the whole file's, so channels that shared them follow.
+    """
     recording = find(db, recording_id, lock=True)
+    before = {name: getattr(recording, name) for name in SHARED_BY_CHANNELS}
+    if not _correct(db, recording, typed):
+        return False
+    news = {n: new for n, old in before.items() if (new := getattr(recording, n)) != old}
+    why = typed.why or f"Recording {recording.id}, of the same file, was corrected."
+    for other in other_channels(db, recording) if news else ():
+        if shared := {n: new for n, new in news.items() if getattr(other, n) == before[n]}:
+            _correct(db, find(db, other.id, lock=True), Correction(**shared, why=why))
+    return True
+
+
+def _correct(db: Session, recording: Recording, typed: Correction) -> bool:
     was_on = recording.string
     wanted = typed.model_dump(include=set(CaptureIn.model_fields), exclude_unset=True)
     if "captured_at" in wanted and _settled(typed.captured_at) is None:
@@ -245,6 +341,8 @@ def queue(db: Session, recording: Recording, why: str | None = None) -> None:
 
     One with no capture time is read too, since an alarm must not wait for the answer.
     """
+    if recording.voided_at:
+        return
     is_small = recording.original.size_bytes <= QUICK_LANE_BYTES
     lane = jobs.Lane.QUICK if is_small or reusable_measurement(recording) else jobs.Lane.HEAVY
     payload = {"recording_id": recording.id, "by": actor_of(db), "why": why}

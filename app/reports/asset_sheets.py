@@ -75,7 +75,12 @@ def line_report(db: Session, line: Line) -> dict[str, Any]:
 def _event(entry: history.Entry, zone: ZoneInfo) -> dict[str, Any]:
     row: dict[str, Any] = {"at": formats.moment(entry.at, zone), "grade": None, "esdd": ""}
     if entry.recording:
-        row |= {"what": "Recording", "detail": formats.words(entry.recording.state)}
+        row |= {
+            "what": "Recording",
+            "detail": formats.words(
+                "voided" if entry.recording.voided_at else entry.recording.state
+            ),
+        }
         if found := entry.assessment:
             why = f": {formats.words(found.reason).lower()}" if found.reason else ""
             detail = f"{formats.words(found.status)}{why}. {entry.recording.filename}"

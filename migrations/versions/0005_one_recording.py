@@ -23,13 +23,15 @@ def upgrade() -> None:
         batch.alter_column("string_id", existing_type=sa.Integer(), nullable=True)
         batch.add_column(sa.Column("proposed_string_id", sa.Integer()))
         batch.add_column(sa.Column("thumbnail_storage_key", sa.Text()))
-        batch.add_column(_flag("has_twin"))
+        batch.add_column(sa.Column("twin_id", sa.Integer()))
         batch.add_column(sa.Column("voided_at", sa.DateTime(timezone=True)))
         batch.add_column(sa.Column("void_reason", sa.Text()))
         batch.create_foreign_key(
             "fk_recordings_proposed_string_id", "strings", ["proposed_string_id"], ["id"]
         )
-        batch.create_index("ix_recordings_proposed_string_id", ["proposed_string_id"])
+        batch.create_foreign_key("fk_recordings_twin_id", "recordings", ["twin_id"], ["id"])
+        for name in ("proposed_string_id", "twin_id"):
+            batch.create_index(f"ix_recordings_{name}", [name])
     op.add_column("clips", _flag("is_repeat"))
     op.add_column("clips", _flag("by_order"))
     op.execute(

@@ -44,8 +44,8 @@ class Flown:
         files = [{"filename": name, "size_bytes": size_bytes} for name in names]
         return self.utility.post(f"{self.path}/clips", files=files)
 
-    def upload(self, filename, content):
-        path = path_of(begin(self.api, len(content), flight_id=self.id, filename=filename))
+    def upload(self, filename, content, **more):
+        path = path_of(begin(self.api, len(content), flight_id=self.id, filename=filename, **more))
         assert send(self.api, path, 0, content).status_code == 204
         self.utility.work()
 
@@ -54,6 +54,7 @@ class Flown:
             f"{self.path}/telemetry", params={"filename": filename}, content=content
         )
         assert sent.status_code == 200, sent.text
+        return sent.json()
 
     def manifest(self, text):
         return self.api.post(f"{self.path}/manifest", content=text)

@@ -8,7 +8,9 @@ import re
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-LARGE = re.compile(r"/api/v1/(map|strings|scada/points(\.csv)?|exports/[\w-]+\.csv)")
+LARGE = re.compile(
+    r"/api/v1/(map|strings|scada/points(\.csv)?|exports/[\w-]+\.csv)|/flights/\d+/progress"
+)
 
 
 class Compressed:

@@ -12,7 +12,7 @@ from app.core.fields import FileName, Input, RowId
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies, downloads
-from app.recordings.flights import clips, manifest, service, telemetry
+from app.recordings.flights import clips, manifest, service, sources, telemetry
 from app.recordings.flights.models import Clip, StoredTrack
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import (
@@ -33,6 +33,7 @@ from app.recordings.uploads import service as uploads
 from ml.reading.options import DateOrder
 
 EMPTY_CLIP = "The file is empty. Copy it from the camera again."
+UNPAIRED = "Several files have this name, so it was not used. Add it with its folder."
 
 router = APIRouter(tags=["Flights"])
 
@@ -120,11 +121,16 @@ def _keep_track(caller: Caller, flight_id: int, filename: str, data: bytes) -> T
     track = telemetry.read_track(data)
     with caller.write() as db:
         service.set_track(db, flight_id, filename, track)
+        names = db.scalars(sa.select(Clip.filename).filter_by(flight_id=flight_id))
+        has_video = sources.name_of(filename) in map(sources.name_of, names)
+        is_paired = (
+            sources.stem_of(filename) in sources.track_stems(db, flight_id, filename).values()
+        )
     return TrackOut(
         started_at=track.started_at,
         positions=len(track.fixes),
         hovers=track.hovers,
-        warning=track.warning,
+        warning=track.warning or (UNPAIRED if has_video and not is_paired else None),
     )
 
 
@@ -132,7 +138,10 @@ def _keep_track(caller: Caller, flight_id: int, filename: str, data: bytes) -> T
 async def add_telemetry(
     caller: Crew, request: Request, flight_id: RowId, filename: Annotated[FileName, Query()]
 ) -> TrackOut:
-    """A DJI or Autel SRT file, for the video whose `filename` differs only in its extension."""
+    """A DJI or Autel SRT file, for the video whose `filename` differs only in its extension.
+
+    Its folders may be left out, if no other video has that name.
+    """
     data = await bodies.receive_bytes(request, telemetry.MAX_BYTES)
     return await run_in_threadpool(_keep_track, caller, flight_id, filename, data)
 

@@ -3,14 +3,14 @@ from pathlib import Path, PurePath
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments import service as assessments
 from app.assessments.schemas import RecordingOut
 from app.core.errors import NotFoundError
-from app.core.fields import RowId
+from app.core.fields import RowId, Why
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies, downloads
@@ -87,6 +87,28 @@ def correct_recording(caller: Crew, recording_id: RowId, typed: Correction) -> R
     """Answer what a recording needs, or correct its string or conditions. It is graded again."""
     with caller.write() as db:
         service.correct(db, recording_id, typed)
+    return get_recording(caller, recording_id)
+
+
+@router.post("/{recording_id}/void")
+def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOut:
+    """Withdraw it, with its alarms and all else that followed from it. It stays on record.
+
+    Once it has been measured, this needs a planner.
+    """
+    with caller.write() as db:
+        recording = service.find(db, recording_id, lock=True)
+        if recording.measurement_id and not caller.is_at_least("planner"):
+            raise HTTPException(403, "Only a planner can void a recording that has a result.")
+        service.void(db, recording, typed.why)
+    return get_recording(caller, recording_id)
+
+
+@router.post("/{recording_id}/restore")
+def restore_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOut:
+    """Bring a voided recording back. It is graded again."""
+    with caller.write() as db:
+        service.restore(db, service.find(db, recording_id, lock=True), typed.why)
     return get_recording(caller, recording_id)
 
 

@@ -1,11 +1,13 @@
 """A clip's way from a file name to a recording. Every change holds its flight's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 import sqlalchemy as sa
+from pydantic_core import to_jsonable_python
 from sqlalchemy.orm import Session
 
 from app.assets import register
@@ -18,9 +20,11 @@ from app.core.storage import Checksummed
 from app.recordings import service as recordings
 from app.recordings.flights import sources
 from app.recordings.flights.models import Clip
-from app.recordings.flights.schemas import MAX_CLIPS, ClipChanges, Confirmation, Cuts, FileIn
-from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Original, Recording
-from app.recordings.schemas import Correction
+from app.recordings.flights.proposals import Proposal, propose
+from app.recordings.flights.route import Route
+from app.recordings.flights.schemas import MAX_CLIPS, Basis, ClipChanges, Confirmation, Cuts, FileIn
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Original, Recording, State
+from app.recordings.schemas import CaptureIn, Correction
 
 MEASURE_JOB, WARN_JOB = "measure_clip", "warn_of_clip"
 CONFIRM_WITHIN = timedelta(hours=1)
@@ -59,6 +63,53 @@ def held(db: Session, clip_id: int) -> tuple[Flight, Clip]:
 
 def of_flight(db: Session, flight_id: int) -> Sequence[Clip]:
     return db.scalars(sa.select(Clip).filter_by(flight_id=flight_id).order_by(Clip.id)).all()
+
+
+def proposals(
+    db: Session,
+    flight: Flight,
+    route: Route | None = None,
+    known: sources.Sources | None = None,
+    *,
+    afresh: Collection[Clip] = (),
+) -> list[Proposal]:
+    """The clips in `afresh` are taken as if nobody had confirmed them."""
+    stored = of_flight(db, flight.id)
+    confirmed = {clip.id: clip.confirmed_string_id for clip in stored if clip not in afresh}
+    route, known = route or Route.of_line(db, flight.line_id), known or sources.load(db, flight)
+    return propose(stored, confirmed, known, route, flight.shooting_order)
+
+
+@contextmanager
+def watching_order(db: Session, flight: Flight) -> Iterator[None]:
+    """Takes back each confirmation that rested on the shooting order, if a change shifts that."""
+    guessed = db.scalars(sa.select(Clip).filter_by(flight_id=flight.id, by_order=True))
+    taken = {each for each in guessed if each.counts and each.string_id}
+    taken = {each for each in taken if each.string_id == each.confirmed_string_id}
+
+    def strings() -> dict[Clip, int | None]:
+        found = proposals(db, flight, afresh=taken) if taken else ()
+        return {each.clip: each.string.id if each.string else None for each in found}
+
+    before = strings()
+    yield
+    db.flush()
+    for clip, string_id in strings().items():
+        if clip in taken and clip.counts and string_id not in (before[clip], clip.string_id):
+            changes.mark(db, [clip.string_id])
+            clip.string_id = None
+            _keep_corrections(db, flight, clip)
+            record(db, flight, clip)
+
+
+def _keep_corrections(db: Session, flight: Flight, clip: Clip) -> None:
+    """What was corrected on its recording's page becomes the clip's own word."""
+    if recording := clip.confirmed:
+        given = sources.load(db, flight, clip.filename).details(clip)
+        own = {name: getattr(recording, name) for name in CaptureIn.model_fields}
+        own = {name: value for name, value in own.items() if value != getattr(given, name)}
+        read = dict(recording.options.items() - given.options().items())
+        clip.details = clip.details | to_jsonable_python(own) | read
 
 
 def _parts_of(db: Session, clip: Clip) -> Sequence[Clip]:
@@ -104,21 +155,30 @@ def arrive(db: Session, clip_id: int, file: Checksummed) -> None:
         other = Clip(flight_id=flight.id, filename=clip.filename, size_bytes=file.size_bytes)
         db.add(clip := other)
         db.flush()
-    repeated = _repeated(db, flight, original)
+    spare, why = _repeated(db, clip, original)
     for each in (clip, *_parts_of(db, clip)):
-        each.original_id, each.is_repeat, each.message = original.id, bool(repeated), repeated
+        each.original_id, each.message = original.id, None
+    if spare:
+        with watching_order(db, flight):
+            for each in (spare, *_parts_of(db, spare)):
+                each.is_repeat, each.message = True, why
+                record(db, flight, each)
+    for each in (clip, *_parts_of(db, clip)):
         record(db, flight, each)
     audit.record(db, "uploaded a clip", f"flight {flight.id}", file=clip.filename)
 
 
-def _repeated(db: Session, flight: Flight, original: Original) -> str | None:
-    same = sa.select(Clip).filter_by(flight_id=flight.id, original_id=original.id).order_by(Clip.id)
-    if earlier := db.scalar(same.limit(1)):
-        return f"It is the same file as {earlier.name}."
-    filed = sa.select(Recording).filter_by(original_id=original.id).where(CONFIRMED, NOT_VOIDED)
-    if known := db.scalar(filed.limit(1)):
-        return f"It is already recording {known.id}, of {known.string.label}."
-    return None
+def _repeated(db: Session, clip: Clip, original: Original) -> tuple[Clip | None, str | None]:
+    """The clip that is one too many, and why. A copy may have arrived before the file itself."""
+    same = sa.select(Clip).filter_by(flight_id=clip.flight_id, original_id=original.id)
+    if earlier := db.scalar(same.order_by(Clip.is_repeat, Clip.id).limit(1)):
+        is_open = earlier.counts and not earlier.string_id
+        if is_open and (clip.string_id or len(clip.filename) < len(earlier.filename)):
+            return earlier, f"It is the same file as {clip.name}."
+        return clip, f"It is the same file as {earlier.name}."
+    for known in recordings.of_file(db, original.id):
+        return clip, f"It is already recording {known.id}, of {known.string.label}."
+    return None, None
 
 
 def record(db: Session, flight: Flight, clip: Clip, *, again: bool = False) -> None:
@@ -135,7 +195,7 @@ def record(db: Session, flight: Flight, clip: Clip, *, again: bool = False) -> N
         recordings.void(db, recording, "Its clip was cut, set aside or a repeat.")
     if is_idle or not clip.original_id:
         return
-    details = sources.load(db, flight, sources.stem_of(clip.filename)).details(clip)
+    details = sources.load(db, flight, clip.filename).details(clip)
     if recording is None:
         original, again = fetch(db, Original, clip.original_id), True
         clip.recording = recording = recordings.create(
@@ -170,10 +230,11 @@ def _give_string(
 
 def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> None:
     flight = hold(db, flight_id)
-    clips = {clip.id: clip for clip in of_flight(db, flight_id)}
+    proposed = {each.clip.id: each for each in proposals(db, flight)}
     for wanted in confirmations:
-        if (clip := clips.get(wanted.clip_id)) is None:
+        if (proposal := proposed.get(wanted.clip_id)) is None:
             raise NotFoundError(f"This flight has no clip number {wanted.clip_id}.")
+        clip = proposal.clip
         if not clip.counts:
             raise ConflictError(f"{clip.name} is cut, set aside or a repeat, so it has no string.")
         string = fetch(db, String, wanted.string_id)
@@ -182,7 +243,10 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
                 "string_id", f"{string.label} is not in service on this flight's line."
             )
         changes.mark(db, [clip.string_id])
-        clip.tower_id, clip.string_id, clip.confirmed_by = string.tower_id, string.id, actor_of(db)
+        if string.id != clip.confirmed_string_id:
+            is_guess = Basis.SHOOTING_ORDER in (proposal.tower_from, proposal.string_from)
+            clip.by_order = bool(is_guess and proposal.string and proposal.string.id == string.id)
+        clip.string_id, clip.confirmed_by = string.id, actor_of(db)
         if clip.confirmed:
             retagged = Correction(**recordings.address_of(string), why=CHANGED_IN_TABLE)
             recordings.correct(db, clip.confirmed.id, retagged)
@@ -193,7 +257,7 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
 
 def has_result(clip: Clip) -> bool:
     """From then on it is corrected or voided as a recording, with a reason."""
-    return bool(clip.confirmed and clip.confirmed.measurement_id)
+    return bool(clip.confirmed and (clip.confirmed.measurement_id or clip.confirmed.voided_at))
 
 
 def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
@@ -210,18 +274,23 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
     audit.record(db, "changed a clip", f"flight {flight.id}", file=clip.filename, **told)
     if clip.confirmed and capture:
         recordings.correct(db, clip.confirmed.id, Correction(**capture, why=CHANGED_IN_TABLE))
+    if clip.confirmed and typed.set_aside is False:
+        recordings.restore(db, recordings.find(db, clip.confirmed.id, lock=True), CHANGED_IN_TABLE)
     if has_result(clip):
         return
     changes.mark(db, [clip.string_id])
     clip.string_id = clip.confirmed_string_id
     if "tower" in told:
         tower = register.find_tower(db, flight.line.name, typed.tower) if typed.tower else None
-        clip.tower_id, clip.string_id = tower.id if tower else None, None
-    if typed.set_aside is not None:
-        clip.set_aside = typed.set_aside
-    if typed.set_aside is False and clip.is_repeat:
-        clip.is_repeat, clip.message = False, None
-    record(db, flight, clip, again=typed.set_aside is False)
+        clip.tower_id, clip.string_id, clip.by_order = tower.id if tower else None, None, False
+    # A file that could not be read was still a filming of its string.
+    is_bad = clip.is_refused or (clip.recording and clip.recording.state is State.FAILED)
+    with nullcontext() if is_bad or typed.set_aside is None else watching_order(db, flight):
+        if typed.set_aside is not None:
+            clip.set_aside = typed.set_aside
+        if typed.set_aside is False and clip.is_repeat:
+            clip.is_repeat, clip.message = False, None
+        record(db, flight, clip, again=typed.set_aside is False)
 
 
 def cut(db: Session, clip_id: int, typed: Cuts) -> None:
@@ -229,17 +298,25 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
     flight, clip = held(db, clip_id)
     if clip.parent_id:
         raise ConflictError("This is already a part. Cut the whole file again instead.")
-    earlier = _parts_of(db, clip)
-    if any(has_result(each) for each in (clip, *earlier)):
+    if any(has_result(each) for each in (clip, *_parts_of(db, clip))):
         raise ConflictError(f"{clip.name} already has a recording. Trim that on its own page.")
     wanted = [part.options() for part in typed.parts]
     _check_parts(wanted)
+    with watching_order(db, flight):
+        _replace_parts(db, flight, clip, wanted)
+    _check_count(db, flight.id)
+    audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))
+
+
+def _replace_parts(db: Session, flight: Flight, clip: Clip, wanted: list[dict[str, str]]) -> None:
+    earlier = _parts_of(db, clip)
     for each in (clip, *earlier):
         each.is_cut = True
         record(db, flight, each)
     for each in earlier:
         db.delete(each)
-    clip.is_cut, clip.string_id, clip.is_repeat = bool(wanted), None, False
+    clip.is_cut, clip.string_id = bool(wanted), None
+    clip.is_repeat = clip.by_order = False
     shared = ("flight_id", "filename", "size_bytes", "original_id", "details")
     for options in wanted:
         part = Clip(
@@ -249,8 +326,6 @@ def cut(db: Session, clip_id: int, typed: Cuts) -> None:
         db.flush()
         record(db, flight, part)
     record(db, flight, clip)
-    _check_count(db, flight.id)
-    audit.record(db, "cut a clip", f"flight {flight.id}", file=clip.filename, parts=len(wanted))
 
 
 def _check_parts(parts: Sequence[dict[str, str]]) -> None:

@@ -55,12 +55,28 @@ def propose(
     for each in proposals:
         if names[each.clip.filename] > 1 and each.tower_from in (Basis.MANIFEST, Basis.POSITION):
             each.doubt = "Another file has the same name, so this tower may be the other's."
-    walk = _Walk(route, order)
-    for proposal in proposals:
-        if proposal.clip.counts and is_video(proposal.clip):
-            walk.visit(proposal)
+    walk, copies = _Walk(route, order), _likely_copies(clips)
+    for each in proposals:
+        if each.clip.id in copies and each.string_from is not Basis.PERSON:
+            each.doubt = f"It seems to be a copy of {copies[each.clip.id].name}."
+        elif each.clip.counts and is_video(each.clip):
+            walk.visit(each)
+        if each.clip.by_order and not each.clip.string_id:
+            each.doubt = each.doubt or "The order has shifted since this was confirmed. Look again."
     walk.settle(walk.is_at_last_string)
     return proposals
+
+
+def _likely_copies(clips: Sequence[Clip]) -> dict[int, Clip]:
+    """Until both files are here to be compared, they are known by their size and fingerprint."""
+    firsts: dict[object, Clip] = {}
+    copies = {}
+    for clip in sorted(clips, key=lambda clip: (len(clip.filename), clip.id)):
+        if clip.fingerprint and clip.counts:
+            first = firsts.setdefault((clip.size_bytes, clip.fingerprint), clip)
+            if first is not clip and not (first.original_id and clip.original_id):
+                copies[clip.id] = first
+    return copies
 
 
 def _on_its_own(clip: Clip, string_id: int | None, sources: Sources, route: Route) -> Proposal:
@@ -81,6 +97,9 @@ def _on_its_own(clip: Clip, string_id: int | None, sources: Sources, route: Rout
     proposal = Proposal(clip, towers[basis] if basis else None, tower_from=basis, doubt=doubt)
     if (tower := proposal.tower) and basis is Basis.PERSON:
         proposal.doubt = None
+    elif basis is not Basis.MANIFEST and (unknown := route.unknown_tower_in(clip.filename)):
+        proposal.doubt = f"The name says {unknown}, and this line has no such tower."
+        return proposal
     elif tower and flown_to and flown_to is not tower:
         proposal.doubt = f"The drone was at {flown_to.name}, not {tower.name}."
     elif tower and basis is Basis.MANIFEST and named and named is not tower:
@@ -94,6 +113,8 @@ def _on_its_own(clip: Clip, string_id: int | None, sources: Sources, route: Rout
             proposal.doubt = f"The manifest says “{listed}”, which {tower.name} does not have."
         elif not clip.parent_id and (string := string_in(tower, words)):
             proposal.string, proposal.string_from = string, Basis.FILE_NAME
+        elif named is tower and not clip.parent_id and route.looks_like_a_string(words):
+            proposal.doubt = f"The name says {''.join(words).upper()}, which {tower.name} lacks."
     if not clip.parent_id:
         _offer_cuts(proposal, sources, route)
     return proposal

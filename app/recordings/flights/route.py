@@ -58,6 +58,16 @@ def _words(text: str) -> Words:
     return tuple(run.lstrip("0") or "0" for run in re.findall(r"\d+|[^\W\d_]+", text.casefold()))
 
 
+def _steps(filename: str) -> list[str]:
+    path = PurePosixPath(filename.casefold())
+    return [_CAMERA_WORDS.sub(" ", step) for step in (*path.parent.parts, path.stem)]
+
+
+def _shape(words: Words) -> tuple[int, ...]:
+    """Alike for 1A and 3C."""
+    return tuple(0 if word.isdigit() else len(word) for word in words)
+
+
 Named = TypeVar("Named", Stop, Target)
 
 
@@ -67,8 +77,8 @@ class _Index(Generic[Named]):
         for words, named in spellings:
             self._by_words[words].append(named)
 
-    def only_one_in(self, words: Words) -> tuple[Named, Words] | None:
-        """What the words name, unless they name several, and the words that follow it."""
+    def all_in(self, words: Words) -> list[tuple[Named, Words]]:
+        """Each thing that the words name, and the words that follow it."""
         found: list[tuple[Named, Words]] = []
         start = 0
         while start < len(words):
@@ -76,6 +86,10 @@ class _Index(Generic[Named]):
             end = next((end for end in ends if words[start:end] in self._by_words), start + 1)
             found += [(each, words[end:]) for each in self._by_words.get(words[start:end], [])]
             start = end
+        return found
+
+    def only_one_in(self, words: Words) -> tuple[Named, Words] | None:
+        found = self.all_in(words)
         return found[-1] if len({named.id for named, _ in found}) == 1 else None
 
 
@@ -94,6 +108,11 @@ class Route:
         self.by_string_id = {each.id: (stop, each) for stop in stops for each in stop.strings}
         self._by_key = {name_key(stop.name): stop for stop in stops}
         self._names = _Index((words, stop) for stop in stops for words in _tower_spellings(stop))
+        spellings = (words for stop in stops for words in _tower_spellings(stop))
+        self._before_numbers = {
+            words[:-1] for words in spellings if words[1:] and words[-1].isdigit()
+        }
+        self._string_shapes = {_shape(_words(each.name)) for stop in stops for each in stop.strings}
         self._places = np.array(places, float).reshape(-1, 2)
 
     @classmethod
@@ -112,9 +131,26 @@ class Route:
 
     def read_name(self, filename: str) -> tuple[Stop | None, Words]:
         """The tower that a path names, and the words in which its string may be."""
-        path = PurePosixPath(filename.casefold())
-        steps = (*path.parent.parts, path.stem)
-        return self.read_label(*(_CAMERA_WORDS.sub(" ", step) for step in steps))
+        return self.read_label(*_steps(filename))
+
+    def unknown_tower_in(self, filename: str) -> str | None:
+        """What a path calls a tower, in the way that this line's are called, but is none."""
+        for step in reversed(_steps(filename)):
+            words = _words(step)
+            if self._names.all_in(words) or self.read_label(step)[0]:
+                return None
+            for at, word in enumerate(words):
+                leads = (words[start:at] for start in range(at))
+                if word.isdigit() and (
+                    self._before_numbers.intersection(leads)
+                    or (at == 0 and self.looks_like_a_string(words[1:]))
+                ):
+                    return " ".join(words[max(at - 1, 0) : at + 1]).upper()
+        return None
+
+    def looks_like_a_string(self, words: Words) -> bool:
+        """A number alone is more likely to count the takes."""
+        return any(_shape(words)) and _shape(words) in self._string_shapes
 
     def read_label(self, *steps: str) -> tuple[Stop | None, Words]:
         """The last of the steps that names a tower settles it."""

@@ -141,7 +141,9 @@ class TrackOut(Output):
     started_at: datetime | None = Field(description="By the drone's clock, with no time zone.")
     positions: int
     hovers: list[tuple[float, float]]
-    warning: str | None = Field(description="Given when the file has no position.")
+    warning: str | None = Field(
+        description="Given when it has no position, or fits several videos."
+    )
 
 
 class FlightQuery(Paging):

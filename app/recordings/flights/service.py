@@ -99,7 +99,11 @@ def _move(db: Session, flight: Flight, line: Line) -> None:
     if db.scalar(filed.limit(1)):
         raise FieldError("line", "It already has recordings here. Correct each on its own page.")
     flight.line, flight.line_id = line, line.id
-    db.execute(sa.update(Clip).filter_by(flight_id=flight.id).values(tower_id=None, string_id=None))
+    db.execute(
+        sa.update(Clip)
+        .filter_by(flight_id=flight.id)
+        .values(tower_id=None, string_id=None, by_order=False)
+    )
 
 
 def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -> None:
@@ -112,45 +116,50 @@ def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -
 
 def set_track(db: Session, flight_id: int, filename: str, track: Track) -> None:
     flight, stem = clips.hold(db, flight_id), sources.stem_of(filename)
-    with _followed(db, flight, "The drone's telemetry says so.", stem):
+    with _followed(db, flight, "The drone's telemetry says so.", filename):
         stored = sources.TRACK.dump_python(track, mode="json")
         db.merge(StoredTrack(flight_id=flight_id, stem=stem, track=stored))
 
 
 @contextmanager
 def _followed(
-    db: Session, flight: Flight, why: str | None, stem: str | None = None
+    db: Session, flight: Flight, why: str | None, filename: str | None = None
 ) -> Iterator[None]:
     """Carries a change to the clips that are here, so that order of arrival is no matter."""
     affected = [
         clip
         for clip in clips.of_flight(db, flight.id)
-        if clip.recording and clip.counts and stem in (None, sources.stem_of(clip.filename))
+        if clip.confirmed or (clip.recording and clip.counts)
+        if filename is None or sources.name_of(filename) == sources.name_of(clip.filename)
     ]
+    of_clips = {clip.recording_id for clip in affected}
 
     def said() -> list[dict[str, Any]]:
-        known = sources.load(db, flight, stem)
+        known = sources.load(db, flight, filename)
         return [known.details(clip).model_dump() for clip in affected]
 
     before = said()
-    yield
-    db.flush()
-    for clip, old, new in zip(affected, before, said(), strict=True):
-        if not (news := {name: value for name, value in new.items() if value != old[name]}):
-            continue
-        if clip.confirmed is None:
-            clips.record(db, flight, clip)
-            continue
-        recording = fetch(db, Recording, clip.confirmed.id, lock=True)
-        own = _corrected_on_its_own(recording, old)
-        if news := {name: value for name, value in news.items() if name not in own}:
-            recordings.correct(db, recording.id, Correction(**news, why=why))
+    with clips.watching_order(db, flight):
+        yield
+        db.flush()
+        for clip, old, new in zip(affected, before, said(), strict=True):
+            news = {name: value for name, value in new.items() if value != old[name]}
+            if news and clip.confirmed:
+                mapped = recordings.other_channels(db, clip.confirmed)
+                for each in (clip.confirmed, *(r for r in mapped if r.id not in of_clips)):
+                    _follow(db, fetch(db, Recording, each.id, lock=True), old, news, why)
+            elif news:
+                clips.record(db, flight, clip)
 
 
-def _corrected_on_its_own(recording: Recording, given: dict[str, Any]) -> set[str]:
-    present = {name: getattr(recording, name, recording.options.get(name)) for name in given}
+def _follow(
+    db: Session, recording: Recording, old: dict[str, Any], news: dict[str, Any], why: str | None
+) -> None:
+    """Except where it was corrected on its own."""
+    present = {name: getattr(recording, name, recording.options.get(name)) for name in news}
     present["setup"] = recording.setup.name if recording.setup else None
-    return {name for name in given if present[name] != given[name]}
+    if news := {name: value for name, value in news.items() if present[name] == old[name]}:
+        recordings.correct(db, recording.id, Correction(**news, why=why))
 
 
 def search(db: Session, query: FlightQuery) -> Page[Flight]:

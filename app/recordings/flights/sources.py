@@ -1,9 +1,12 @@
 """What a flight, its manifest and its telemetry say about each clip, apart from its string."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import product
+from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -28,6 +31,34 @@ _TIME_IN_NAME = re.compile(r"(?<!\d)(20\d{6})[-_T]?(\d{6})(?!\d)")
 
 def stem_of(filename: str) -> str:
     return file_key(filename).rpartition(".")[0] or file_key(filename)
+
+
+def name_of(filename: str) -> str:
+    """Without its folders or its extension."""
+    return PurePosixPath(stem_of(filename)).name
+
+
+def pair(videos: Iterable[str], tracks: Iterable[str]) -> dict[str, str]:
+    """Each video's telemetry, by their stems. It may have come from another folder, or none.
+
+    Cameras use names again, so a pair must share more of its path than either does with another.
+    """
+    named: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for side, stems in enumerate((videos, tracks)):
+        for stem in stems:
+            named[PurePosixPath(stem).name][side].add(stem)
+    pairs = {}
+    for its_videos, its_tracks in named.values():
+        pairs |= {stem: stem for stem in its_videos & its_tracks}
+        left = product(its_videos - its_tracks, its_tracks - its_videos)
+        shared = {
+            (v, t): len(commonprefix([v.split("/")[::-1], t.split("/")[::-1]])) for v, t in left
+        }
+        for (video, track), steps in shared.items():
+            rivals = (n for (v, t), n in shared.items() if (v == video) != (t == track))
+            if all(steps > n for n in rivals):
+                pairs[video] = track
+    return pairs
 
 
 class Sources:
@@ -88,10 +119,21 @@ def start_s_of(clip: Clip) -> float:
     return float(clip.part.get("start_s", 0))
 
 
-def load(db: Session, flight: Flight, stem: str | None = None) -> Sources:
-    """With `stem`, it knows the telemetry of that video only."""
+def track_stems(db: Session, flight_id: int, filename: str | None) -> dict[str, str]:
+    """By the stem of the video that each belongs to."""
+    tracks = db.scalars(sa.select(StoredTrack.stem).filter_by(flight_id=flight_id)).all()
+    files = db.scalars(sa.select(Clip.filename).filter_by(flight_id=flight_id)) if tracks else ()
+    name = "" if filename is None else name_of(filename)
+    videos = (stem_of(each) for each in files if name in each.casefold())
+    return pair(videos, (each for each in tracks if each.endswith(name)))
+
+
+def load(db: Session, flight: Flight, filename: str | None = None) -> Sources:
+    """With `filename`, it knows the telemetry only of videos with that name."""
+    stems = track_stems(db, flight.id, filename)
     stored = sa.select(StoredTrack.stem, StoredTrack.track).filter_by(flight_id=flight.id)
-    if stem is not None:
-        stored = stored.filter_by(stem=stem)
-    tracks = {stem: TRACK.validate_python(track) for stem, track in db.execute(stored)}
+    if filename is not None:
+        stored = stored.where(StoredTrack.stem.in_(stems.values()))
+    read = dict(db.execute(stored).all())
+    tracks = {video: TRACK.validate_python(read[own]) for video, own in stems.items()}
     return Sources(flight, tracks, site_zone(db))

@@ -1,8 +1,9 @@
 import hashlib
-from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
 from sqlalchemy.orm import Session
 
 from app.accounts.access import Caller, Crew, Viewer
@@ -15,10 +16,11 @@ from app.core.web.rendering import environment, redirect
 from app.recordings import setups
 from app.recordings.flights import service
 from app.recordings.flights.models import COUNTS, Clip
-from app.recordings.flights.schemas import MAX_CLIPS, FlightChanges, FlightIn, FlightQuery
-from app.recordings.models import Flight
+from app.recordings.flights.route import Route
+from app.recordings.flights.schemas import FlightChanges, FlightIn, FlightQuery
+from app.recordings.models import CONFIRMED, Flight, Recording, State
 
-DIGEST_LETTERS = 7
+DIGESTED = '<div id="progress" data-digest="{}">{}</div>'
 
 router = APIRouter(prefix="/flights")
 
@@ -28,13 +30,20 @@ def flights_page(caller: Viewer) -> Response:
     query = validate(FlightQuery, caller.request.query_params)
     with caller.read() as db:
         page = service.search(db, query)
+        is_refused = Clip.original_id.is_(None) & Clip.message.is_not(None)
+        is_stuck = Clip.recording.has(Recording.state == State.FAILED) | is_refused
+        is_asking = Clip.recording.has(CONFIRMED & (Recording.state == State.NEEDS_INPUT))
         counts = sa.select(
             Clip.flight_id,
             sa.func.count().label("clips"),
-            sa.func.count(Clip.string_id).label("confirmed"),
-            sa.func.count(Clip.original_id).label("arrived"),
+            sa.func.count().filter(Clip.original_id.is_(None), ~is_refused).label("to upload"),
+            sa.func.count().filter(Clip.string_id.is_(None), ~is_stuck).label("to confirm"),
+            sa.func.count().filter(is_asking).label("to answer"),
+            sa.func.count().filter(is_stuck).label("failed"),
         ).where(COUNTS, Clip.flight_id.in_([flight.id for flight in page.items]))
-        counted = {row.flight_id: row for row in db.execute(counts.group_by(Clip.flight_id))}
+        counted = {
+            row.flight_id: row._asdict() for row in db.execute(counts.group_by(Clip.flight_id))
+        }
         return caller.render(
             "recordings/flights.html",
             page=page,
@@ -63,50 +72,37 @@ def start_flight(caller: Crew, form: Form) -> Response:
     return new_flight_page(caller)
 
 
-def _pieces(caller: Caller, db: Session, flight: Flight) -> tuple[list[tuple[str, str]], list[str]]:
-    """The summary and each row, as HTML under its digest; and the line's towers."""
+def _progress(caller: Caller, db: Session, flight: Flight) -> tuple[str, str, Route]:
+    """The part of the page that changes, as HTML, with its digest."""
     found = report(db, flight)
-    macros: Any = environment.get_template("recordings/clips.html").make_module(
-        {"zone": caller.zone}
+    html = environment.get_template("recordings/clips.html").render(
+        report=found, zone=caller.zone, is_crew=caller.is_at_least("crew")
     )
-    pieces = [macros.summary(found.summary, found.clips)]
-    for row in found.clips:
-        stop = found.route.tower_named(row.tower or "")
-        pieces.append(
-            macros.clip_row(row, stop.strings if stop else [], caller.is_at_least("crew"))
-        )
-    digested = [
-        (hashlib.sha256(html.encode()).hexdigest()[:DIGEST_LETTERS], html) for html in pieces
-    ]
-    return digested, [stop.name for stop in found.route.stops]
+    digest = hashlib.sha256(html.encode()).hexdigest()[:16]
+    return Markup(DIGESTED).format(digest, Markup(html)), digest, found.route
 
 
 @router.get("/{flight_id}")
 def flight_page(caller: Viewer, flight_id: RowId) -> Response:
     with caller.read() as db:
         flight = fetch(db, Flight, flight_id)
-        pieces, towers = _pieces(caller, db, flight)
+        progress, _, route = _progress(caller, db, flight)
         return caller.render(
             "recordings/flight.html",
             flight=flight,
-            pieces=pieces,
-            towers=towers,
+            progress=progress,
+            towers=route.stops,
             lines=register.lines(db),
             setups=setups.all_setups(db),
         )
 
 
-@router.get("/{flight_id}/pieces")
-def flight_pieces(
-    caller: Viewer,
-    flight_id: RowId,
-    have: Annotated[str, Query(max_length=DIGEST_LETTERS * (MAX_CLIPS + 1))] = "",
-) -> list[tuple[str, str | None]]:
-    """Leaves out what the page already has, since it asks often and the link is poor."""
-    held = {have[at : at + DIGEST_LETTERS] for at in range(0, len(have), DIGEST_LETTERS)}
+@router.get("/{flight_id}/progress")
+def flight_progress(caller: Viewer, flight_id: RowId, have: str = "") -> Response:
+    """Nothing, if the open page has it already: it asks often, and the link is poor."""
     with caller.read() as db:
-        pieces, _ = _pieces(caller, db, fetch(db, Flight, flight_id))
-    return [(digest, None if digest in held else html) for digest, html in pieces]
+        html, digest, _ = _progress(caller, db, fetch(db, Flight, flight_id))
+    return Response(status_code=204) if digest == have else HTMLResponse(html)
 
 
 @router.post("/{flight_id}")

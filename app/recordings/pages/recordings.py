@@ -5,8 +5,8 @@ from app.assessments import service as assessments
 from app.assets import register
 from app.assets.models import String
 from app.core import formats
-from app.core.errors import FieldError
-from app.core.fields import RowId, validate
+from app.core.errors import ConflictError, FieldError
+from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.paging import page_of
 from app.core.web.forms import Form
@@ -57,6 +57,7 @@ def recording_page(caller: Viewer, recording_id: RowId) -> Response:
             last_wiring=channels.last_wiring(db, recording) if contents else {},
             neighbours=register.strings(db, recording.string.tower_id) if contents else [],
             recording=recording,
+            twin=service.find(db, recording.twin_id) if recording.twin_id else None,
             assessment=assessments.current(db, [recording]).get(recording_id),
             assessments=assessments.history(db, recording_id),
             account=explanations.of_recording(db, recording),
@@ -90,4 +91,33 @@ def correct_recording(caller: Crew, recording_id: RowId, form: Form) -> Response
     with form, caller.write() as db:
         changed = service.correct(db, recording_id, form.parse_changes(Correction, caller.zone))
         return redirect(f"/recordings/{recording_id}", None if changed else "Nothing changed.")
+    return recording_page(caller, recording_id)
+
+
+@router.post("/recordings/{recording_id}/void")
+def void_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        recording = service.find(db, recording_id, lock=True)
+        if recording.voided_at:
+            raise ConflictError("It has already been voided, so your reason was not kept.")
+        if recording.measurement_id and not caller.is_at_least("planner"):
+            raise FieldError("why", "Only a planner can void a recording that has a result.")
+        service.void(db, recording, form.parse(Why).why)
+        return redirect(f"/recordings/{recording_id}", "Voided. It stays in the history.")
+    return recording_page(caller, recording_id)
+
+
+@router.post("/recordings/{recording_id}/restore")
+def restore_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        service.restore(db, service.find(db, recording_id, lock=True), form.parse(Why).why)
+        return redirect(f"/recordings/{recording_id}", "It counts again.")
+    return recording_page(caller, recording_id)
+
+
+@router.post("/recordings/{recording_id}/move-here")
+def move_here(caller: Crew, recording_id: RowId, form: Form) -> Response:
+    with form, caller.write() as db:
+        service.move_here(db, recording := service.find(db, recording_id, lock=True))
+        return redirect(f"/recordings/{recording_id}", f"Moved to {recording.string.label}.")
     return recording_page(caller, recording_id)

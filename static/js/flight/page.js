@@ -1,4 +1,5 @@
 // A flight's page: takes files, keeps the table up to date, and passes on what the crew decides.
+import htmx from "../../vendor/htmx.js";
 import { call } from "../api.js";
 import { element } from "../elements.js";
 import { chosen, dropped } from "../picking.js";
@@ -14,9 +15,7 @@ const [BUSY_MS, IDLE_MS] = [1000, 10_000];
 
 const root = document.querySelector("[data-flight]");
 const part = (name) => root.querySelector(`[data-${name}]`);
-const [flightId, table] = [root.dataset.flight, root.querySelector("tbody")];
-const digests = root.dataset.digests.split(" ");
-let shown = new Map([part("summary"), ...table.rows].map((node, at) => [digests[at], node]));
+const flightId = root.dataset.flight;
 
 function note(text, tone = "bad") {
   const made = element("div", { className: `note ${tone}` }, text);
@@ -30,30 +29,10 @@ function link(state) {
 }
 
 const sender = new Sender(flightId, { note, link, changed: () => refresh() });
-const fillPictures = localPictures(table, sender.files);
-const ready = () => [...table.querySelectorAll("[data-ready]")];
-
-function show(pieces) {
-  const focused = document.activeElement;
-  const editing = focused.matches("input[list], select") && focused.closest("[data-clip]");
-  const next = new Map();
-  for (const [digest, html] of pieces) {
-    const node = shown.get(digest) ?? element("template", { innerHTML: html }).content.firstElementChild;
-    // A row that somebody is typing in waits until they have finished.
-    const isHeld = editing && editing !== node && node.dataset.clip === editing.dataset.clip;
-    next.set(...(isHeld ? [...shown].find(([, old]) => old === editing) : [digest, node]));
-  }
-  const [summary, ...rows] = next.values();
-  if (summary !== part("summary")) part("summary").replaceWith(summary);
-  const kept = new Set(rows);
-  [...table.rows].filter((row) => !kept.has(row)).forEach((row) => row.remove());
-  rows.forEach((row, at) => table.rows[at] === row || table.insertBefore(row, table.rows[at] ?? null));
-  shown = next;
-  finish();
-}
+const fillPictures = localPictures(root, sender.files);
+const ready = () => [...root.querySelectorAll("[data-ready]")];
 
 function finish() {
-  part("clips").hidden = !table.rows.length;
   fillPictures();
   const [button, count] = [part("confirm-all"), ready().length];
   if (!button) return;
@@ -65,9 +44,10 @@ let [timer, refreshing] = [0, Promise.resolve()];
 function refresh() {
   refreshing = refreshing.then(async () => {
     const began = performance.now();
-    const have = [...shown.keys()].join("");
-    const pieces = await call(`/flights/${flightId}/pieces?have=${have}`).catch(() => null);
-    if (pieces) show(pieces);
+    const target = part("digest");
+    const path = `/flights/${flightId}/progress?have=${target.dataset.digest}`;
+    await htmx.ajax("GET", path, { source: root, target, swap: "outerMorph" });
+    finish();
     const isBusy = sender.busy || "busy" in part("summary").dataset;
     clearTimeout(timer);
     // On a slow link or a busy server, asking takes at most a fifth of the time.
@@ -99,23 +79,33 @@ const ACTIONS = {
   },
 };
 
+let refused;
 async function act(name, control) {
   const row = control.closest("[data-clip]");
   if (!name || !row) return;
-  row.querySelector(".error")?.remove();
+  refused?.remove();
   try {
     await ACTIONS[name](row, control);
-    control.blur();
   } catch (refusal) {
     const message = refusal.errors?.[0]?.message ?? refusal.message;
-    const error = element("small", { className: "error late", role: "alert" }, `Not saved. ${message}`);
-    row.cells[2].append(error);
+    refused = note(`${row.querySelector("[data-name], a").textContent} was not changed. ${message}`);
+    refused.scrollIntoView({ block: "nearest" });
   }
+  control.blur();
   refresh();
 }
 
-table.addEventListener("click", ({ target }) => act(target.dataset.do, target));
-table.addEventListener("change", ({ target }) => act(target.name, target));
+// A row that somebody is typing in waits until they have finished.
+root.addEventListener("focusin", ({ target }) => {
+  if (target.matches("input[list], select")) target.closest("[data-clip]")?.setAttribute("hx-morph-skip", "");
+});
+root.addEventListener("focusout", ({ target }) => {
+  if (!target.closest("[data-clip][hx-morph-skip]")) return;
+  target.closest("[data-clip]").removeAttribute("hx-morph-skip");
+  part("digest").dataset.digest = "";
+});
+root.addEventListener("click", ({ target }) => act(target.dataset.do, target));
+root.addEventListener("change", ({ target }) => act(target.name, target));
 
 part("confirm-all")?.addEventListener("click", async ({ currentTarget: button }) => {
   button.disabled = true;

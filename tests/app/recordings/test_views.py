@@ -73,7 +73,7 @@ def test_histograms_share_out_the_rows_of_the_span(utility):
     assert (start["shares_pct"][-1], start["edges"][-1]) == (100, 1)
 
 
-def test_one_answer_maps_many_channels_and_is_offered_again_for_the_next_file(utility):
+def test_one_answer_maps_many_channels_and_serves_for_the_loggers_later_files(utility):
     utility.post("/setups", name="Logger", instrument="current_sensor")
     asked = utility.grade(files.bare_csv(*CURRENTS_MA), setup="Logger")
     path = f"/recordings/{asked['id']}"
@@ -92,9 +92,40 @@ def test_one_answer_maps_many_channels_and_is_offered_again_for_the_next_file(ut
     taken = utility.api.post(f"{path}/channels", json={"channels": [{"channel": 3, "string": "A"}]})
     assert taken.status_code == 409
 
-    later = utility.grade(files.bare_csv(*CURRENTS_MA[::-1]), setup="Logger", string="B")
-    assert later["needs"] == ["channel"]
-    assert (
-        'name="tower_3" type="text" value="T2"'
-        in utility.admin.get(f"/recordings/{later['id']}").text
-    )
+    again = utility.upload(files.bare_csv(*CURRENTS_MA), setup="Logger", tower="T2")
+    assert (again.status_code, again.json()["id"]) == (200, made[0]["id"])
+
+    for content in (CURRENTS_MA[::-1], CURRENTS_MA[1:] + CURRENTS_MA[:1]):
+        unsure = utility.grade(files.bare_csv(*content), setup="Logger", string="A")
+        assert unsure["needs"] == ["channel"]
+        page = utility.admin.get(f"/recordings/{unsure['id']}").text
+        assert 'name="tower_3" type="text" value="T2"' in page
+
+    later = files.bare_csv(*(2 * each for each in CURRENTS_MA))
+    utility.grade(later, setup="Logger", string="B")
+    newest = utility.get("/recordings", limit=2)["items"]
+    assert [(each["tower"], each["string"], each["state"]) for each in newest] == [
+        ("T2", "A", "done"),
+        ("T1", "B", "done"),
+    ]
+    fewer = utility.grade(files.bare_csv(*CURRENTS_MA[:2]), setup="Logger", string="B")
+    assert fewer["needs"] == ["channel"]
+
+
+@on_sqlite
+def test_a_files_channels_follow_its_flight_and_share_one_time(utility):
+    def each(name):
+        utility.work()
+        return [recording[name] for recording in utility.get("/recordings")["items"]]
+
+    flight = Flown(utility)
+    flight.upload("T1_A.csv", files.bare_csv(*CURRENTS_MA[:2]))
+    flight.confirm()
+    path = f"/recordings/{flight.recording()['id']}"
+    wiring = [{"channel": 1, "string": "A"}, {"channel": 2, "string": "B"}]
+    utility.post(f"{path}/channels", channels=wiring, **READING)
+    utility.api.patch(flight.path, json={"humidity_pct": 60, "energised": False, "why": "A slip"})
+    assert (each("humidity_pct"), each("energised")) == ([60, 60], [False, False])
+    at = "2026-03-01T06:00:00Z"
+    utility.api.patch(path, json={"captured_at": at, "energised": True, "why": "A slip"})
+    assert (each("captured_at"), each("energised")) == ([at, at], [False, True])

@@ -1,5 +1,7 @@
+import re
 from datetime import datetime, timedelta
 
+import pytest
 import time_machine
 
 from app.core import clock
@@ -222,12 +224,74 @@ def test_only_a_humidity_that_was_given_counts_as_measured_at_the_tower(utility)
 
 
 @on_sqlite
-def test_an_open_page_is_sent_only_the_rows_that_changed_and_names_stay_text(utility):
+def test_an_open_page_is_sent_its_table_only_when_that_changes_and_names_stay_text(utility):
     flight = Flown(utility)
     flight.announce("T1_A <b>.mp4", "T1_B.mp4")
-    before = utility.admin.get(f"{flight.path}/pieces").json()
-    assert "&lt;b&gt;" in before[1][1]
+    before = utility.admin.get(f"{flight.path}/progress").text
+    assert "&lt;b&gt;" in before
+    path = f"{flight.path}/progress?have={re.search('data-digest=.([0-9a-f]+)', before)[1]}"
+    assert utility.admin.get(path).status_code == 204
     flight.confirm(1, "T1", "B")
-    have = "".join(digest for digest, _ in before)
-    after = utility.admin.get(f"{flight.path}/pieces", params={"have": have}).json()
-    assert [html is not None for _, html in after] == [True, False, True]
+    assert "Confirmed" in utility.admin.get(path).text
+
+
+@on_sqlite
+@pytest.mark.parametrize("copy", ["T1/1 copy.mp4", "T1/Copy of 1.mp4"])
+def test_a_copy_that_its_fingerprint_gives_away_takes_no_place_in_the_order(utility, copy):
+    flight = Flown(utility)
+    sent = {copy: CLEAN, "T1/1.mp4": CLEAN, "T1/2.mp4": DIRTY}
+    told = [
+        {"filename": name, "size_bytes": len(data), "fingerprint": str(hash(data))}
+        for name, data in sent.items()
+    ]
+    utility.post(f"{flight.path}/clips", files=told)
+    assert sorted(flight.tags) == ["T1 A", "T1 B", "T1 None?"]
+    for name, data in sent.items():
+        flight.upload(name, data, fingerprint=hash(data))
+    assert flight.tags == ["T1 A", "T1 B"]
+    assert [row["filename"] for row in flight.clips if not row["counts"]] == [copy]
+
+
+def test_a_copy_found_after_confirming_takes_back_every_string_that_it_shifted(utility):
+    flight, third = Flown(utility), files.uv_csv(0.1)
+    sent = {"1.mp4": CLEAN, "2.mp4": CLEAN, "3.mp4": DIRTY, "4.mp4": third}
+    for name, data in sent.items():
+        flight.announce(name, size_bytes=len(data))
+    utility.api.patch(f"/clips/{flight.clips[0]['id']}", json={"tower": "T1"})
+    flight.confirm()
+    for name in ("4.mp4", "1.mp4", "3.mp4"):
+        flight.upload(name, sent[name])
+    assert utility.string("T2", "B")["condition"]["grade"]
+    own = {"humidity_pct": 80, "why": "Read again"}
+    utility.api.patch(f"/recordings/{flight.recording(3)['id']}", json=own)
+    flight.upload("2.mp4", CLEAN)
+    assert flight.tags == ["T1 A", "T1 B?", "T2 A?"]
+    assert [each["filename"] for each in utility.get("/recordings")["items"]] == ["1.mp4"]
+    assert utility.string("T2", "B")["condition"]["grade"] is None
+    (alarm,) = utility.get("/alarms", active=True)["items"]
+    assert (alarm["tower"], alarm["string"]) == ("T1", "B")
+    flight.confirm()
+    assert (flight.tags, flight.recording(2)["humidity_pct"]) == (["T1 A", "T1 B", "T2 A"], 80)
+
+
+@on_sqlite
+def test_telemetry_added_without_its_folder_is_used_unless_it_fits_two_videos(utility):
+    flight = Flown(utility)
+    flight.announce("card/DJI_0001.MP4", "card/DJI_0002.MP4", "spare/DJI_0002.MP4")
+    assert flight.telemetry("DJI_0001.SRT", srt(AT_T2))["warning"] is None
+    assert "Several files" in flight.telemetry("DJI_0002.SRT", srt(AT_T1))["warning"]
+    flight.telemetry("copy/spare/DJI_0002.SRT", srt(AT_T1))
+    found = [row["tower"] for row in flight.clips if row["tower_from"] == "position"]
+    assert found == ["T2", "T1"]
+
+
+@on_sqlite
+def test_the_list_of_flights_says_that_a_clip_has_failed_until_it_is_set_aside(utility):
+    flight = Flown(utility)
+    flight.upload("T1_A.mp4", CLEAN)
+    flight.upload("T1_B.mp4", b"%PDF-1.7")
+    flight.confirm()
+    assert "1 failed" in utility.admin.words("/flights")
+    utility.api.patch(f"/clips/{flight.clips[1]['id']}", json={"set_aside": True})
+    assert "Nothing" in utility.admin.words("/flights")
+    assert len(utility.get("/recordings")["items"]) == 1

@@ -87,3 +87,17 @@ def test_drifting_at_one_tower_is_doubted_only_in_a_long_clip(hover_s, tag):
 def test_an_unlabelled_position_finds_its_tower_in_either_order(pair):
     track = f"1\n00:00:00,000 --> 00:00:01,000\nGPS({pair},16)\n".encode()
     assert tags(["a.mp4"], tracks={"a": track})[0].startswith("T002")
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"),
+    [
+        ("T0888_2A.mp4", "?"),
+        ("Tower 888/DJI_0002.MP4", "?"),
+        ("0888_2A.mp4", "?"),
+        ("T001/T0888_2A.mp4", "T001 1B?"),
+        ("T001_3C.mp4", "T001 1B?"),
+    ],
+)
+def test_a_name_that_the_line_does_not_have_is_never_ready_on_another_string(name, tag):
+    assert tag in tags(["0/T001_1A.mp4", name, "z/T001_2A.mp4"])
