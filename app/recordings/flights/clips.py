@@ -100,6 +100,7 @@ def watching_order(db: Session, flight: Flight) -> Iterator[None]:
             clip.string_id = None
             _keep_corrections(db, flight, clip)
             record(db, flight, clip)
+            jobs.enqueue(db, WARN_JOB, {"clip_id": clip.id})
 
 
 def _keep_corrections(db: Session, flight: Flight, clip: Clip) -> None:

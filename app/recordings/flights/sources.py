@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import product
-from os.path import commonprefix
+from itertools import product, takewhile
 from pathlib import PurePosixPath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -47,18 +46,21 @@ def pair(videos: Iterable[str], tracks: Iterable[str]) -> dict[str, str]:
     for side, stems in enumerate((videos, tracks)):
         for stem in stems:
             named[PurePosixPath(stem).name][side].add(stem)
-    pairs = {}
+    pairs: dict[str, str] = {}
     for its_videos, its_tracks in named.values():
         pairs |= {stem: stem for stem in its_videos & its_tracks}
         left = product(its_videos - its_tracks, its_tracks - its_videos)
-        shared = {
-            (v, t): len(commonprefix([v.split("/")[::-1], t.split("/")[::-1]])) for v, t in left
-        }
+        shared = {(video, track): _shared_steps(video, track) for video, track in left}
         for (video, track), steps in shared.items():
             rivals = (n for (v, t), n in shared.items() if (v == video) != (t == track))
             if all(steps > n for n in rivals):
                 pairs[video] = track
     return pairs
+
+
+def _shared_steps(one: str, other: str) -> int:
+    steps = zip(reversed(one.split("/")), reversed(other.split("/")), strict=False)
+    return len([*takewhile(lambda step: step[0] == step[1], steps)])
 
 
 class Sources:

@@ -46,7 +46,7 @@ def tags(names, confirmed=None, tracks=None, line=None):
         ("DJI_0001_T.MP4", ""),
         ("00002.MTS", ""),
         ("T001-T002.mp4", ""),
-        ("T120_1A.mp4", ""),
+        ("T120_1A.mp4", "?"),
     ],
 )
 def test_a_file_name_proposes_only_what_it_plainly_names(name, tag):
