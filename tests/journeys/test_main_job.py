@@ -15,30 +15,52 @@ from ml.simulation.video import write_clip
 from tests.support import files
 from tests.support.servers import program, wait_for
 from tests.support.sites import days_ago
+from tests.support.work import day
 
 LINE = "Trishuli 3"
 STRINGS = ["1A", "1B", "1C", "2A", "2B", "2C"]
 FLASHED_OVER = {"1A", "2A", "2B", "2C"}
 
 
-@pytest.fixture(scope="module")
-def inputs(samples, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("inputs")
-    clip, current, unmarked = folder / "clip.mp4", folder / "current.tdms", folder / "unmarked.csv"
-    photograph = samples / "photos-cplid" / "0049.jpg"
-    write_clip(clip, spot_areas_px(0.5, 85, 6, scatter=0), seed=1, background=photograph)
-    write_tdms(current, current_blocks_ma(0.16, 90, 60, scatter=0))
-    log = samples / "lc-furb-saltfog" / "Data.csv"
-    values = np.loadtxt(log, delimiter=",")
-    unmarked.write_bytes(files.bare_csv(np.where(values == 1, 0, values)))
-    register = samples / "towers-osm-nepal" / "trishuli-220kv-register.csv"
-    return {
-        "clip": clip,
-        "current": current,
-        "log": log,
-        "unmarked": unmarked,
-        "register": register,
-    }
+@pytest.fixture
+def public(samples):
+    """A real line's register, a salt-fog chamber's log in amperes, and a photograph to film."""
+    return (
+        (samples / "towers-osm-nepal" / "trishuli-220kv-register.csv").read_bytes(),
+        (samples / "lc-furb-saltfog" / "Data.csv").read_bytes(),
+        samples / "photos-cplid" / "0049.jpg",
+    )
+
+
+@pytest.fixture
+def simulated():
+    """Of the same shape. That logger writes 1 at a flashover."""
+    rows = [f"{LINE},T{n:03},{s},{27 + n / 300:.4f},85.2" for n in range(1, 112) for s in STRINGS]
+    peaks_a = np.geomspace(0.04, 0.25, 5000)[:, None]
+    peaks_a = peaks_a * np.random.default_rng(0).lognormal(0, 0.03, (5000, 6))
+    flashed = [string in FLASHED_OVER for string in STRINGS]
+    peaks_a[4000, flashed], peaks_a[4001:, flashed] = 1, 0
+    register = "\n".join(["line,tower,string,latitude,longitude", *rows])
+    return register.encode(), files.bare_csv(peaks_a), None
+
+
+@pytest.fixture
+def inputs(request, tmp_path):
+    register, log, photograph = request.getfixturevalue(request.param)
+    names = {"clip": "clip.mp4", "current": "current.tdms", "log": "Data.csv"}
+    names |= {"unmarked": "unmarked.csv", "register": "register.csv"}
+    paths = {name: tmp_path / filename for name, filename in names.items()}
+    write_clip(paths["clip"], spot_areas_px(0.5, 85, 6, scatter=0), seed=1, background=photograph)
+    write_tdms(paths["current"], current_blocks_ma(0.16, 90, 60, scatter=0))
+    paths["register"].write_bytes(register)
+    paths["log"].write_bytes(log)
+    values = np.loadtxt(paths["log"], delimiter=",")
+    paths["unmarked"].write_bytes(files.bare_csv(np.where(values == 1, 0, values)))
+    return paths
+
+
+def on_sites(*pairs):
+    return pytest.mark.parametrize(("server", "inputs"), pairs, indirect=True)
 
 
 def text_of(pdf):
@@ -46,6 +68,7 @@ def text_of(pdf):
     return subprocess.run(command, input=pdf, capture_output=True, check=True).stdout.decode()
 
 
+@on_sites(("embedded", "simulated"), ("celery", "public"))
 def test_the_main_job_by_api(server, inputs):
     with server.api() as api:
 
@@ -60,7 +83,8 @@ def test_the_main_job_by_api(server, inputs):
         imported = api.post("/assets/import", content=inputs["register"].read_bytes()).json()
         assert (imported["towers_added"], imported["strings_added"]) == (111, 666)
 
-        reading = {"rate_hz": 1, "unit": "mA", "humidity_pct": 100}
+        reading = {"rate_hz": 1, "unit": "A", "humidity_pct": 100}
+        logged_s, logged_ids = len(inputs["log"].read_bytes().splitlines()), []
         for channel, string in enumerate(STRINGS, 1):
             log = graded("unmarked", "T001", string, channel=channel, **reading)
             expected = "flashover" if string in FLASHED_OVER else "not_calibrated"
@@ -68,18 +92,26 @@ def test_the_main_job_by_api(server, inputs):
                 "inconclusive",
                 expected,
             )
-            assert api.get(f"/recordings/{log['id']}/trend").json()["time_s"][-1] > 96_000
+            assert api.get(f"/recordings/{log['id']}/trend").json()["time_s"][-1] > 0.992 * logged_s
+            logged_ids.append(log["string_id"])
         alarms = api.get("/alarms", params={"state": "open"}).json()["items"]
         assert {alarm["string"] for alarm in alarms if alarm["kind"] == "flashover"} == FLASHED_OVER
+        assert {each["string"] for each in alarms if each["kind"] == "high_current"} == {*STRINGS}
+        for string_id in logged_ids:
+            assert api.get(f"/strings/{string_id}").json()["condition"]["due_on"] <= day()
+            live = {"crew": "North", "method": "live", "planned_on": day()}
+            assert (
+                "approval" in api.post("/work-orders", json=live | {"string_ids": [string_id]}).text
+            )
 
         current = graded("current", "T002", "1A", humidity_pct=90)["assessment"]
         clip = graded("clip", "T003", "1A", humidity_pct=85)
         assert (current["status"], current["grade"]) == ("provisional", "III")
         assert (clip["assessment"]["status"], clip["assessment"]["grade"]) == ("provisional", "IV")
 
-        worst = [each["id"] for each in api.get("/schedule", params={"limit": 5}).json()["items"]]
-        assert worst[4] == clip["string_id"]
-        order = {"crew": "North", "planned_on": "2027-01-04", "string_ids": worst}
+        worst = [each["id"] for each in api.get("/schedule", params={"limit": 7}).json()["items"]]
+        assert ({*worst[:6]}, worst[6]) == ({*logged_ids}, clip["string_id"])
+        order = {"crew": "North", "planned_on": day(2), "string_ids": worst}
         path = f"/work-orders/{api.post('/work-orders', json=order).json()['id']}"
         assert "T003" in text_of(api.get(f"{path}/pdf").content)
         api.post(f"{path}/complete", json={"washed_at": days_ago(0), "washed_string_ids": worst})
@@ -88,6 +120,7 @@ def test_the_main_job_by_api(server, inputs):
         assert after["esdd_mg_cm2"] < clip["assessment"]["esdd_mg_cm2"]
 
 
+@on_sites(("embedded", "public"), ("celery", "simulated"))
 def test_the_main_job_in_a_browser(server, page, inputs):
     def upload(name, tower, string, humidity_pct):
         page.goto(f"{server.url}/upload")

@@ -167,3 +167,13 @@ def test_any_feature_gives_a_tower_on_the_globe_or_a_refusal(properties, coordin
     except InputError:
         entries = []
     assert all(abs(entry.row.latitude or 0) <= 90 for entry in entries)
+
+
+@on_sqlite
+def test_bare_points_can_be_named_and_given_strings(empty):
+    points = geojson(*(({"power": "tower"}, [85.2, 27 + n / 100]) for n in range(3)))
+    bare = empty.import_register(points, line="Coast", preview=True).json()
+    assert (bare["towers_added"], bare["strings_added"]) == (3, 0)
+    empty.import_register(points, line="Coast", tower_prefix="T", strings="A,B")
+    found = [(each["tower"], each["string"]) for each in empty.get("/strings")["items"]]
+    assert found == [(f"T{n}", string) for n in (1, 2, 3) for string in "AB"]

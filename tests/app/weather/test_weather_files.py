@@ -67,3 +67,29 @@ def test_open_meteos_zone_outranks_the_given_one_however_the_file_was_saved(abov
     file = read_weather(table.encode(encoding), zone=UTC)
     assert file.position == (52.5, 13.4)
     assert file.stations[None][0].at == datetime(2026, 1, 1, 5, tzinfo=UTC)
+
+
+def test_stations_in_one_table_are_told_apart_and_an_impossible_value_is_counted():
+    table = (
+        "origin,temp,humid,wind_speed,precip,time_hour\n"
+        "Port,50,60,10,0.1,2026-01-01T06:00:00Z\n"
+        "Hill,32,70,1000,0,2026-01-01T06:00:00Z\n"
+    )
+    file = read_weather(table.encode(), Units.IMPERIAL)
+    (port,) = file.stations["Port"]
+    assert (list(file.stations), file.impossible_values) == (["Port", "Hill"], 1)
+    assert (port.temperature_c, port.wind_m_s, port.rain_mm) == pytest.approx((10, 4.4704, 2.54))
+
+
+def test_a_wind_speed_is_read_in_the_unit_of_its_heading():
+    table = b"time,relative_humidity_2m (%),wind_speed_10m (km/h)\n2026-01-01T06:00Z,81,18\n"
+    assert read_weather(table).stations[None][0].wind_m_s == pytest.approx(5)
+
+
+def test_a_bare_table_is_asked_for_its_units_and_then_its_zone():
+    data = b"TimeStamp,rain\n2026-01-01 06:00:00,2\n"
+    with pytest.raises(InputError, match=r"^units"):
+        read_weather(data)
+    with pytest.raises(InputError, match=r"^time_zone"):
+        read_weather(data, Units.METRIC)
+    assert read_weather(data, Units.METRIC, UTC).stations[None][0].rain_mm == 2

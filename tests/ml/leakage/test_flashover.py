@@ -144,3 +144,21 @@ def test_the_scale_of_a_live_current_never_changes_the_verdict(values, power):
         for scale in (1, 2.0**power)
     )
     assert (plain.flashover_s, plain.dead.tolist()) == (scaled.flashover_s, scaled.dead.tolist())
+
+
+@pytest.mark.parametrize(("scale", "humidity_pct"), [(1, 95), (1000, 40), (1, None)])
+def test_a_collapse_is_a_flashover_at_any_scale_or_humidity(scale, humidity_pct):
+    result = verdict(RISING * scale, np.zeros(500), humidity_pct=humidity_pct)
+    assert (result.reason, result.hazard) == (Reason.FLASHOVER, HazardKind.FLASHOVER)
+
+
+def test_a_last_minute_alone_raises_the_alarm_and_points_to_the_protection_records():
+    result = verdict(RISING[-60:], np.zeros(60))
+    assert result.hazard is HazardKind.FLASHOVER
+    assert "protection records" in result.message
+
+
+def test_a_rise_that_is_survived_gets_a_trend_and_no_alarm():
+    result = verdict(np.geomspace(0.04, 0.2, 3000) * wobble(3000))
+    assert (result.reason, result.hazard) == (Reason.NOT_CALIBRATED, None)
+    assert result.activity["rise_ratio"] > 3

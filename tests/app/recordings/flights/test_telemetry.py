@@ -77,3 +77,18 @@ def test_a_climb_is_no_hover(entry):
 @pytest.mark.parametrize("entry", ["[iso : 100]", "GPS(E: 0.0, N: 0.0, 0m)", "GPS(E: 1, W: 2)"])
 def test_a_file_with_no_position_says_so(entry):
     assert "No position was found" in read_track(subtitles(entry)).warning
+
+
+@pytest.mark.parametrize(
+    ("entry", "has_clock"),
+    [
+        ("2026-03-04 10:20:30,400,500\n[latitude: 45.2] [longitude: 10.5] [altitude: 9]", True),
+        ("2026.03.04 10:20:30\nGPS(45.2,10.5,0.0M) BAROMETER:9M", True),
+        ("HOME(10.1,45.1) 2026.03.04 10:20:30\nGPS(10.5,45.2,16) BAROMETER:9", True),
+        ("F/2.8, ISO 100, GPS (10.5, 45.2, 17), D 20.5m, H 9.00m, H.S n/a", False),
+    ],
+)
+def test_each_drones_clock_and_order_of_coordinates_is_read(entry, has_clock):
+    track = read_track(subtitles(entry))
+    assert str(track.started_at) == ("2026-03-04 10:20:30" if has_clock else "None")
+    assert track.fixes[0][1:] == (45.2, 10.5, 9)
