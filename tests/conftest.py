@@ -5,6 +5,7 @@ from hypothesis import settings
 
 pytest_plugins = [
     "tests.support.servers",
+    "tests.support.databases",
     "tests.support.sites",
     "tests.support.live",
     "tests.support.integrations",

@@ -6,9 +6,7 @@ from contextlib import closing
 from datetime import timedelta
 from functools import cached_property
 from threading import Event
-from uuid import uuid4
 
-import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
@@ -21,7 +19,6 @@ from app.core.jobs import Lane
 from app.core.settings import Settings
 from app.core.site import Site
 from app.main import create_app
-from cli.wiring import open_site
 from tests.support import files
 from workers.child import Child
 from workers.execution import Slot
@@ -30,56 +27,14 @@ REGISTER = "line,tower,string,circuit,latitude,longitude\n" + "".join(
     f"Coast,T{tower},{string},1,27.{tower:03},85.2\n" for tower in (1, 2, 10) for string in "AB"
 )
 
-
-def _sql(server, statement):
-    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        connection.execute(statement)
-
-
-@pytest.fixture(scope="session")
-def sqlite_template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template")
-    open_site(Settings(data_dir=folder, database_url=None)).close()
-    return folder / "creepage.db"
-
-
-@pytest.fixture(scope="session")
-def postgres_template(postgres_server, tmp_path_factory):
-    _sql(postgres_server, "CREATE DATABASE migrated")
-    url = f"{postgres_server}/migrated"
-    open_site(Settings(data_dir=tmp_path_factory.mktemp("template"), database_url=url)).close()
-    return postgres_server
-
-
-def _database(server, template):
-    name = f"site_{uuid4().hex}"
-    _sql(server, f"CREATE DATABASE {name} TEMPLATE {template}")
-    yield f"{server}/{name}"
-    _sql(server, f"DROP DATABASE {name} WITH (FORCE)")
-
-
-@pytest.fixture
-def postgres_url(postgres_template):
-    yield from _database(postgres_template, "migrated")
-
-
-@pytest.fixture
-def blank_postgres_url(postgres_server):
-    yield from _database(postgres_server, "template1")
-
-
-@pytest.fixture
-def sqlite_url(sqlite_template, tmp_path):
-    return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
-
-
 on_postgres_only = pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 on_sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):
-    return request.getfixturevalue(f"{request.param}_url")
+    (shared := request.getfixturevalue(f"shared_{request.param}")).reset()
+    return shared.url
 
 
 @pytest.fixture(scope="session")
@@ -100,11 +55,13 @@ def web():
 
 
 @pytest.fixture
-def site(shared_settings, database_url):
-    with closing(
-        Site(shared_settings.model_copy(update={"database_url": database_url}), derived.rebuild)
-    ) as opened:
-        yield opened
+def site(request, shared_settings, database_url):
+    shutil.rmtree(shared_settings.data_dir / "files", ignore_errors=True)
+    settings = shared_settings.model_copy(update={"database_url": database_url})
+    opened = Site(settings, derived.rebuild)
+    shared = "shared_sqlite" if database_url.startswith("sqlite") else "shared_postgres"
+    opened.database = request.getfixturevalue(shared).database
+    return opened
 
 
 class Browser(TestClient):
