@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -25,3 +26,8 @@ def samples():
     if not SAMPLES.is_dir():
         pytest.skip("the public sample files are not beside this checkout")
     return SAMPLES
+
+
+def pytest_collection_finish():
+    """Or every full collection of garbage would walk all the modules and tests."""
+    gc.freeze()

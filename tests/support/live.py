@@ -2,15 +2,19 @@
 
 import os
 import re
-import subprocess
+import shutil
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from app.accounts import tokens
+from app.accounts.schemas import NewToken
+from app.core.settings import Settings
+from cli.wiring import open_site
 from tests.support.servers import program, running, wait_for
 
 CREEPAGE = [run] if (run := os.environ.get("TESTED_COMMAND")) else [sys.executable, "-m", "cli"]
@@ -26,10 +30,10 @@ def environment(folder, **settings):
 
 def token(env, role="admin"):
     """The header for a new token."""
-    command = [*CREEPAGE, "token", "create", "--name", "test", "--role", role]
-    return {
-        "Authorization": f"Bearer {subprocess.check_output(command, env=env, text=True).strip()}"
-    }
+    place = {"data_dir": env["CREEPAGE_DATA_DIR"], "database_url": env.get("CREEPAGE_DATABASE_URL")}
+    with closing(open_site(Settings(**place))) as site, site.write() as db:
+        _, secret = tokens.create(db, NewToken(name="test", role=role))
+    return {"Authorization": f"Bearer {secret}"}
 
 
 @dataclass
@@ -54,7 +58,8 @@ class Server:
 @contextmanager
 def serving(folder, command="serve", **settings):
     """With a broker in the settings, a Celery worker runs too."""
-    env, log = environment(folder, **settings), folder / "server.log"
+    few_children = {"quick_jobs": 1, "heavy_jobs": 1}  # Each takes a second to start.
+    env, log = environment(folder, **few_children | settings), folder / "server.log"
     with ExitStack() as stack:
         output = {"env": env, "stdout": stack.enter_context(log.open("w"))}
         process = stack.enter_context(running([*CREEPAGE, command, "--port", "0"], **output))
@@ -83,7 +88,8 @@ def server(request, tmp_path):
 
 @pytest.fixture(scope="module")
 def chromium():
-    executable = program("chromium")
+    # The same engine with no user interface, which takes under half the time.
+    executable = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)

@@ -32,10 +32,11 @@ def free_port():
 
 
 def wait_for(probe, what, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
+    started = time.monotonic()
     while not (found := probe()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.05)
+        waited_s = time.monotonic() - started
+        assert waited_s < timeout_s, f"Gave up waiting for {what}"
+        time.sleep(min(0.05 + waited_s / 5, 0.5))  # Asking takes time from the work itself.
     return found
 
 

@@ -8,11 +8,14 @@ from functools import cached_property
 from threading import Event
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from fastapi.testclient import TestClient
+from pwdlib.hashers.argon2 import Argon2Hasher
 
 from app import derived
 from app.accounts import sessions, tokens, users
 from app.accounts.access import csrf_token
+from app.accounts.credentials import passwords
 from app.accounts.schemas import NewToken, NewUser
 from app.core import clock
 from app.core.jobs import Lane
@@ -51,7 +54,20 @@ def child(shared_settings):
 
 @pytest.fixture(scope="session")
 def web():
-    return create_app(None)
+    """With one event loop, as in a server. A client would otherwise start one for each request."""
+    with start_blocking_portal() as portal:
+        (application := create_app(None)).state.portal = portal
+        yield application
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_password_hashes():
+    """In this process only. Real ones are made to be slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        hasher = Argon2Hasher(time_cost=1, memory_cost=64, parallelism=1)
+        patch.setattr(passwords, "hashers", [hasher])
+        patch.setattr(passwords, "current_hasher", hasher)
+        yield
 
 
 @pytest.fixture
@@ -64,7 +80,13 @@ def site(request, shared_settings, database_url):
     return opened
 
 
-class Browser(TestClient):
+class Client(TestClient):
+    def __init__(self, web, **options):
+        super().__init__(web, **options)
+        self.portal = getattr(web.state, "portal", None)
+
+
+class Browser(Client):
     """Somebody signed in, whose forms carry the CSRF token."""
 
     def submit(self, action, **fields):
@@ -94,7 +116,7 @@ class Utility:
 
     def holder_of(self, secret):
         headers = {"Authorization": f"Bearer {secret}"}
-        return TestClient(self.web, base_url="http://localhost/api/v1", headers=headers)
+        return Client(self.web, base_url="http://localhost/api/v1", headers=headers)
 
     def stranger(self):
         return Browser(self.web, base_url="http://localhost")

@@ -172,7 +172,7 @@ def test_any_feature_gives_a_tower_on_the_globe_or_a_refusal(properties, coordin
 @on_sqlite
 def test_bare_points_can_be_named_and_given_strings(empty):
     points = geojson(*(({"power": "tower"}, [85.2, 27 + n / 100]) for n in range(3)))
-    bare = empty.import_register(points, line="Coast", preview=True).json()
+    bare = empty.import_register(points, line="Coast", tower_prefix="T", preview=True).json()
     assert (bare["towers_added"], bare["strings_added"]) == (3, 0)
     empty.import_register(points, line="Coast", tower_prefix="T", strings="A,B")
     found = [(each["tower"], each["string"]) for each in empty.get("/strings")["items"]]
