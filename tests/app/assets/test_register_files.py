@@ -176,4 +176,4 @@ def test_bare_points_can_be_named_and_given_strings(empty):
     assert (bare["towers_added"], bare["strings_added"]) == (3, 0)
     empty.import_register(points, line="Coast", tower_prefix="T", strings="A,B")
     found = [(each["tower"], each["string"]) for each in empty.get("/strings")["items"]]
-    assert found == [(f"T{n}", string) for n in (1, 2, 3) for string in "AB"]
+    assert found == [(f"T00{n}", string) for n in (1, 2, 3) for string in "AB"]
