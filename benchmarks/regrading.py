@@ -24,13 +24,14 @@ from app.calibration import service as calibrations
 from app.core import changes, clock, preferences
 from app.core.site import Site
 from app.recordings import setups
-from app.recordings.models import Instrument, Recording
+from app.recordings.models import Recording
 from app.recordings.schemas import SetupIn
 from app.swabs import service as swabs
 from app.swabs.schemas import SwabIn
 from benchmarks.large_sites import open_site, run_jobs
 from benchmarks.table import Row, linear
 from cli.demo.inspections import add_graded
+from ml.kinds.base import InstrumentKind
 from ml.simulation.spot_areas import uv_measurement
 from workers.child import Child
 
@@ -46,7 +47,7 @@ def build(site: Site, recordings: int) -> int:
     with site.write() as db:
         file = read_register(register, preferences.site_zone(db), RegisterOptions())
         import_register(db, file, "simulated")
-        typed = SetupIn(name="Camera", instrument=Instrument.CAMERA, standard_distance_m=8)
+        typed = SetupIn(name="Camera", instrument=InstrumentKind.CAMERA, standard_distance_m=8)
         camera, strings = setups.save(db, typed), db.scalars(sa.select(String)).all()
         deposits = np.geomspace(0.02, 0.4, recordings // RECORDINGS_A_SWAB).tolist()
         swabbed, filmed = list(zip(strings, deposits, strict=False)), []

@@ -17,8 +17,9 @@ from app.recordings.models import Recording
 from app.sensors import service as sensors
 from app.sensors.models import Window
 from ml.errors import InputError
+from ml.kinds import measured_by
+from ml.kinds.base import InstrumentKind
 from ml.leakage.hazards import Episode, Thresholds, scan
-from ml.measurements.series import MeasurementKind
 from ml.reading.contents import Progress
 from workers.work import Kinds, SubprocessJob
 
@@ -40,7 +41,7 @@ class StoredCurrent:
 def _load(db: Session, job: Job) -> list[StoredCurrent] | None:
     uploaded = sa.select(Recording).where(
         Recording.id > job.payload["after_id"],
-        Recording.measurement_kind != MeasurementKind.UV,
+        Recording.measurement_kind.in_(measured_by(InstrumentKind.CURRENT_SENSOR)),
         ~sa.exists().where(Window.recording_id == Recording.id),
     )
     return [

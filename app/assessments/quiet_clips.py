@@ -10,7 +10,9 @@ from app.core.orm import fetch
 from app.recordings import service as recordings
 from app.recordings.models import Flight, Measurement, Recording, State
 from ml.grading.assessment import Reason
-from ml.measurements.series import MeasurementKind
+from ml.kinds import RULES
+
+VOUCHING = [kind for kind, rules in RULES.items() if rules.vouches_for_flight]
 
 
 def discharge_seen(db: Session, flight: Flight) -> bool:
@@ -20,7 +22,7 @@ def discharge_seen(db: Session, flight: Flight) -> bool:
         .filter_by(flight_id=flight.id, setup_id=flight.setup_id)
         .join(Assessment, Assessment.id == trust.newest_by_model())
         .join(Measurement, Measurement.id == Assessment.measurement_id)
-        .where(Measurement.kind == MeasurementKind.UV, Recording.assessment_id.is_not(None))
+        .where(Measurement.kind.in_(VOUCHING), Recording.assessment_id.is_not(None))
         .where(Assessment.grade.is_not(None), ~Assessment.upper_bound_only)
     )
     return db.scalar(seen.limit(1)) is not None

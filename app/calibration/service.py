@@ -15,10 +15,11 @@ from app.core import audit, changes, clock, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.recordings.models import Instrument, Recording, Setup
+from app.recordings.models import Recording, Setup
 from app.swabs import pairing
 from ml.errors import InputError
 from ml.grading.assessment import Capture
+from ml.kinds.base import InstrumentKind
 from ml.measurements.series import MeasurementKind
 from ml.models import methods
 from ml.models.card import MIN_STRINGS, Card
@@ -66,7 +67,7 @@ def kinds_of(db: Session, setup: Setup) -> list[MeasurementKind]:
     asked = (its_own.where(Recording.measurement_kind == kind) for kind in MeasurementKind)
     recorded = dict(zip(MeasurementKind, db.execute(sa.select(*asked)).one(), strict=True))
     kinds = [kind for kind in MeasurementKind if kind in trained or recorded[kind]]
-    is_camera = setup.instrument is Instrument.CAMERA
+    is_camera = setup.instrument is InstrumentKind.CAMERA
     return kinds or [MeasurementKind.UV if is_camera else MeasurementKind.WAVEFORM]
 
 

@@ -15,7 +15,7 @@ from app.recordings.models import NOT_VOIDED, Flight, Recording, State
 from app.swabs import swab_sets
 from app.swabs.swab_sets import SwabSet
 from ml.grading.assessment import Reason
-from ml.measurements.series import MeasurementKind
+from ml.kinds import RULES
 
 LEAST_ESDD_MG_CM2 = 0.001
 SWAB_SPREAD = 1.28
@@ -139,7 +139,7 @@ def _assessed(
 def _source(facts: trust.Facts) -> Source:
     if facts.review is Review.OVERRIDDEN:
         return Source.PERSON
-    return Source.UV if facts.circumstances.kind is MeasurementKind.UV else Source.CURRENT
+    return Source(RULES[facts.circumstances.kind].evidence_source)
 
 
 def _swabbed(swab_set: SwabSet) -> Observation:

@@ -8,15 +8,12 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 from app.assets.models import Line, String
 from app.core.jobs import Job
 from app.core.orm import INNER, Base, Created, Key, SortKey
+from ml.kinds import RULES
+from ml.kinds.base import InstrumentKind, KindRules
 from ml.measurements.series import MeasurementKind
 
 ANY_ZONE_S = 15 * 3600
 """Further than any time zone is from UTC."""
-
-
-class Instrument(StrEnum):
-    CAMERA = "camera"
-    CURRENT_SENSOR = "current_sensor"
 
 
 class HumiditySource(StrEnum):
@@ -40,7 +37,7 @@ class Setup(Base):
     id: Mapped[Key]
     name: Mapped[str]
     name_key: Mapped[SortKey] = mapped_column(unique=True)
-    instrument: Mapped[Instrument]
+    instrument: Mapped[InstrumentKind]
     string_type: Mapped[str | None]
     gain_pct: Mapped[float | None]
     threshold_pct: Mapped[float | None]
@@ -80,6 +77,10 @@ class Measurement(Base):
     """The format, channel, unit and rate, as the file and the options settled them."""
     duration_s: Mapped[float]
     created_at: Mapped[Created]
+
+    @property
+    def rules(self) -> KindRules[Any]:
+        return RULES[self.kind]
 
     @property
     def is_of_video(self) -> bool:

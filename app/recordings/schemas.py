@@ -22,8 +22,9 @@ from app.core.fields import (
     in_site_zone,
     plausible,
 )
-from app.recordings.models import HumiditySource, Instrument
+from app.recordings.models import HumiditySource
 from ml.errors import OptionError
+from ml.kinds.base import InstrumentKind
 from ml.reading.options import OPTION_ALIASES, OPTION_NAMES, ReadingOptions
 
 MAX_MAPPED_CHANNELS = 64
@@ -147,7 +148,7 @@ class ChannelMap(OptionsIn):
 
 class SetupIn(OptionsIn):
     name: Name
-    instrument: Instrument
+    instrument: InstrumentKind
     string_type: Name | None = None
     gain_pct: Percent | None = None
     threshold_pct: Percent | None = None
@@ -159,7 +160,7 @@ class SetupIn(OptionsIn):
 class SetupOut(Output):
     id: int
     name: str
-    instrument: Instrument
+    instrument: InstrumentKind
     string_type: str | None
     gain_pct: float | None
     threshold_pct: float | None

@@ -17,9 +17,9 @@ from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
 from app.recordings import setups
-from app.recordings.models import Instrument
 from app.sensors.models import Sensor
 from app.sensors.schemas import SensorChange, SensorIn, SensorQuery
+from ml.kinds.base import InstrumentKind
 from ml.leakage.hazards import Thresholds
 from ml.reading.options import SignalKind
 
@@ -34,7 +34,7 @@ def add(db: Session, typed: SensorIn) -> Sensor:
     string, setup = register.find_string(db, typed), setups.find(db, typed.setup)
     if string.retired_at:
         raise FieldError("string", f"{string.label} is retired.")
-    if setup.instrument is not Instrument.CURRENT_SENSOR:
+    if setup.instrument is not InstrumentKind.CURRENT_SENSOR:
         raise FieldError("setup", f"{setup.name} is a camera. Choose a current sensor's setup.")
     is_waveform = typed.kind is SignalKind.WAVEFORM
     if wrong := [name for name in WAVEFORM_FIELDS if (getattr(typed, name) is None) == is_waveform]:

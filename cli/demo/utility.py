@@ -16,15 +16,15 @@ from app.assets.schemas import RegisterOptions, StringAddress
 from app.conditions.rules import WashingRules
 from app.core import preferences
 from app.recordings import setups
-from app.recordings.models import Instrument
 from app.recordings.schemas import SetupIn
 from ml.forecast.rules import Criticality
+from ml.kinds.base import InstrumentKind
 from ml.simulation import surface
 
 DRONE, HANDHELD, SENSOR = "Drone UV camera", "Handheld UV camera", "Leakage-current logger"
 CAMERAS = {
-    DRONE: surface.Instrument(scale=0.45, exponent=1.1),
-    HANDHELD: surface.Instrument(scale=1.15),
+    DRONE: surface.InstrumentKind(scale=0.45, exponent=1.1),
+    HANDHELD: surface.InstrumentKind(scale=1.15),
 }
 """The drone's camera sees far less than the starter model expects, so it needs its swabs."""
 DEPOT = (-22.962, 14.532)
@@ -61,9 +61,11 @@ def set_up(db: Session) -> None:
     rules = WashingRules(calendar_days=120, wash_cost=100, inspection_cost=25, currency="USD")
     preferences.store(db, rules)
     for name, distance_m in ((DRONE, 8), (HANDHELD, 12)):
-        camera = SetupIn(name=name, instrument=Instrument.CAMERA, standard_distance_m=distance_m)
+        camera = SetupIn(
+            name=name, instrument=InstrumentKind.CAMERA, standard_distance_m=distance_m
+        )
         setups.save(db, camera)
-    setups.save(db, SetupIn(name=SENSOR, instrument=Instrument.CURRENT_SENSOR))
+    setups.save(db, SetupIn(name=SENSOR, instrument=InstrumentKind.CURRENT_SENSOR))
 
 
 def add_line(db: Session, line: MadeUpLine) -> None:

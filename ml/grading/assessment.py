@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from ml.grading.grades import Grade
 
@@ -26,6 +27,11 @@ class Reason(StrEnum):
     TOO_SHORT = "too_short"
     TOO_WET = "too_wet"
     TRUNCATED = "truncated"
+
+
+class Refusal(NamedTuple):
+    reason: Reason
+    message: str
 
 
 class HazardKind(StrEnum):

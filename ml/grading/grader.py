@@ -6,10 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from ml.errors import InputError
-from ml.grading.assessment import Assessment, Capture, Explanation, HazardKind, Reason, Status
+from ml.grading.assessment import (
+    Assessment,
+    Capture,
+    Explanation,
+    HazardKind,
+    Reason,
+    Refusal,
+    Status,
+)
 from ml.grading.grades import GRADES, Grade, grade_of
-from ml.grading.screening import MIN_HUMIDITY_PCT, MIN_ROWS, Refusal, Screened, flashover, screen
-from ml.measurements.series import Measurement, MeasurementKind, UvMeasurement, series
+from ml.grading.screening import MIN_HUMIDITY_PCT, Screened, flashover, screen
+from ml.kinds import RULES
+from ml.kinds.base import MIN_ROWS
+from ml.measurements.series import Measurement
 from ml.models.activity import statistics, trend
 from ml.models.methods import TrainingMethod
 from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
@@ -23,22 +33,11 @@ QUIET_MARGIN = 0.7
 UNSTEADY_MARGIN = 0.5
 
 FAINT_RATIO = 20.0
-ARCING_RATIO = 1.5
 
 NO_STARTER = Refusal(
     Reason.NOT_CALIBRATED,
     "A log of peak or RMS values has no starter model, so it gives trends and alarms only. "
     "Calibrate its setup with swabs to get a grade.",
-)
-QUIET_CLIP = Refusal(
-    Reason.NO_SIGNAL,
-    "The clip shows next to no discharge. A clean string looks like that, but so do a dead circuit "
-    "and a camera that is not counting. Check both, and film again or swab the string.",
-)
-FAINT_CURRENT = Refusal(
-    Reason.NO_SIGNAL,
-    "The current is far below any that this model has seen on a live string. Check the unit, the "
-    "sensor and that the circuit is live, and record again.",
 )
 HAZARD_ADVICE = {
     HazardKind.HEAVY_ACTIVITY: "The activity is heavy: have the string looked at soon.",
@@ -92,14 +91,11 @@ def _is_quiet(screened: Screened, model: Model, index: float) -> bool:
 def _too_quiet(
     screened: Screened, capture: Capture, model: Model, index: float, activity: dict[str, float]
 ) -> Refusal | None:
-    """Quiet means something only if the instrument is shown to work."""
     card, quiet = model.card, _is_quiet(screened, model, index)
-    if card.kind is MeasurementKind.UV:
-        shown_to_work = card.calibrated and capture.discharge_seen_on_flight
-        return QUIET_CLIP if quiet and not shown_to_work else None
-    # A waveform that passed screening holds mains current; a log cannot show that.
     faint = activity[card.activity_name] * FAINT_RATIO < card.activity_range[0]
-    return FAINT_CURRENT if faint or (quiet and card.kind is not MeasurementKind.WAVEFORM) else None
+    return RULES[card.kind].refuse_quiet(
+        capture, calibrated=card.calibrated, quiet=quiet, faint=faint
+    )
 
 
 def _inconclusive(
@@ -141,20 +137,13 @@ def _hazard(
     if reason is Reason.FLASHOVER:
         return HazardKind.FLASHOVER
     if capture.humidity_pct is not None and capture.humidity_pct < MIN_HUMIDITY_PCT:
-        active = looks_like is not None and _is_discharge(screened.rows, looks_like)
+        rows = screened.rows
+        active = looks_like is not None and RULES[rows.kind].is_dry_discharge(rows, looks_like)
         return HazardKind.DRY_DISCHARGE if active or screened.overloaded else None
     # The recording may have begun after the current rose, so that nothing in it looks raised.
     if screened.cut_off and capture.energised is not False:
         return HazardKind.FLASHOVER
     return HazardKind.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
-
-
-def _is_discharge(rows: Measurement, looks_like: Grade) -> bool:
-    """Sound hardware shows a camera nothing when dry, but always passes a steady current."""
-    if isinstance(rows, UvMeasurement):
-        return looks_like is not Grade.ZERO
-    lull, burst = np.quantile(next(iter(series(rows).values())), [0.1, 0.95])
-    return looks_like.rank >= Grade.III.rank and bool(burst > ARCING_RATIO * lull)
 
 
 def _conclusive(screened: Screened, capture: Capture, model: Model, index: float) -> Assessment:

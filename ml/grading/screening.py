@@ -2,47 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ml.errors import InputError
-from ml.grading.assessment import Capture, Reason
-from ml.leakage.flashover import Outages, find_outages
+from ml.grading.assessment import Capture, Reason, Refusal
+from ml.kinds import RULES
+from ml.kinds.base import MIN_ROWS, finite, leading, longest_run
+from ml.leakage.flashover import Outages
 from ml.measurements.series import (
     Flags,
-    LogMeasurement,
     Measurement,
     Quality,
-    UvMeasurement,
-    WaveformMeasurement,
     row_interval_s,
     series,
 )
-from ml.uv.samples import normalised
 
 MIN_HUMIDITY_PCT = 75.0
-MAX_UV_HUMIDITY_PCT = 92.0
-"""The UV paper's 90%, with its tolerance of 2."""
 DISTANCE_RATIOS = (0.01, 100.0)
-MIN_VIDEO_S = 4.0
-MIN_CURRENT_S = 10.0
-MIN_ROWS = 10
-TRUSTED_CURRENT_S = 30 * 60
-WAVEFORM_S = 0.2
 MAX_SATURATED_SHARE = 0.01
 MAX_OBSCURED_SHARE = 0.2
-BURNT_OUT_FRAME_SHARE = 0.5
-NO_DISCHARGE_PX = 0.1
-DROWNED_RATIO = 1.5
-
-Mask = NDArray[np.bool_]
-
-
-class Refusal(NamedTuple):
-    reason: Reason
-    message: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,36 +36,32 @@ class Screened:
     """Activity went beyond the instrument's range."""
     cut_off: bool
     """A current that looked steady stopped at once, and for good."""
-    frozen: UvMeasurement | None
+    frozen: Measurement | None
     """Frames that show discharge but were left out as one repeated picture."""
 
     @property
     def stuck(self) -> bool:
         """A frozen picture or a jammed sensor, or activity that pins it at one level."""
-        return self.rows.time_s.size >= MIN_ROWS and _is_stuck(self.rows)
+        return self.rows.time_s.size >= MIN_ROWS and RULES[self.rows.kind].is_stuck(self.rows)
 
     @property
     def shows_no_discharge(self) -> bool:
-        rows = self.rows
-        return isinstance(rows, UvMeasurement) and bool(rows.spot_area_px.mean() < NO_DISCHARGE_PX)
+        return RULES[self.rows.kind].shows_nothing(self.rows)
 
 
 def screen(measurement: Measurement, capture: Capture) -> Screened:
     """A flashover wins, then the conditions, since they explain the faults, then the faults."""
     _check(capture)
-    quality = _quality(measurement)
-    outages = _outages(measurement, quality)
+    rules, quality = RULES[measurement.kind], _quality(measurement)
+    outages = rules.outages(measurement, quality)
     quality[outages.dead] = Quality.NO_SIGNAL
     beyond = quality == Quality.SATURATED
     live_rows = max(1, int(np.count_nonzero(beyond | (quality == Quality.OK))))
     saturated_share = int(beyond.sum()) / live_rows
     saturated = saturated_share > MAX_SATURATED_SHARE
     rows = _usable_rows(measurement, quality, lift=not saturated)
-    if isinstance(rows, UvMeasurement):
-        rows = normalised(rows, capture.distance_ratio)
-        # A burnt-out sky saturates the picture too, but none of it is counted as discharge.
-        beyond &= _leading(measurement) > 0
-    overloaded = int(beyond.sum()) > MAX_SATURATED_SHARE * live_rows
+    rows = rules.normalised(rows, capture)
+    overloaded = int(rules.overloaded(measurement, beyond).sum()) > MAX_SATURATED_SHARE * live_rows
     usable_s = rows.time_s.size * row_interval_s(measurement)
     refusal = (
         (None if outages.flashover_s is None else flashover(outages.flashover_s))
@@ -95,7 +70,7 @@ def screen(measurement: Measurement, capture: Capture) -> Screened:
         or _faults(measurement, quality, rows, outages)
     )
     doubts = _doubts(measurement, quality, usable_s, saturated_share)
-    frozen = _frozen(measurement, capture)
+    frozen = rules.frozen(measurement, capture)
     return Screened(rows, usable_s, refusal, doubts, overloaded, outages.cut_off, frozen)
 
 
@@ -122,51 +97,9 @@ def _quality(measurement: Measurement) -> Flags:
     quality = measurement.quality.copy()
     unflagged = (quality == Quality.OK) | (quality == Quality.TRUNCATED)
     quality[unflagged] = Quality.OK
-    if isinstance(measurement, UvMeasurement):
-        frame_px = measurement.frame_width_px * measurement.frame_height_px
-        burnt_out = measurement.spot_area_px >= BURNT_OUT_FRAME_SHARE * frame_px
-        quality[unflagged & burnt_out] = Quality.SATURATED
-    quality[unflagged & ~_finite(measurement)] = Quality.GAP
-    if isinstance(measurement, WaveformMeasurement):
-        # White noise puts as much in each band as in the mains band, for a ratio near 300%.
-        hiss = (measurement.distortion_ratio_pct > 180) & (
-            measurement.d6_ma < 2 * measurement.mean_ma
-        )
-        flat = (measurement.peak_ma <= 0) | (measurement.d6_ma <= 0)
-        quality[unflagged & (flat | hiss)] = Quality.NO_SIGNAL
-        quality[_drowned(measurement, quality)] = Quality.OK
+    quality[unflagged & ~finite(measurement)] = Quality.GAP
+    RULES[measurement.kind].flag(measurement, quality, unflagged)
     return quality
-
-
-def _drowned(measurement: WaveformMeasurement, quality: Flags) -> Mask:
-    """Rows in which discharge hides the mains. A dead circuit is never louder than a live one."""
-    live, silent = quality == Quality.OK, quality == Quality.NO_SIGNAL
-    if not silent.any() or (live.sum() < silent.sum() and _longest_run(live) < MIN_ROWS):
-        return np.zeros(silent.size, np.bool_)
-    quiet_ma = np.quantile(measurement.mean_ma[live], 0.1)
-    drowned: Mask = silent & _finite(measurement) & (measurement.mean_ma > DROWNED_RATIO * quiet_ma)
-    return drowned
-
-
-def _finite(measurement: Measurement) -> Mask:
-    finite: Mask = np.logical_and.reduce([np.isfinite(v) for v in series(measurement).values()])
-    return finite
-
-
-def _leading(measurement: Measurement) -> NDArray[np.float32]:
-    return np.abs(next(iter(series(measurement).values())))
-
-
-def _outages(measurement: Measurement, quality: Flags) -> Outages:
-    dead = np.zeros(quality.size, np.bool_)
-    if isinstance(measurement, UvMeasurement):
-        return Outages(dead)
-    current = np.where(quality == Quality.NO_SIGNAL, np.float32(0), _leading(measurement))
-    seen = np.isfinite(current) & (quality != Quality.GAP)
-    is_waveform = isinstance(measurement, WaveformMeasurement)
-    outages = find_outages(measurement.time_s[seen], current[seen], zero_when_dead=is_waveform)
-    dead[seen] = outages.dead
-    return replace(outages, dead=dead)
 
 
 def _usable_rows(measurement: Measurement, quality: Flags, *, lift: bool) -> Measurement:
@@ -175,36 +108,20 @@ def _usable_rows(measurement: Measurement, quality: Flags, *, lift: bool) -> Mea
     Saturated rows are the worst rows, so they stay; `lift` raises them to the clean rows' greatest
     values. Obscured rows stay if they are above the clean rows' mean.
     """
-    clean, finite = quality == Quality.OK, _finite(measurement)
+    clean, known = quality == Quality.OK, finite(measurement)
     saturated = quality == Quality.SATURATED
-    keep = clean | (saturated & finite)
+    keep = clean | (saturated & known)
     columns = {name: np.abs(values) for name, values in series(measurement).items()}
     if clean.any():
-        leading = _leading(measurement)
-        keep |= (quality == Quality.OBSCURED) & finite & (leading > leading[clean].mean())
+        main = leading(measurement)
+        keep |= (quality == Quality.OBSCURED) & known & (main > main[clean].mean())
     if lift and saturated.any():
         keep |= saturated
         for values in columns.values():
             values[saturated] = np.fmax(values[saturated], values[clean].max())
-    time_s, flags = measurement.time_s[keep], quality[keep]
-    kept = [values[keep] for values in columns.values()]
-    if isinstance(measurement, UvMeasurement):
-        return replace(measurement, time_s=time_s, quality=flags, spot_area_px=kept[0])
-    if isinstance(measurement, LogMeasurement):
-        return replace(measurement, time_s=time_s, quality=flags, current_ma=kept[0])
-    return WaveformMeasurement(time_s, flags, *kept)
-
-
-def _frozen(measurement: Measurement, capture: Capture) -> UvMeasurement | None:
-    if not isinstance(measurement, UvMeasurement):
-        return None
-    area_px = measurement.spot_area_px
-    lit = (measurement.quality == Quality.NO_SIGNAL) & np.isfinite(area_px) & (area_px > 0)
-    if lit.sum() < MIN_ROWS:
-        return None
-    time_s, quality = measurement.time_s[lit], measurement.quality[lit]
-    frames = replace(measurement, time_s=time_s, quality=quality, spot_area_px=area_px[lit])
-    return normalised(frames, capture.distance_ratio)
+    flagged = replace(measurement, quality=quality)
+    kept: Measurement = RULES[measurement.kind].with_columns(flagged, keep, columns)
+    return kept
 
 
 def _wrong_conditions(measurement: Measurement, capture: Capture) -> Refusal | None:
@@ -227,7 +144,7 @@ def _wrong_conditions(measurement: Measurement, capture: Capture) -> Refusal | N
             f"At {humidity_pct:g}% humidity the deposit is too dry to conduct, so a dirty string "
             f"looks clean. Record again at {MIN_HUMIDITY_PCT:g}% or more, such as at dawn.",
         )
-    if isinstance(measurement, UvMeasurement) and humidity_pct > MAX_UV_HUMIDITY_PCT:
+    if humidity_pct > RULES[measurement.kind].most_humidity_pct:
         return Refusal(
             Reason.TOO_WET,
             f"At {humidity_pct:g}% humidity discharge floods a UV picture. "
@@ -237,10 +154,7 @@ def _wrong_conditions(measurement: Measurement, capture: Capture) -> Refusal | N
 
 
 def _saturated(measurement: Measurement, share: float) -> Refusal:
-    if isinstance(measurement, UvMeasurement):
-        fault, remedy = "The picture is burnt out", "film again with a setup of lower gain"
-    else:
-        fault, remedy = "The current is clipped", "record again on a wider range"
+    fault, remedy = RULES[measurement.kind].saturation
     return Refusal(
         Reason.SATURATED,
         f"{fault} for {share:.0%} of the recording, so the worst of the activity is unknown. "
@@ -251,11 +165,8 @@ def _saturated(measurement: Measurement, share: float) -> Refusal:
 def _faults(
     measurement: Measurement, quality: Flags, rows: Measurement, outages: Outages
 ) -> Refusal | None:
-    is_video = isinstance(measurement, UvMeasurement)
-    needed_s = MIN_VIDEO_S if is_video else MIN_CURRENT_S
-    row_s = row_interval_s(measurement)
-    if isinstance(measurement, WaveformMeasurement):
-        row_s = min(row_s, WAVEFORM_S)
+    rules = RULES[measurement.kind]
+    needed_s, row_s = rules.least_s, min(row_interval_s(measurement), rules.longest_row_s)
     needed_rows = max(MIN_ROWS, round(needed_s / row_s)) if row_s > 0 else math.inf
     usable_rows = rows.time_s.size
     present = max(1, int(np.count_nonzero(quality != Quality.GAP)))
@@ -281,13 +192,12 @@ def _faults(
             "or the sensor failed. Find out which, then grade the part before it stops.",
         )
     # Hours of noise hold a few rows that pass for a signal, but never many in a row.
-    scattered = silent.sum() > present / 2 and _longest_run(~silent) < needed_rows
-    stuck = usable_rows >= needed_rows and _is_stuck(rows)
+    scattered = silent.sum() > present / 2 and longest_run(~silent) < needed_rows
+    stuck = usable_rows >= needed_rows and rules.is_stuck(rows)
     if stuck or (scattered and quality.size >= needed_rows):
-        subject = "live picture" if is_video else "mains current, only a flat line or noise"
         return Refusal(
             Reason.NO_SIGNAL,
-            f"The recording shows no {subject}. That does not mean a clean string. "
+            f"The recording shows no {rules.signal}. That does not mean a clean string. "
             "Check the instrument and that the circuit is live, and record again.",
         )
     if usable_rows < needed_rows <= quality.size and present < quality.size / 2:
@@ -301,11 +211,15 @@ def _faults(
             Reason.TOO_SHORT,
             f"Only {_spoken(usable_rows * row_s)} is usable, and discharge comes and goes. Record "
             f"at least {needed_s:g} s, with {MIN_ROWS} readings or more"
-            + ("." if is_video else "; 30 minutes is needed for a full grade."),
+            + (
+                f"; {_spoken(rules.full_grade_s)} is needed for a full grade."
+                if rules.full_grade_s
+                else "."
+            ),
         )
     blank = quality == Quality.GAP
     blanks = np.count_nonzero(blank[1:] & ~blank[:-1])
-    if isinstance(measurement, LogMeasurement) and blanks > max(2, MAX_SATURATED_SHARE * present):
+    if rules.may_blank_peaks and blanks > max(2, MAX_SATURATED_SHARE * present):
         return Refusal(
             Reason.OBSCURED,
             f"The log is blank in {blanks} places, and a logger may blank what is over its range, "
@@ -314,34 +228,22 @@ def _faults(
     return None
 
 
-def _is_stuck(rows: Measurement) -> bool:
-    """A steady sine is a real signal, and an empty picture is for the model to judge."""
-    values = _leading(rows)
-    if isinstance(rows, WaveformMeasurement) or values.min() < values.max():
-        return False
-    return isinstance(rows, LogMeasurement) or bool(values[0] > 0)
-
-
-def _longest_run(mask: Mask) -> int:
-    breaks = np.flatnonzero(np.concatenate([[True], ~mask, [True]]))
-    return int(np.diff(breaks).max()) - 1
-
-
 def _doubts(
     measurement: Measurement, quality: Flags, usable_s: float, saturated_share: float
 ) -> tuple[str, ...]:
-    doubts = []
-    if not isinstance(measurement, UvMeasurement) and usable_s < TRUSTED_CURRENT_S - 1:
-        doubts.append(f"It holds {_spoken(usable_s)} of current; a full grade needs 30 minutes.")
+    rules, doubts = RULES[measurement.kind], []
+    if usable_s < rules.full_grade_s - 1:
+        needed = _spoken(rules.full_grade_s)
+        doubts.append(f"It holds {_spoken(usable_s)} of current; a full grade needs {needed}.")
     if saturated_share > MAX_SATURATED_SHARE / 10:
         doubts.append("A few readings were beyond the instrument's range, so it may be worse.")
     # A logger that blanks what is over its range loses exactly the worst readings.
     lost = np.isin(quality, (Quality.GAP, Quality.OBSCURED, Quality.NO_SIGNAL))
     if np.count_nonzero(lost[1:] & ~lost[:-1]) > max(2, 0.02 * quality.size):
         doubts.append("Readings are missing throughout, and they may have been the highest.")
-    values = _leading(measurement)
+    values = leading(measurement)
     repeats = (values[1:] == values[:-1]) & (values[1:] > 0)
-    if not isinstance(measurement, WaveformMeasurement) and 2 * _longest_run(repeats) > values.size:
+    if rules.may_freeze and 2 * longest_run(repeats) > values.size:
         doubts.append("The reading stands still for most of it, as when an instrument freezes.")
     return tuple(doubts)
 

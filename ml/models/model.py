@@ -7,14 +7,13 @@ from statistics import NormalDist
 import numpy as np
 
 from ml.grading.grades import EDGES_MG_CM2, GRADES, Grade
-from ml.leakage.features import parameters
+from ml.kinds import RULES
 from ml.leakage.forest import Forest
-from ml.measurements.series import Floats, Measurement, UvMeasurement, WaveformMeasurement
+from ml.measurements.series import Floats, Measurement
 from ml.models.card import Card
 from ml.models.methods import TrainingMethod
 from ml.models.regression import Array, Regression
 from ml.uv.sae_dbn import SaeDbn
-from ml.uv.samples import samples_px
 
 Z_90 = NormalDist().inv_cdf(0.95)
 LN_EDGES = np.log(EDGES_MG_CM2)
@@ -135,10 +134,7 @@ class Model:
 
 
 def paper_input(rows: Measurement) -> Floats:
-    if isinstance(rows, UvMeasurement):
-        return samples_px(rows)
-    assert isinstance(rows, WaveformMeasurement)
-    return parameters(rows)
+    return RULES[rows.kind].paper_input(rows)
 
 
 def voted_rank(votes: Array) -> np.typing.NDArray[np.intp]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ml.kinds import RULES
 from ml.measurements.series import MeasurementKind
 from ml.models.model import Model
 from ml.models.training import train
@@ -17,7 +18,7 @@ def train_starter(kind: MeasurementKind, seed: int = 0) -> Model:
     campaign = Campaign(
         kind,
         esdd_range_mg_cm2=(0.015, 0.6),
-        humidity_range_pct=(76, 92) if kind is MeasurementKind.UV else (76, 100),
+        humidity_range_pct=(76, RULES[kind].most_humidity_pct),
         clip_s=24,
     )
     model = train(campaign.examples(STRINGS, seed), seed=seed)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from app.assets.positions import KM_PER_DEGREE
 from app.core.fields import YEARS
 from ml.errors import InputError
-from ml.grading.screening import MIN_VIDEO_S
+from ml.kinds.uv import UvRules
 from ml.reading.text import decode
 
 MAX_BYTES = 100_000_000
@@ -140,7 +140,7 @@ def _hovers(fixes: list[Fix]) -> list[tuple[float, float]]:
         last = first
         while last + 1 < len(fixes) and _is_near(fixes[first], fixes[last + 1], radius_m):
             last += 1
-        if fixes[last].time_s - fixes[first].time_s >= MIN_VIDEO_S:
+        if fixes[last].time_s - fixes[first].time_s >= UvRules.least_s:
             spans.append((round(fixes[first].time_s, 2), round(fixes[last].time_s, 2)))
             first = last
         first += 1

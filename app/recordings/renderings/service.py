@@ -14,7 +14,6 @@ from app.recordings.models import Recording, State
 from app.recordings.renderings.models import Rendering
 from app.recordings.service import QUICK_LANE_BYTES
 from app.recordings.uploads.service import discard
-from ml.measurements.series import MeasurementKind
 
 PREVIEW_JOB, EXCERPT_JOB = "render_preview", "read_excerpt"
 EXCERPT_FILE = "excerpt.json"
@@ -44,7 +43,7 @@ def preview_of(recording: Recording) -> Wanted:
 
 def excerpt_of(recording: Recording, at_s: float) -> Wanted:
     """It starts on a whole second, so that neighbouring waveforms share one."""
-    if not (recording.measurement and recording.measurement.kind is MeasurementKind.WAVEFORM):
+    if not (recording.measurement and recording.measurement.rules.has_samples):
         raise NotFoundError("Only a current waveform that has been measured has samples to show.")
     span = {"start_s": str(int(at_s)), "end_s": str(int(at_s) + EXCERPT_S)}
     lane = Lane.QUICK if recording.original.size_bytes <= QUICK_LANE_BYTES else Lane.HEAVY

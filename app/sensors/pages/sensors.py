@@ -13,11 +13,12 @@ from app.core.paging import Paging, page_of
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.recordings import setups
-from app.recordings.models import Instrument, Recording
+from app.recordings.models import Recording
 from app.sensors import service as sensors
 from app.sensors import windows
 from app.sensors.models import SampleFormat, Sensor
 from app.sensors.schemas import LiveSettings, SensorChange, SensorIn, SensorQuery
+from ml.kinds.base import InstrumentKind
 
 router = APIRouter(prefix="/sensors")
 
@@ -32,7 +33,9 @@ def sensors_page(caller: Viewer, retired: bool = False, cursor: str | None = Non
             retired=retired,
             alarms=alarms.active_kinds(db, [sensor.string_id for sensor in page.items]),
             lines=register.lines(db),
-            setups=[s for s in setups.all_setups(db) if s.instrument is Instrument.CURRENT_SENSOR],
+            setups=[
+                s for s in setups.all_setups(db) if s.instrument is InstrumentKind.CURRENT_SENSOR
+            ],
             formats=SampleFormat,
         )
 
