@@ -1,6 +1,6 @@
 """The job that takes a recording from its original to its assessment and hazards."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from sqlalchemy.orm import Session
 
@@ -45,6 +45,7 @@ def _task(db: Session, recording: Recording) -> GradingTask:
         options=recordings.reading_options(recording),
         measurement_key=stored.storage_key if stored else None,
         capture=assessments.capture_of(db, recording),
+        instrument=recording.setup.instrument if recording.setup else None,
         models=calibrations.in_use(db, recording.setup_id),
         thresholds=sensors.thresholds_for(db, recording.string_id),
         wants_thumbnail=recording.flight_id is not None,
@@ -62,21 +63,13 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
             channels.assign_as_before(db, recording)
         return
     if result.measurement:
-        new = Measurement(
-            recording_id=recording.id, options=task.options, **vars(result.measurement)
-        )
-        recording.measurement = new
+        recording.measurement = Measurement(recording_id=recording.id, **result.measurement)
         db.flush()
     recording.thumbnail_storage_key = result.thumbnail_key or recording.thumbnail_storage_key
     hazards.keep_episodes(db, recording, result.episodes)
     changes.mark(db, [recording.string_id])
     by, why = job.payload["by"], job.payload["why"]
-    now = _task(db, recording)
-    is_stale = (now.capture, now.models, now.thresholds) != (
-        task.capture,
-        task.models,
-        task.thresholds,
-    )
+    is_stale = replace(_task(db, recording), measurement_key=task.measurement_key) != task
     if recording.string_id and recording.captured_at and not (result.refusal or is_stale):
         assessments.add(db, recording, result.assessment, by, why, result.model)
         quiet_clips.notice(db, recording)

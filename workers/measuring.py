@@ -12,6 +12,8 @@ from app.recordings import measurements
 from ml.errors import MissingOptionsError
 from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import assess
+from ml.kinds import RULES
+from ml.kinds.base import InstrumentKind
 from ml.leakage.hazards import Episode, Thresholds, scan
 from ml.measurements.series import Measurement, MeasurementKind, duration_s
 from ml.reading import files
@@ -28,28 +30,22 @@ class GradingTask:
     measurement_key: str | None
     """A stored measurement that was made with these options."""
     capture: Capture
+    instrument: InstrumentKind | None
     models: dict[MeasurementKind, StoredModel]
-    """Its setup's. Any other kind of measurement is graded by its starter."""
+    """Both are its setup's. Any other kind of measurement is graded by its starter."""
     thresholds: Thresholds
     wants_thumbnail: bool
 
 
 @dataclass(frozen=True)
-class NewMeasurement:
-    kind: MeasurementKind
-    storage_key: str
-    read_as: dict[str, Any]
-    duration_s: float
-
-
-@dataclass(frozen=True)
 class Graded:
     assessment: Assessment
-    episodes: list[Episode]
-    measurement: NewMeasurement | None
     model: StoredModel | None
-    refusal: str | None = None
-    """Its setup's model is damaged. The assessment is then the starter's, good only for alarms."""
+    refusal: str | None
+    """Why its setup cannot grade it. The assessment is then the starter's, good only for alarms."""
+    episodes: list[Episode]
+    measurement: dict[str, Any] | None = None
+    """The columns of a new measurement's row. This process has no database to make one in."""
     thumbnail_key: str | None = None
 
 
@@ -62,21 +58,23 @@ class Question:
 
 def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -> Graded | Question:
     if task.measurement_key:
-        return _grade(task, storage, measurements.load(storage, task.measurement_key), None)
+        return _grade(task, storage, measurements.load(storage, task.measurement_key))
     options = ReadingOptions.parse(task.options)
     with storage.local_copy(task.original_key) as path:
         try:
             measured = files.measure(path, options, progress)
         except MissingOptionsError as missing:
             return Question(missing.message, missing.options, files.inspect(path, options))
-        is_video = task.wants_thumbnail and measured.overlay
-        thumbnail_key = (
-            _thumbnail(storage, path, options, measured.measurement) if is_video else None
-        )
-    rows = measured.measurement
-    read_as = {name: value for name, value in vars(measured).items() if value is not rows}
-    new = NewMeasurement(rows.kind, measurements.store(storage, rows), read_as, duration_s(rows))
-    return replace(_grade(task, storage, rows, new), thumbnail_key=thumbnail_key)
+        rows, is_shown = measured.measurement, task.wants_thumbnail and measured.overlay
+        thumbnail_key = _thumbnail(storage, path, options, rows) if is_shown else None
+    columns = {
+        "kind": rows.kind,
+        "storage_key": measurements.store(storage, rows),
+        "options": task.options,
+        "read_as": {name: value for name, value in vars(measured).items() if value is not rows},
+        "duration_s": duration_s(rows),
+    }
+    return replace(_grade(task, storage, rows), measurement=columns, thumbnail_key=thumbnail_key)
 
 
 def _thumbnail(storage: Storage, path: Path, options: ReadingOptions, rows: Measurement) -> str:
@@ -87,14 +85,17 @@ def _thumbnail(storage: Storage, path: Path, options: ReadingOptions, rows: Meas
     return key
 
 
-def _grade(
-    task: GradingTask, storage: Storage, rows: Measurement, new: NewMeasurement | None
-) -> Graded:
-    model = task.models.get(rows.kind)
+def _grade(task: GradingTask, storage: Storage, rows: Measurement) -> Graded:
+    model, needed = task.models.get(rows.kind), RULES[rows.kind].instrument
     episodes = scan(rows, task.capture.humidity_pct, task.thresholds)
-    try:
-        return Graded(
-            stored_models.assess(storage, rows, task.capture, model), episodes, new, model
+    if task.instrument not in (None, needed):
+        refusal = (
+            f"This holds {rows.kind.label}, but its setup is not a {needed.replace('_', ' ')}'s. "
+            "The file is kept: correct its setup, or its flight's."
         )
+        return Graded(assess(rows, task.capture), None, refusal, episodes)
+    try:
+        verdict = stored_models.assess(storage, rows, task.capture, model)
     except DamagedModelError as error:
-        return Graded(assess(rows, task.capture), episodes, new, None, str(error))
+        return Graded(assess(rows, task.capture), None, str(error), episodes)
+    return Graded(verdict, model, None, episodes)

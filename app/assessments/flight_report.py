@@ -20,7 +20,7 @@ from app.recordings.flights import clips, sources
 from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import Proposal, is_video
 from app.recordings.flights.route import Route
-from app.recordings.flights.schemas import Basis
+from app.recordings.flights.schemas import TagBasis
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Recording, State
 from app.recordings.uploads.models import Transfer, TransferState
 from ml.grading.assessment import HazardKind, Reason, Status
@@ -46,7 +46,7 @@ _STAGES = {
 }
 
 
-class Result(Output):
+class ClipResult(Output):
     status: Status
     grade: Grade | None
     reason: Reason | None
@@ -68,8 +68,8 @@ class ClipOut(Output):
     tower: str | None
     string: str | None
     string_id: int | None
-    tower_from: Basis | None
-    string_from: Basis | None
+    tower_from: TagBasis | None
+    string_from: TagBasis | None
     is_confirmed: bool
     doubt: str | None = Field(description="Why the proposal needs a closer look.")
     proposed_parts: list[dict[str, str]] = Field(description="Where it could be cut.")
@@ -77,7 +77,7 @@ class ClipOut(Output):
     ignored_clock: datetime | None = Field(description="A camera's time that misses the flight's.")
     several_strings: bool | None
     recording_id: int | None
-    result: Result | None = Field(
+    result: ClipResult | None = Field(
         description="With no recording, a first look that counts for nothing."
     )
 
@@ -98,7 +98,7 @@ class Missed(Output):
     no_grade: list[str] = Field(description="Filmed, but every clip failed or was inconclusive.")
 
 
-class Summary(Output):
+class FlightSummary(Output):
     stages: dict[Stage, int]
     grades: dict[Grade, int]
     size_bytes: int
@@ -110,7 +110,7 @@ class Summary(Output):
 @dataclass(frozen=True)
 class Report:
     clips: list[ClipOut]
-    summary: Summary
+    summary: FlightSummary
     route: Route
 
 
@@ -208,7 +208,7 @@ def _row(
         captured_at=capture.captured_at,
         ignored_clock=clock if clock and not known.agrees_with_flight(clock) else None,
         several_strings=capture.several_strings,
-        result=Result.model_validate(result)
+        result=ClipResult.model_validate(result)
         if result and clip.counts and stage is not Stage.FAILED
         else None,
     )
@@ -217,10 +217,10 @@ def _row(
 _AS_STORED = ("id", "filename", "size_bytes", "parent_id", "part", "counts")
 
 
-def _summary(rows: Sequence[ClipOut], graded: set[int], route: Route) -> Summary:
+def _summary(rows: Sequence[ClipOut], graded: set[int], route: Route) -> FlightSummary:
     files = [row for row in rows if not row.parent_id and row.stage is not Stage.SET_ASIDE]
     results = [row.result for row in rows if row.recording_id and row.result]
-    return Summary(
+    return FlightSummary(
         stages=Counter(row.stage for row in rows),
         grades=Counter(result.grade for result in results if result.grade),
         size_bytes=sum(row.size_bytes for row in files),

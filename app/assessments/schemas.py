@@ -6,6 +6,7 @@ from pydantic import Field
 from app.assessments.models import Assessment, Review
 from app.core.fields import Output
 from app.recordings.models import HumiditySource, Recording, State
+from app.recordings.service import address_of
 from ml.grading.assessment import Explanation, HazardKind, Reason, Status
 from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
@@ -37,7 +38,7 @@ class AssessmentOut(Verdict):
     file: str
 
 
-class RecordingFacts(Output):
+class RecordingOut(Output):
     id: int
     string_id: int
     flight_id: int | None
@@ -58,9 +59,6 @@ class RecordingFacts(Output):
     options: dict[str, str]
     created_at: datetime
     created_by: str
-
-
-class RecordingOut(RecordingFacts):
     line: str
     tower: str
     string: str
@@ -76,20 +74,16 @@ class RecordingOut(RecordingFacts):
 
     @classmethod
     def of(cls, recording: Recording, assessment: Assessment | None) -> Self:
-        string, measurement = recording.string, recording.measurement
+        measurement = recording.measurement
         verdict = Verdict.model_validate(assessment) if assessment else None
-        return cls(
-            **dict(RecordingFacts.model_validate(recording)),
-            remarks=recording.remarks,
-            voided_at=recording.voided_at,
-            void_reason=recording.void_reason,
-            line=string.tower.line.name,
-            tower=string.tower.name,
-            string=string.name,
-            setup=recording.setup.name if recording.setup else None,
-            sha256=recording.original.sha256,
-            size_bytes=recording.original.size_bytes,
-            kind=measurement.kind if measurement else None,
-            duration_s=measurement.duration_s if measurement else None,
-            assessment=AssessmentOut(file=recording.filename, **dict(verdict)) if verdict else None,
-        )
+        elsewhere = {
+            **address_of(recording.string),
+            "setup": recording.setup.name if recording.setup else None,
+            "sha256": recording.original.sha256,
+            "size_bytes": recording.original.size_bytes,
+            "kind": recording.measurement_kind,
+            "duration_s": measurement.duration_s if measurement else None,
+            "assessment": verdict and AssessmentOut(file=recording.filename, **dict(verdict)),
+        }
+        own = {name: getattr(recording, name) for name in cls.model_fields.keys() - elsewhere}
+        return cls(**own, **elsewhere)

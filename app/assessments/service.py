@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.assessments import scope
 from app.assessments.models import Assessment, Doubt, Review
 from app.assessments.stored_models import StoredModel
-from app.core import changes, events
+from app.core import changes
 from app.recordings.models import HumiditySource, Recording, State
 from app.weather import service as weather
 from ml.grading import assessment as verdicts
@@ -100,16 +100,8 @@ def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> No
     changes.mark(db, (recording.string_id for recording, _ in new))
     for recording, assessment in new:
         recording.state, recording.needs, recording.message = State.DONE, [], None
-        if recording.id in overrides:
-            continue
-        recording.assessment_id = assessment.id
-        events.publish(
-            db,
-            "assessment.created",
-            assessment_id=assessment.id,
-            recording_id=recording.id,
-            string_id=recording.string_id,
-        )
+        if recording.id not in overrides:
+            recording.assessment_id = assessment.id
 
 
 def _reinstate_overrides(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:

@@ -12,6 +12,7 @@ from app.assets.models import Material, String
 from app.recordings.models import HumiditySource, Measurement, Recording
 from ml.grading.assessment import Status
 from ml.grading.grades import Grade
+from ml.kinds import RULES
 from ml.measurements.series import MeasurementKind
 
 WATER_REPELLENT = (Material.COMPOSITE, Material.COATED)
@@ -26,6 +27,7 @@ class Distrust(StrEnum):
     NOT_KNOWN_ENERGISED = "not_known_energised"
     HUMIDITY_NOT_AT_TOWER = "humidity_not_at_tower"
     SEVERAL_STRINGS = "several_strings"
+    FILED_TWICE = "filed_twice"
     DISTANCE_UNKNOWN = "distance_unknown"
     UNDERSIDES_NOT_SEEN = "undersides_not_seen"
     QUIET_WATER_REPELLENT = "quiet_water_repellent"
@@ -43,6 +45,7 @@ _SENTENCES = {
     Distrust.NOT_KNOWN_ENERGISED: "Nobody has said that the circuit was energised.",
     Distrust.HUMIDITY_NOT_AT_TOWER: "The humidity is not known to have been measured at the tower.",
     Distrust.SEVERAL_STRINGS: "It shows several strings, so the discharge may be another's.",
+    Distrust.FILED_TWICE: "The same file is also filed under another string.",
     Distrust.DISTANCE_UNKNOWN: "The camera's distance is not known.",
     Distrust.UNDERSIDES_NOT_SEEN: "The clip is not known to show the discs' undersides.",
     Distrust.QUIET_WATER_REPELLENT: "A composite or coated string can be quiet though it is dirty.",
@@ -58,13 +61,15 @@ class Circumstances(NamedTuple):
     several_strings: bool | None
     distance_m: float | None
     undersides_seen: bool | None
+    twin_id: int | None = None
 
     def faults(self) -> list[Distrust]:
-        filmed = self.kind is MeasurementKind.UV
+        filmed = RULES[self.kind].needs_viewpoint
         found = {
             Distrust.NOT_KNOWN_ENERGISED: not self.energised,
             Distrust.HUMIDITY_NOT_AT_TOWER: self.humidity_source is not HumiditySource.TOWER,
             Distrust.SEVERAL_STRINGS: self.several_strings,
+            Distrust.FILED_TWICE: self.twin_id,
             Distrust.DISTANCE_UNKNOWN: filmed and not self.distance_m,
             Distrust.UNDERSIDES_NOT_SEEN: filmed and not self.undersides_seen,
         }
@@ -79,6 +84,7 @@ CIRCUMSTANCES = (
     Recording.several_strings,
     Recording.distance_m,
     Recording.undersides_seen,
+    Recording.twin_id,
 )
 CALIBRATED_NOW = (
     sa.exists()
@@ -168,4 +174,4 @@ def select_facts(
 
 
 def facts_in(row: Sequence[Any]) -> Facts:
-    return Facts._make([*row[:7], Circumstances._make(row[7:13])])
+    return Facts._make([*row[:7], Circumstances._make(row[7 : 7 + len(CIRCUMSTANCES)])])

@@ -16,7 +16,7 @@ from app.assets.models import RETIRED, Wash
 from app.calibration import service as calibrations
 from app.core import clock
 from app.recordings import setups
-from app.recordings.models import Recording
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Recording
 from app.swabs import candidates, pairing, swab_sets
 from app.swabs.candidates import CLOSE_IN_TIME, DAY, Candidate, Cleanings
 from app.swabs.pairing import Match
@@ -123,6 +123,7 @@ def _newest(db: Session, setup_id: int, kind: MeasurementKind) -> list[Candidate
     recent = (
         sa.select(Recording.id)
         .filter_by(setup_id=setup_id, measurement_kind=kind)
+        .where(CONFIRMED, NOT_VOIDED)
         .where(
             Recording.captured_at >= clock.now() - LOOK_BACK, Recording.string_id.not_in(RETIRED)
         )

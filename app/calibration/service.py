@@ -1,6 +1,7 @@
 """Training a setup's model, promoting it and rolling it back."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -15,11 +16,11 @@ from app.core import audit, changes, clock, jobs
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.recordings.models import Recording, Setup
+from app.recordings.models import CONFIRMED, NOT_VOIDED, Recording, Setup
 from app.swabs import pairing
 from ml.errors import InputError
 from ml.grading.assessment import Capture
-from ml.kinds.base import InstrumentKind
+from ml.kinds import RULES, measured_by
 from ml.measurements.series import MeasurementKind
 from ml.models import methods
 from ml.models.card import MIN_STRINGS, Card
@@ -63,16 +64,15 @@ def in_use(db: Session, setup_id: int | None) -> dict[MeasurementKind, StoredMod
 def kinds_of(db: Session, setup: Setup) -> list[MeasurementKind]:
     """What it has recorded or been calibrated for, or else what its instrument usually gives."""
     trained = set(db.scalars(sa.select(Calibration.kind).filter_by(setup_id=setup.id)))
-    its_own = sa.exists().where(Recording.setup_id == setup.id)
-    asked = (its_own.where(Recording.measurement_kind == kind) for kind in MeasurementKind)
-    recorded = dict(zip(MeasurementKind, db.execute(sa.select(*asked)).one(), strict=True))
-    kinds = [kind for kind in MeasurementKind if kind in trained or recorded[kind]]
-    is_camera = setup.instrument is InstrumentKind.CAMERA
-    return kinds or [MeasurementKind.UV if is_camera else MeasurementKind.WAVEFORM]
+    its_own = sa.exists().where(Recording.setup_id == setup.id, CONFIRMED, NOT_VOIDED)
+    possible = measured_by(setup.instrument)
+    asked = (its_own.where(Recording.measurement_kind == kind) for kind in possible)
+    known = trained.union(compress(possible, db.execute(sa.select(*asked)).one()))
+    return [kind for kind in MeasurementKind if kind in known] or possible[:1]
 
 
 def lacks_distance(setup: Setup, kind: MeasurementKind) -> bool:
-    return kind is MeasurementKind.UV and setup.standard_distance_m is None
+    return RULES[kind].needs_viewpoint and setup.standard_distance_m is None
 
 
 def start_training(

@@ -11,7 +11,7 @@ MAX_POINTS = 1200
 BINS = 24
 
 
-class Curve(Output):
+class TrendCurve(Output):
     name: str
     mean: list[float | None]
     highest: list[float | None]
@@ -20,7 +20,7 @@ class Curve(Output):
 class Trend(Output):
     time_s: list[float]
     rows_per_point: int
-    curves: list[Curve]
+    curves: list[TrendCurve]
     flagged: list[bool]
     """Whether any row behind the point has a quality other than `ok`."""
 
@@ -55,13 +55,13 @@ def trend(measurement: Measurement, start_s: float = 0, end_s: float = math.inf)
     step = max(1, math.ceil(time_s.size / MAX_POINTS))
     starts = np.arange(0, time_s.size, step)
 
-    def curve(name: str, values: Floats) -> Curve:
+    def curve(name: str, values: Floats) -> TrendCurve:
         known = np.isfinite(values)
         totals = np.add.reduceat(np.where(known, values, 0), starts, dtype=np.float64)
         with np.errstate(invalid="ignore"):
             mean = totals / np.add.reduceat(known, starts, dtype=np.int64)
         highest = np.fmax.reduceat(values, starts)
-        return Curve(name=name, mean=_listed(mean.tolist()), highest=_listed(highest.tolist()))
+        return TrendCurve(name=name, mean=_listed(mean.tolist()), highest=_listed(highest.tolist()))
 
     return Trend(
         time_s=time_s[starts].round(4).tolist(),

@@ -23,8 +23,8 @@ from ml.simulation import surface
 
 DRONE, HANDHELD, SENSOR = "Drone UV camera", "Handheld UV camera", "Leakage-current logger"
 CAMERAS = {
-    DRONE: surface.InstrumentKind(scale=0.45, exponent=1.1),
-    HANDHELD: surface.InstrumentKind(scale=1.15),
+    DRONE: surface.Instrument(scale=0.45, exponent=1.1),
+    HANDHELD: surface.Instrument(scale=1.15),
 }
 """The drone's camera sees far less than the starter model expects, so it needs its swabs."""
 DEPOT = (-22.962, 14.532)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ml.kinds import RULES
 from ml.measurements.series import MeasurementKind
 from ml.simulation.campaign import Campaign
 from ml.simulation.surface import Instrument
@@ -38,11 +39,11 @@ def swab_table(esdds, first_tower=1):
 class Bench:
     """One setup on the line Hill. It records peak logs unless told, since they train at once."""
 
-    def __init__(self, utility):
-        self.utility, self.kind, self._seed = utility, MeasurementKind.PEAK_LOG, 0
+    def __init__(self, utility, kind=MeasurementKind.PEAK_LOG):
+        self.utility, self.kind, self._seed = utility, kind, 0
         assert utility.import_register(REGISTER).status_code == 200
         self.setup_id = utility.post(
-            "/setups", name="Bench", instrument="current_sensor", standard_distance_m=8
+            "/setups", name="Bench", instrument=RULES[kind].instrument, standard_distance_m=8
         )["id"]
 
     def send(self, tower, esdd_mg_cm2, kind=None, **query):

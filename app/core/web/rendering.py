@@ -18,6 +18,7 @@ from app.core import formats
 from app.core.settings import bundled
 from app.core.web.shown import ShownFields, Values
 from ml.grading.grades import EDGES_MG_CM2, GRADES
+from ml.kinds import RULES
 
 NOTICE_COOKIE, SECRET_COOKIE = "creepage_notice", "creepage_secret"
 
@@ -82,7 +83,12 @@ environment = jinja2.Environment(
     lstrip_blocks=True,
 )
 environment.globals.update(
-    here=_here, opened=_opened, static=_static, grades=GRADES, grade_edges=EDGES_MG_CM2
+    kind_rules=RULES,
+    here=_here,
+    opened=_opened,
+    static=_static,
+    grades=GRADES,
+    grade_edges=EDGES_MG_CM2,
 )
 environment.filters.update(
     as_query=_as_query,

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
-from app.assessments.flight_report import ClipOut, Stage, Summary, report
+from app.assessments.flight_report import ClipOut, FlightSummary, Stage, report
 from app.core import changes
 from app.core.errors import NotFoundError
 from app.core.fields import FileName, Input, RowId
@@ -53,7 +53,7 @@ def start_flight(caller: Crew, typed: FlightIn) -> FlightOut:
 
 
 class FlightProgress(FlightOut):
-    summary: Summary
+    summary: FlightSummary
 
 
 @router.get("/flights/{flight_id}")

@@ -30,13 +30,13 @@ class PreviewFile(StrEnum):
     STILL = "still.jpg"
 
 
-class Readiness(Output):
+class RenderingProgress(Output):
     state: JobState
     progress: float
     message: str | None = Field(description="Why it failed.")
 
 
-class Samples(Readiness):
+class Samples(RenderingProgress):
     excerpt: Excerpt | None
 
 
@@ -45,19 +45,19 @@ def _recording(caller: Caller, recording_id: int) -> Recording:
         return service.find(db, recording_id)
 
 
-def _rendering(caller: Caller, wanted: renderings.Wanted) -> tuple[Rendering, Readiness]:
+def _rendering(caller: Caller, wanted: renderings.Wanted) -> tuple[Rendering, RenderingProgress]:
     with caller.read() as db:
         found = renderings.find(db, wanted)
     if found is None:
         with caller.write() as db:
             found = renderings.ask_for(db, wanted)
     if found.storage_key or (job := found.job) is None:
-        return found, Readiness(state=JobState.DONE, progress=1, message=None)
-    return found, Readiness(state=job.state, progress=job.progress, message=job.error)
+        return found, RenderingProgress(state=JobState.DONE, progress=1, message=None)
+    return found, RenderingProgress(state=job.state, progress=job.progress, message=job.error)
 
 
 @router.get("/preview")
-def get_preview(caller: Viewer, recording_id: RowId) -> Readiness:
+def get_preview(caller: Viewer, recording_id: RowId) -> RenderingProgress:
     """Whether the preview's files are ready. Asking has them made."""
     return _rendering(caller, renderings.preview_of(_recording(caller, recording_id)))[1]
 

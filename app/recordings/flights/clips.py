@@ -22,7 +22,14 @@ from app.recordings.flights import sources
 from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import Proposal, propose
 from app.recordings.flights.route import Route
-from app.recordings.flights.schemas import MAX_CLIPS, Basis, ClipChanges, Confirmation, Cuts, FileIn
+from app.recordings.flights.schemas import (
+    MAX_CLIPS,
+    ClipChanges,
+    Confirmation,
+    Cuts,
+    FileIn,
+    TagBasis,
+)
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, Original, Recording, State
 from app.recordings.schemas import CaptureIn, Correction
 
@@ -245,7 +252,7 @@ def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) 
             )
         changes.mark(db, [clip.string_id])
         if string.id != clip.confirmed_string_id:
-            is_guess = Basis.SHOOTING_ORDER in (proposal.tower_from, proposal.string_from)
+            is_guess = TagBasis.SHOOTING_ORDER in (proposal.tower_from, proposal.string_from)
             clip.by_order = bool(is_guess and proposal.string and proposal.string.id == string.id)
         clip.string_id, clip.confirmed_by = string.id, actor_of(db)
         if clip.confirmed:

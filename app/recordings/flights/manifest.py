@@ -11,7 +11,7 @@ from app.core.dates import DateColumn
 from app.core.errors import FieldError
 from app.core.fields import validate
 from app.core.tables import Row, parse_rows, read_table
-from app.recordings.flights.route import Route, Stop, string_in
+from app.recordings.flights.route import Route, RouteTower, string_in
 from app.recordings.flights.schemas import ManifestRow
 from app.recordings.models import Flight
 from app.recordings.schemas import CaptureIn
@@ -78,7 +78,7 @@ def _captured_at(row: Row, dates: DateColumn) -> dict[str, Any]:
     return {"captured_at": dates.parse_past(cell, "captured_at")}
 
 
-def _address(typed: ManifestRow, route: Route) -> tuple[Stop | None, str | None]:
+def _address(typed: ManifestRow, route: Route) -> tuple[RouteTower | None, str | None]:
     if typed.tower is None:
         # A training manifest has no tower column, and names a string like T12-A.
         stop, words = route.read_label(typed.string or "")

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from app.assets.names import name_key
 from app.recordings.flights.models import Clip
-from app.recordings.flights.route import Route, Stop, Target, string_in
-from app.recordings.flights.schemas import Basis
+from app.recordings.flights.route import Route, RouteTower, Target, string_in
+from app.recordings.flights.schemas import TagBasis
 from app.recordings.flights.sources import Sources, start_s_of
 
 LONGEST_SINGLE_CLIP_S = 60
@@ -18,10 +18,10 @@ VIDEO_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mts .m2ts .ts .mpg .mpeg .mod 
 @dataclass
 class Proposal:
     clip: Clip
-    tower: Stop | None = None
+    tower: RouteTower | None = None
     string: Target | None = None
-    tower_from: Basis | None = None
-    string_from: Basis | None = None
+    tower_from: TagBasis | None = None
+    string_from: TagBasis | None = None
     doubt: str | None = None
     parts: list[dict[str, str]] = field(default_factory=list)
     """Where it could be cut."""
@@ -53,11 +53,14 @@ def propose(
     ]
     names = Counter(clip.filename for clip in clips if clip.counts and not clip.parent_id)
     for each in proposals:
-        if names[each.clip.filename] > 1 and each.tower_from in (Basis.MANIFEST, Basis.POSITION):
+        if names[each.clip.filename] > 1 and each.tower_from in (
+            TagBasis.MANIFEST,
+            TagBasis.POSITION,
+        ):
             each.doubt = "Another file has the same name, so this tower may be the other's."
     walk, copies = _Walk(route, order), _likely_copies(clips)
     for each in proposals:
-        if each.clip.id in copies and each.string_from is not Basis.PERSON:
+        if each.clip.id in copies and each.string_from is not TagBasis.PERSON:
             each.doubt = f"It seems to be a copy of {copies[each.clip.id].name}."
         elif each.clip.counts and is_video(each.clip):
             walk.visit(each)
@@ -82,37 +85,37 @@ def _likely_copies(clips: Sequence[Clip]) -> dict[int, Clip]:
 def _on_its_own(clip: Clip, string_id: int | None, sources: Sources, route: Route) -> Proposal:
     if string_id:
         stop, target = route.by_string_id.get(string_id, (None, None))
-        return Proposal(clip, stop, target, Basis.PERSON, Basis.PERSON)
+        return Proposal(clip, stop, target, TagBasis.PERSON, TagBasis.PERSON)
     entry, track = sources.entry(clip) or {}, sources.track(clip)
     named, words = route.read_name(clip.filename)
     flown_to, doubt = route.nearest(sources.fixes(clip), bool(track and track.is_labelled))
     towers = {
-        Basis.PERSON: route.by_id.get(clip.tower_id or 0),
-        Basis.MANIFEST: route.by_id.get(entry.get("tower_id") or 0),
+        TagBasis.PERSON: route.by_id.get(clip.tower_id or 0),
+        TagBasis.MANIFEST: route.by_id.get(entry.get("tower_id") or 0),
         # A long video's name says where it began.
-        Basis.FILE_NAME: None if clip.parent_id and flown_to else named,
-        Basis.POSITION: flown_to,
+        TagBasis.FILE_NAME: None if clip.parent_id and flown_to else named,
+        TagBasis.POSITION: flown_to,
     }
     basis = next((basis for basis, stop in towers.items() if stop), None)
     proposal = Proposal(clip, towers[basis] if basis else None, tower_from=basis, doubt=doubt)
-    if (tower := proposal.tower) and basis is Basis.PERSON:
+    if (tower := proposal.tower) and basis is TagBasis.PERSON:
         proposal.doubt = None
-    elif basis is not Basis.MANIFEST and (unknown := route.unknown_tower_in(clip.filename)):
+    elif basis is not TagBasis.MANIFEST and (unknown := route.unknown_tower_in(clip.filename)):
         proposal.doubt = f"The name says {unknown}, and this line has no such tower."
         return proposal
     elif tower and flown_to and flown_to is not tower:
         proposal.doubt = f"The drone was at {flown_to.name}, not {tower.name}."
-    elif tower and basis is Basis.MANIFEST and named and named is not tower:
+    elif tower and basis is TagBasis.MANIFEST and named and named is not tower:
         proposal.doubt = f"The file's name says {named.name}, and the manifest {tower.name}."
     if tower:
         # What is said of a whole file's string is not true of each of its parts.
         listed = entry.get("string") if not clip.parent_id or entry.get("part") else None
         if listed and (string := tower.string_named(listed)):
-            proposal.string, proposal.string_from = string, Basis.MANIFEST
+            proposal.string, proposal.string_from = string, TagBasis.MANIFEST
         elif listed:
             proposal.doubt = f"The manifest says “{listed}”, which {tower.name} does not have."
         elif not clip.parent_id and (string := string_in(tower, words)):
-            proposal.string, proposal.string_from = string, Basis.FILE_NAME
+            proposal.string, proposal.string_from = string, TagBasis.FILE_NAME
         elif named is tower and not clip.parent_id and route.looks_like_a_string(words):
             proposal.doubt = f"The name says {''.join(words).upper()}, which {tower.name} lacks."
     if not clip.parent_id:
@@ -146,7 +149,7 @@ class _Walk:
 
     def __init__(self, route: Route, order: Sequence[str]) -> None:
         self._route, self._order = route, order
-        self._tower: Stop | None = None
+        self._tower: RouteTower | None = None
         self._strings: list[Target] = []
         self._next = 0
         self._step = 1
@@ -160,9 +163,9 @@ class _Walk:
         if proposal.tower is None:
             if proposal.doubt or not (tower := self._next_tower()):
                 return
-            proposal.tower, proposal.tower_from = tower, Basis.SHOOTING_ORDER
+            proposal.tower, proposal.tower_from = tower, TagBasis.SHOOTING_ORDER
         elif proposal.tower is not self._tower:
-            carried = any(each.tower_from is Basis.SHOOTING_ORDER for each in self._guesses)
+            carried = any(each.tower_from is TagBasis.SHOOTING_ORDER for each in self._guesses)
             follows = not carried or self._next_tower() is proposal.tower
             self.settle(self.is_at_last_string and follows)
         if proposal.tower is not self._tower:
@@ -180,7 +183,7 @@ class _Walk:
             )
         self._guesses = []
 
-    def _next_tower(self) -> Stop | None:
+    def _next_tower(self) -> RouteTower | None:
         if self._tower is None or not self._strings:
             return None
         if self._next < len(self._strings):
@@ -188,7 +191,7 @@ class _Walk:
         number = self._tower.number + self._step
         return self._route.stops[number] if 0 <= number < len(self._route.stops) else None
 
-    def _enter(self, tower: Stop) -> None:
+    def _enter(self, tower: RouteTower) -> None:
         if self._tower:
             self._step = 1 if tower.number > self._tower.number else -1
         ordered = [string for name in self._order if (string := tower.string_named(name))]
@@ -199,6 +202,6 @@ class _Walk:
         if self._strings:
             if self._next < len(self._strings):
                 proposal.string = self._strings[self._next]
-                proposal.string_from = Basis.SHOOTING_ORDER
+                proposal.string_from = TagBasis.SHOOTING_ORDER
             self._next += 1
             self._guesses.append(proposal)

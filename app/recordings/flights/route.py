@@ -40,7 +40,7 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
-class Stop:
+class RouteTower:
     """A tower, with its place along the line."""
 
     id: int
@@ -68,7 +68,7 @@ def _shape(words: Words) -> tuple[int, ...]:
     return tuple(0 if word.isdigit() else len(word) for word in words)
 
 
-Named = TypeVar("Named", Stop, Target)
+Named = TypeVar("Named", RouteTower, Target)
 
 
 class _Index(Generic[Named]):
@@ -93,7 +93,7 @@ class _Index(Generic[Named]):
         return found[-1] if len({named.id for named, _ in found}) == 1 else None
 
 
-def _tower_spellings(stop: Stop) -> list[Words]:
+def _tower_spellings(stop: RouteTower) -> list[Words]:
     """A bare number in a file's name could be anything, so it needs a word before it."""
     words = _words(stop.name)
     if words and words[0] in TOWER_WORDS and words[1:] and words[1].isdigit():
@@ -102,7 +102,9 @@ def _tower_spellings(stop: Stop) -> list[Words]:
 
 
 class Route:
-    def __init__(self, stops: Sequence[Stop], places: Sequence[Sequence[float | None]]) -> None:
+    def __init__(
+        self, stops: Sequence[RouteTower], places: Sequence[Sequence[float | None]]
+    ) -> None:
         self.stops = stops
         self.by_id = {stop.id: stop for stop in stops}
         self.by_string_id = {each.id: (stop, each) for stop in stops for each in stop.strings}
@@ -119,17 +121,17 @@ class Route:
     def of_line(cls, db: Session, line_id: int) -> Self:
         columns = sa.select(Tower.id, Tower.name, Tower.latitude, Tower.longitude)
         towers = db.execute(columns.filter_by(line_id=line_id).order_by(Tower.name_key)).all()
-        stops = {row.id: Stop(row.id, row.name, number) for number, row in enumerate(towers)}
+        stops = {row.id: RouteTower(row.id, row.name, number) for number, row in enumerate(towers)}
         strings = sa.select(String.tower_id, String.id, String.name).join(Tower)
         strings = strings.where(Tower.line_id == line_id, String.retired_at.is_(None))
         for tower_id, string_id, name in db.execute(strings.order_by(String.name_key)):
             stops[tower_id].strings.append(Target(string_id, name))
         return cls(list(stops.values()), [row[2:] for row in towers])
 
-    def tower_named(self, name: str) -> Stop | None:
+    def tower_named(self, name: str) -> RouteTower | None:
         return self._by_key.get(name_key(name))
 
-    def read_name(self, filename: str) -> tuple[Stop | None, Words]:
+    def read_name(self, filename: str) -> tuple[RouteTower | None, Words]:
         """The tower that a path names, and the words in which its string may be."""
         return self.read_label(*_steps(filename))
 
@@ -152,7 +154,7 @@ class Route:
         """A number alone is more likely to count the takes."""
         return any(_shape(words)) and _shape(words) in self._string_shapes
 
-    def read_label(self, *steps: str) -> tuple[Stop | None, Words]:
+    def read_label(self, *steps: str) -> tuple[RouteTower | None, Words]:
         """The last of the steps that names a tower settles it."""
         for at in reversed(range(len(steps))):
             after = _words(" ".join(steps[at + 1 :]))
@@ -166,7 +168,9 @@ class Route:
                     return stop, words
         return None, _words(steps[-1])
 
-    def nearest(self, fixes: Sequence[Fix], is_labelled: bool) -> tuple[Stop | None, str | None]:
+    def nearest(
+        self, fixes: Sequence[Fix], is_labelled: bool
+    ) -> tuple[RouteTower | None, str | None]:
         """The tower at which these positions lie, and any reason to doubt it."""
         if not fixes or np.isnan(self._places).all():
             return None, None
@@ -186,6 +190,6 @@ class Route:
         return np.where(np.isnan(distances_m), np.inf, distances_m)
 
 
-def string_in(stop: Stop, words: Words) -> Target | None:
+def string_in(stop: RouteTower, words: Words) -> Target | None:
     found = _Index((_words(each.name), each) for each in stop.strings).only_one_in(words)
     return found[0] if found else None

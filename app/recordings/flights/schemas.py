@@ -13,7 +13,7 @@ from app.recordings.schemas import Conditions, Details, Option, OptionsIn
 MAX_CLIPS = 1000
 
 
-class Basis(StrEnum):
+class TagBasis(StrEnum):
     """What a clip's tower or string rests on."""
 
     PERSON = "person"
@@ -109,7 +109,7 @@ class ClipChanges(Conditions):
     )
 
 
-class Part(Input):
+class ClipPart(Input):
     start_s: Option = None
     end_s: Option = None
     channel: Name | None = None
@@ -119,7 +119,9 @@ class Part(Input):
 
 
 class Cuts(Input):
-    parts: list[Part] = Field(max_length=MAX_CLIPS, description="None at all joins it up again.")
+    parts: list[ClipPart] = Field(
+        max_length=MAX_CLIPS, description="None at all joins it up again."
+    )
 
 
 class ManifestRow(Details):

@@ -31,8 +31,7 @@ def test_a_flight_knows_whether_a_confirmed_clip_still_shows_discharge(utility):
 @on_sqlite
 def test_a_quiet_clips_bound_does_not_depend_on_upload_order_and_lapses_with_its_witness(empty):
     pytest.importorskip("torch")
-    bench = Bench(empty)
-    bench.kind = MeasurementKind.UV
+    bench = Bench(empty, MeasurementKind.UV)
     bench.calibrate()
     flight = Flown(empty, line="Hill", setup="Bench")
     contents = quiet_csv(200), recording_csv(bench.kind, 0.15, 85, 99), quiet_csv(201)

@@ -4,6 +4,7 @@ from app.core import clock
 from app.recordings.models import Original
 from tests.support import files
 from tests.support.calibrating import on_sqlite
+from tests.support.flights import Flown
 from tests.support.sites import days_ago
 from tests.support.washing import condition, swab, wash
 
@@ -87,3 +88,27 @@ def test_a_setup_asks_again_when_a_correction_disagrees_with_its_other_recording
     assert utility.api.patch("/recordings/2", json={"notes": "Fog", "why": "Late"}).is_success
     utility.work()
     assert utility.get("/recordings/2")["assessment"]["grade"] == "III"
+
+
+@on_sqlite
+def test_a_file_sent_with_the_other_instruments_setup_is_refused_but_kept_and_heeded(utility):
+    utility.post("/setups", name="Camera", instrument="camera")
+    clamp = utility.post("/setups", name="Clamp", instrument="current_sensor")
+    clip = utility.grade(files.uv_csv(0.6), setup="Clamp")
+    assert (clip["state"], clip["assessment"]) == ("failed", None)
+    assert "UV video, but its setup is not a camera's" in clip["message"]
+    assert utility.string()["condition"]["hazard"] == "heavy_activity"
+    assert [each["kind"] for each in utility.get(f"/setups/{clamp['id']}/readiness")["items"]] == [
+        "waveform"
+    ]
+    for setup, state in (("Camera", "done"), ("Clamp", "failed")):
+        utility.api.patch(f"/recordings/{clip['id']}", json={"setup": setup, "why": "A slip"})
+        utility.work()
+        assert utility.get(f"/recordings/{clip['id']}")["state"] == state
+
+    flight = Flown(utility, setup="Camera")
+    flight.upload("T2_A.csv", b"time_s,peak_ma\n" + files.bare_csv(range(60), [3, 4] * 30))
+    assert "not a current sensor's" in flight.clips[0]["message"]
+    utility.api.patch(flight.path, json={"setup": "Clamp"})
+    utility.work()
+    assert flight.summary["stages"] == {"unconfirmed": 1}

@@ -81,6 +81,11 @@ def test_a_calibration_loses_a_voided_recording_and_trusts_no_file_under_two_str
     utility, model = bench.utility, bench.calibrate()
     first = bench.record(15, 0.05)
     assert bench.explanation(first)["trusted"]
+    content = utility.api.get(f"/recordings/{first['id']}/original").content
+    second = utility.grade(content, line="Hill", tower="H16")
+    assert bench.explanation(first)["distrust"] == ["filed_twice"]
+    utility.post(f"/recordings/{second['id']}/void", why="The wrong tower")
+    assert bench.explanation(first)["trusted"]
 
     utility.post("/recordings/1/void", why="The wrong logger")
     utility.work()

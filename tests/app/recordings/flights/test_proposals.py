@@ -5,7 +5,7 @@ import pytest
 
 from app.recordings.flights.models import Clip
 from app.recordings.flights.proposals import propose
-from app.recordings.flights.route import Route, Stop, Target
+from app.recordings.flights.route import Route, RouteTower, Target
 from app.recordings.flights.sources import Sources
 from app.recordings.flights.telemetry import read_track
 from app.recordings.models import Flight
@@ -16,7 +16,9 @@ ORDER = ["1A", "1B", "2A"]
 
 def route(names=("T001", "T002", "T003", "T012"), start=(27.0, 85.0)):
     stops = [
-        Stop(at + 1, name, at, [Target(10 * at + n + 1, each) for n, each in enumerate(ORDER)])
+        RouteTower(
+            at + 1, name, at, [Target(10 * at + n + 1, each) for n, each in enumerate(ORDER)]
+        )
         for at, name in enumerate(names)
     ]
     return Route(stops, [(start[0] + 0.003 * at, start[1]) for at in range(len(names))])
