@@ -1,6 +1,5 @@
 """Opens the site that the environment describes, or says how to fix what stands in the way."""
 
-import gc
 from importlib.util import find_spec
 
 from pydantic import ValidationError
@@ -43,7 +42,6 @@ def connect(settings: Settings | None = None) -> Site:
     """The site with its database as it is."""
     settings = settings or read_settings()
     logs.configure(settings)
-    gc.set_threshold(10_000)  # At the usual 700, a fifth of a long list's time goes on collecting.
     try:
         return Site(settings, derived.rebuild)
     except (ArgumentError, ValueError):
