@@ -230,6 +230,11 @@ class Recording(Base):
         return found
 
     @property
+    def role_to_void(self) -> str:
+        """Who may void it or bring it back. Once it is measured, that can lift a hold."""
+        return "planner" if self.measurement_id else "crew"
+
+    @property
     def is_pending(self) -> bool:
         return self.state in (State.QUEUED, State.RUNNING)
 

@@ -3,7 +3,7 @@ from pathlib import Path, PurePath
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.accounts.access import Caller, Crew, Viewer
@@ -98,8 +98,7 @@ def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOu
     """
     with caller.write() as db:
         recording = service.find(db, recording_id, lock=True)
-        if recording.measurement_id and not caller.is_at_least("planner"):
-            raise HTTPException(403, "Only a planner can void a recording that has a result.")
+        caller.require(recording.role_to_void)
         service.void(db, recording, typed.why)
     return get_recording(caller, recording_id)
 
@@ -108,7 +107,9 @@ def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOu
 def restore_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOut:
     """Bring a voided recording back. It is graded again."""
     with caller.write() as db:
-        service.restore(db, service.find(db, recording_id, lock=True), typed.why)
+        recording = service.find(db, recording_id, lock=True)
+        caller.require(recording.role_to_void)
+        service.restore(db, recording, typed.why)
     return get_recording(caller, recording_id)
 
 

@@ -273,17 +273,16 @@ def change(db: Session, clip_id: int, typed: ClipChanges) -> None:
     capture = typed.model_dump(mode="json", exclude={"tower", "set_aside"}, exclude_unset=True)
     if capture.get("captured_at", "") is None:
         raise FieldError("captured_at", recordings.NEEDS_TIME)
-    if has_result(clip) and (typed.tower or typed.set_aside):
+    changes_use = typed.set_aside is not None and typed.set_aside == clip.counts
+    if has_result(clip) and (typed.tower or changes_use):
         raise ConflictError(
-            f"{clip.name} is now recording {clip.recording_id}. Correct it on its own page."
+            f"{clip.name} is now recording {clip.recording_id}. Change it on its own page."
         )
     clip.details = clip.details | capture
     told = typed.model_dump(exclude_unset=True)
     audit.record(db, "changed a clip", f"flight {flight.id}", file=clip.filename, **told)
     if clip.confirmed and capture:
         recordings.correct(db, clip.confirmed.id, Correction(**capture, why=CHANGED_IN_TABLE))
-    if clip.confirmed and typed.set_aside is False:
-        recordings.restore(db, recordings.find(db, clip.confirmed.id, lock=True), CHANGED_IN_TABLE)
     if has_result(clip):
         return
     changes.mark(db, [clip.string_id])

@@ -147,7 +147,7 @@ class Route:
                     self._before_numbers.intersection(leads)
                     or (at == 0 and self.looks_like_a_string(words[1:]))
                 ):
-                    return " ".join(words[max(at - 1, 0) : at + 1]).upper()
+                    return "".join(words[max(at - 1, 0) : at + 1]).upper()
         return None
 
     def looks_like_a_string(self, words: Words) -> bool:

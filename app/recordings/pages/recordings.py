@@ -100,8 +100,7 @@ def void_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
         recording = service.find(db, recording_id, lock=True)
         if recording.voided_at:
             raise ConflictError("It has already been voided, so your reason was not kept.")
-        if recording.measurement_id and not caller.is_at_least("planner"):
-            raise FieldError("why", "Only a planner can void a recording that has a result.")
+        caller.require(recording.role_to_void)
         service.void(db, recording, form.parse(Why).why)
         return redirect(f"/recordings/{recording_id}", "Voided. It stays in the history.")
     return recording_page(caller, recording_id)
@@ -110,7 +109,9 @@ def void_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
 @router.post("/recordings/{recording_id}/restore")
 def restore_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        service.restore(db, service.find(db, recording_id, lock=True), form.parse(Why).why)
+        recording = service.find(db, recording_id, lock=True)
+        caller.require(recording.role_to_void)
+        service.restore(db, recording, form.parse(Why).why)
         return redirect(f"/recordings/{recording_id}", "It counts again.")
     return recording_page(caller, recording_id)
 

@@ -33,6 +33,11 @@ const fillPictures = localPictures(root, sender.files);
 const ready = () => [...root.querySelectorAll("[data-ready]")];
 
 function finish() {
+  // Morphing leaves a control as it was typed. What is shown must be what would be confirmed.
+  for (const each of root.querySelectorAll("[data-clip]:not([hx-morph-skip]) :is(input, option)")) {
+    if (each.matches("option")) each.selected = each.defaultSelected;
+    else [each.value, each.checked] = [each.defaultValue, each.defaultChecked];
+  }
   fillPictures();
   const [button, count] = [part("confirm-all"), ready().length];
   if (!button) return;

@@ -71,7 +71,9 @@ def test_a_voided_clip_no_longer_shows_that_its_flights_camera_worked(utility):
     utility.work()
     assert not utility.get(flight.path)["discharge_seen"]
     assert flight.summary["stages"] == {"set_aside": 1}
-    utility.api.patch(f"/clips/{flight.clips[0]['id']}", json={"set_aside": False})
+    (clip,) = flight.clips
+    assert utility.api.patch(f"/clips/{clip['id']}", json={"set_aside": False}).status_code == 409
+    utility.post(f"/recordings/{clip['recording_id']}/restore", why="No lamp")
     utility.work()
     assert utility.get(flight.path)["discharge_seen"]
 
