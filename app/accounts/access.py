@@ -56,11 +56,6 @@ class Caller:
     def is_at_least(self, role: str) -> bool:
         return self.role in at_least(Role(role))
 
-    def require(self, role: str) -> None:
-        """For a route whose least role depends on what it is asked to change."""
-        if not self.is_at_least(role):
-            raise HTTPException(403, f"This needs the role {role}; yours is {self.role}.")
-
     def render(self, template: str, /, **context: Any) -> HTMLResponse:
         shared = {
             "me": self,

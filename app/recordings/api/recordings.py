@@ -3,8 +3,9 @@ from pathlib import Path, PurePath
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
 from app.accounts.access import Caller, Crew, Viewer
 from app.assessments import service as assessments
@@ -90,6 +91,13 @@ def correct_recording(caller: Crew, recording_id: RowId, typed: Correction) -> R
     return get_recording(caller, recording_id)
 
 
+def _to_void(caller: Caller, db: Session, recording_id: int) -> Recording:
+    recording = service.find(db, recording_id, lock=True)
+    if not caller.is_at_least(recording.role_to_void):
+        raise HTTPException(403, "It has been measured, so this needs a planner.")
+    return recording
+
+
 @router.post("/{recording_id}/void")
 def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOut:
     """Withdraw it, with its alarms and all else that followed from it. It stays on record.
@@ -97,9 +105,7 @@ def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOu
     Once it has been measured, this needs a planner.
     """
     with caller.write() as db:
-        recording = service.find(db, recording_id, lock=True)
-        caller.require(recording.role_to_void)
-        service.void(db, recording, typed.why)
+        service.void(db, _to_void(caller, db, recording_id), typed.why)
     return get_recording(caller, recording_id)
 
 
@@ -107,9 +113,7 @@ def void_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOu
 def restore_recording(caller: Crew, recording_id: RowId, typed: Why) -> RecordingOut:
     """Bring a voided recording back. It is graded again."""
     with caller.write() as db:
-        recording = service.find(db, recording_id, lock=True)
-        caller.require(recording.role_to_void)
-        service.restore(db, recording, typed.why)
+        service.restore(db, _to_void(caller, db, recording_id), typed.why)
     return get_recording(caller, recording_id)
 
 

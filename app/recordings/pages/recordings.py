@@ -100,7 +100,8 @@ def void_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
         recording = service.find(db, recording_id, lock=True)
         if recording.voided_at:
             raise ConflictError("It has already been voided, so your reason was not kept.")
-        caller.require(recording.role_to_void)
+        if not caller.is_at_least(recording.role_to_void):
+            raise FieldError("why", "It has been measured, so this needs a planner.")
         service.void(db, recording, form.parse(Why).why)
         return redirect(f"/recordings/{recording_id}", "Voided. It stays in the history.")
     return recording_page(caller, recording_id)
@@ -110,7 +111,8 @@ def void_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
 def restore_recording(caller: Crew, recording_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         recording = service.find(db, recording_id, lock=True)
-        caller.require(recording.role_to_void)
+        if not caller.is_at_least(recording.role_to_void):
+            raise FieldError("why", "It has been measured, so this needs a planner.")
         service.restore(db, recording, form.parse(Why).why)
         return redirect(f"/recordings/{recording_id}", "It counts again.")
     return recording_page(caller, recording_id)

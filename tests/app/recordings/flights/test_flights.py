@@ -5,6 +5,7 @@ import pytest
 import time_machine
 
 from app.core import clock
+from app.operations import retention
 from tests.support import files
 from tests.support.calibrating import on_sqlite
 from tests.support.flights import Flown, srt
@@ -295,3 +296,19 @@ def test_the_list_of_flights_says_that_a_clip_has_failed_until_it_is_set_aside(u
     utility.api.patch(f"/clips/{flight.clips[1]['id']}", json={"set_aside": True})
     assert "Nothing" in utility.admin.words("/flights")
     assert len(utility.get("/recordings")["items"]) == 1
+
+
+def test_retention_keeps_a_file_while_any_part_of_it_is_unconfirmed(utility):
+    def dropped():
+        with time_machine.travel(clock.now() + timedelta(days=40)), utility.site.write() as db:
+            return len(retention.drop_old_originals(db))
+
+    assert utility.api.put("/settings/retention", json={"keep_originals_days": 30}).is_success
+    flight = Flown(utility)
+    flight.upload("T1.mp4", files.uv_csv(0.1, duration_s=20))
+    parts = [{"end_s": 9}, {"start_s": 11}]
+    utility.api.put(f"/clips/{flight.clips[0]['id']}/parts", json={"parts": parts})
+    flight.confirm(0, "T1", "A")
+    assert dropped() == 0
+    flight.confirm(1, "T1", "B")
+    assert dropped() == 1
