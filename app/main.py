@@ -26,6 +26,8 @@ import app.dashboard.pages.places
 import app.dashboard.pages.reference
 import app.dashboard.pages.strings
 import app.hazards.api
+import app.imports.api
+import app.imports.pages
 import app.notifications.api
 import app.notifications.pages
 import app.operations.api.monitoring
@@ -95,6 +97,7 @@ API = (
     app.reports.api.documents,
     app.reports.api.exports,
     app.weather.api,
+    app.imports.api,
     app.scada.api,
     app.sensors.api,
     app.notifications.api,
@@ -132,6 +135,7 @@ PAGES = (
     app.recordings.pages.recordings,
     app.recordings.pages.setups,
     app.weather.pages,
+    app.imports.pages,
     app.work_orders.pages.field,
     app.work_orders.pages.orders,
     app.work_orders.pages.resources,

@@ -12,6 +12,7 @@ import app.core.jobs
 import app.core.preferences
 import app.dashboard.models
 import app.hazards.models
+import app.imports.models
 import app.notifications.models
 import app.planning.models
 import app.recordings.flights.models

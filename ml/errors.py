@@ -1,11 +1,16 @@
 """Refusals whose text is written for the user."""
 
+from typing import Any
+
 
 class InputError(Exception):
     """Input that cannot be used. The message gives the cause and the remedy.
 
     Messages about a file leave its name out: callers know what the user calls it, and add that.
     """
+
+    table: dict[str, Any] | None = None
+    """For a refused import: how its columns and rows were read."""
 
 
 class OptionError(InputError):

@@ -2,15 +2,16 @@
 
 from sqlalchemy.orm import Session
 
-from app.assets import register_files, register_import
+from app.assets import register_import
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import ImportQuery, ImportSummary
-from app.core import long_jobs, preferences
+from app.assets.schemas import ImportSummary, RegisterOptions
+from app.core import long_jobs
 from app.core.database import on_behalf_of
 from app.core.jobs import Job
 from app.core.site import Site
 from app.core.storage import get_bytes
 from app.core.web import problems
+from app.imports import service as imports
 from app.reports import exports, printing
 from ml.errors import InputError
 from ml.reading.contents import Progress
@@ -19,7 +20,7 @@ from workers.work import Kinds, LongJob
 READING_SHARE = 0.6
 """Of an import's time. Storing is one transaction, so it cannot report as it goes."""
 
-Read = RegisterFile | ImportSummary | InputError
+Read = imports.ReadImport[RegisterOptions, RegisterFile, ImportSummary] | ImportSummary | InputError
 """A file to import, its preview, or why it is refused."""
 
 
@@ -38,31 +39,26 @@ def _offer(db: Session, job: Job, made: tuple[exports.File, str]) -> None:
     job.result = {"filename": file.name, "media_type": file.media_type}
 
 
-def _query(job: Job) -> ImportQuery:
-    return ImportQuery.model_validate(job.payload["query"])
-
-
 def _read_register(site: Site, job: Job, progress: Progress) -> Read:
     assert job.storage_key
-    with site.read() as db:
-        zone = preferences.site_zone(db)
-    data, query = get_bytes(site.storage, long_jobs.file_key(job.storage_key)), _query(job)
+    data = get_bytes(site.storage, long_jobs.file_key(job.storage_key))
+    options = RegisterOptions.model_validate(job.payload["query"])
     try:
-        file = register_files.read_register(
-            data, zone, query, lambda share: progress(share * READING_SHARE)
+        read = imports.read(
+            site, register_import.IMPORTER, data, options, lambda s: progress(s * READING_SHARE)
         )
     except InputError as refusal:
         return refusal
-    return register_import.preview(site, file, query.filename) if query.preview else file
+    return read.preview(site) if options.preview else read
 
 
 def _import_register(db: Session, job: Job, read: Read) -> None:
     if isinstance(read, InputError):  # A job's own error is one sentence; this names every row.
         job.result, job.error = problems.describe(read).model_dump(mode="json"), str(read)
         return
-    if isinstance(read, RegisterFile):
+    if isinstance(read, imports.ReadImport):
         with on_behalf_of(db, job.payload["by"]):
-            read = register_import.import_register(db, read, _query(job).filename)
+            read = read.save(db)
     job.result = read.model_dump(mode="json")
 
 

@@ -76,8 +76,17 @@ def _follow(db: Session, job: Job) -> None:
             recordings.queue(db, recording, "A weather station has supplied the humidity.")
 
 
+def _regrade(db: Session, job: Job) -> None:
+    """Grade again what may have borrowed a humidity that has since been corrected or withdrawn."""
+    start, end = (datetime.fromisoformat(job.payload[name]) for name in ("start", "end"))
+    borrowing = sa.select(Recording).filter_by(humidity_pct=None, state=State.DONE)
+    for recording in db.scalars(borrowing.where(Recording.captured_at.between(start, end))).all():
+        recordings.queue(db, recording, "The weather station's readings have changed.")
+
+
 KINDS: Kinds = {
     stations.FEED_JOB: SubprocessJob(_load, _fetch, _save, every=timedelta(hours=3)),
     stations.FOLLOW_JOB: DatabaseJob(_follow),
+    stations.REGRADE_JOB: DatabaseJob(_regrade),
     stations.RAIN_JOB: DatabaseJob(lambda db, job: changes.mark_all(db)),
 }

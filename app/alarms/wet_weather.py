@@ -60,5 +60,7 @@ def warn(db: Session) -> None:
 
 def _first_wet(hours: Sequence[WeatherHour]) -> datetime | None:
     """Heavy rain counts too: it wets the deposit well before it has washed any off."""
-    wet = (h.at for h in hours if h.rain_mm or (h.humidity_pct or 0) >= WET_HUMIDITY_PCT)
+    wet = (
+        h.at for h in hours if h.rain_mm or h.snow_mm or (h.humidity_pct or 0) >= WET_HUMIDITY_PCT
+    )
     return next(wet, None)

@@ -13,16 +13,23 @@ from app.core import audit, changes
 from app.core.dates import day_of_year
 from app.core.errors import FieldError
 from app.core.fields import AnyCase, Input, Name, Output, Typed, validate
-from app.core.tables import Row, parse_rows, read_table
-from ml.errors import InputError
+from app.core.tables import Faults, Row
+from app.imports.fields import TableField, place_fields
+from app.imports.journal import Journal, Values, changed_since
+from app.imports.matching import MatchedTable, Remembered, find_grid
+from app.imports.schemas import Imported, ImportOptions
+from app.imports.service import Importer
 from ml.forecast.rules import Criticality
 
 MAX_BYTES = 5_000_000
-ALIASES = {
-    "line_name": "line",
-    **dict.fromkeys(("wash_interval_days", "interval"), "interval_days"),
-    **dict.fromkeys(("yearly_deadline", "wash_by"), "deadline"),
-}
+FIELDS = [
+    place_fields()[0],
+    TableField("interval_days", ["wash_interval(_days)?", "interval"], {"days": 1.0}),
+    TableField("deadline", ["yearly_deadline", "wash_by"]),
+    TableField("calendar"),
+    TableField("criticality"),
+]
+NEEDS = [["line"], [each.name for each in FIELDS[1:]]]
 
 
 class CalendarIn(Input):
@@ -73,17 +80,36 @@ class CalendarOut(Output):
         )
 
 
-class CalendarsImported(Output):
+class CalendarsImported(Imported):
     lines_updated: int
     lines_unchanged: int
-    ignored_columns: list[str]
 
 
-def save(db: Session, line: Line, typed: CalendarIn) -> bool:
-    """True if anything changed."""
-    wanted: dict[str, object] = {"criticality": typed.criticality or line.criticality}
-    if typed.kind:
-        wanted |= typed.model_dump(include={"interval_days", "deadline"}) | {"calendar": typed.kind}
+def _settings(line: Line) -> Values:
+    """The calendar's three columns make sense only together."""
+    calendar = [line.calendar, line.interval_days, line.deadline]
+    return {"criticality": line.criticality, "calendar": calendar}
+
+
+def _wanted(typed: CalendarIn) -> Values:
+    calendar = typed.kind and [typed.kind, typed.interval_days, typed.deadline]
+    given = {"criticality": typed.criticality, "calendar": calendar}
+    return {name: value for name, value in given.items() if value}
+
+
+def save(db: Session, line: Line, typed: CalendarIn) -> None:
+    _set(db, line, _wanted(typed))
+
+
+def _set(db: Session, line: Line, settings: Values) -> None:
+    settings = _settings(line) | settings
+    kind, interval_days, deadline = settings["calendar"]
+    wanted = {
+        "criticality": Criticality(settings["criticality"]),
+        "calendar": CalendarKind(kind),
+        "interval_days": interval_days,
+        "deadline": deadline,
+    }
     edits = {name: value for name, value in wanted.items() if getattr(line, name) != value}
     for name, value in edits.items():
         setattr(line, name, value)
@@ -91,37 +117,54 @@ def save(db: Session, line: Line, typed: CalendarIn) -> bool:
         audit.record(db, "changed a line's calendar", f"line {line.id}", **edits)
         on_line = sa.select(String.id).join(String.tower).where(Tower.line_id == line.id)
         changes.mark(db, db.scalars(on_line))
-    return bool(edits)
 
 
-def read(data: bytes) -> list[Row]:
-    rows = read_table(data, ["line"], ALIASES)
-    if not any(name in row.cells for row in rows for name in CalendarIn.model_fields):
-        raise InputError("No column is headed interval_days, deadline, calendar or criticality.")
-    return rows
+def _match(data: bytes, options: ImportOptions, remembered: Remembered) -> MatchedTable:
+    grid = find_grid(data, FIELDS, NEEDS, options, remembered)
+    return MatchedTable(grid, FIELDS, options, remembered)
 
 
-def import_rows(db: Session, rows: list[Row]) -> CalendarsImported:
-    """All or nothing."""
+def _merge(
+    db: Session, table: MatchedTable, options: ImportOptions, journal: Journal | None
+) -> CalendarsImported:
+    table.require(NEEDS)
     first_rows: dict[int, int] = {}
 
-    def parse(row: Row) -> tuple[Line, CalendarIn]:
-        cells = dict(row.cells)
-        line = register.find_line(db, validate(_Named, cells).line)
-        if (first := first_rows.setdefault(line.id, row.number)) != row.number:
-            raise FieldError("line", f"{line.name} is also in row {first}.")
+    def parse(row: Row) -> tuple[Line, Values]:
+        cells, faults = dict(row.cells), Faults()
+        with faults:
+            line = register.find_line(db, validate(_NamedLine, cells).line)
+            if (first := first_rows.setdefault(line.id, row.number)) != row.number:
+                raise FieldError("line", f"{line.name} is also in row {first}.")
         if cells.get("interval_days", "").casefold() == CalendarKind.NEVER:
             cells["calendar"] = cells.pop("interval_days")
-        return line, validate(CalendarIn, cells)
+        with faults:
+            typed = validate(CalendarIn, cells)
+        faults.check()
+        return line, _wanted(typed)
 
-    changed = [line.id for line, typed in parse_rows(rows, parse) if save(db, line, typed)]
-    ignored = {name for row in rows for name in row.cells} - {"line", *CalendarIn.model_fields}
-    return CalendarsImported(
-        lines_updated=len(changed),
-        lines_unchanged=len(rows) - len(changed),
-        ignored_columns=sorted(ignored),
-    )
+    parsed = table.parse(parse)
+    updated = sum(_settings(line) | wanted != _settings(line) for line, wanted in parsed)
+    if journal:
+        for line, wanted in parsed:
+            journal[Line].write(line.id, _settings(line), wanted)
+            _set(db, line, wanted)
+    return CalendarsImported(lines_updated=updated, lines_unchanged=len(parsed) - updated)
 
 
-class _Named(Input):
+def _undo(db: Session, journal: Journal, why: str) -> list[str]:
+    kept = 0
+    for line in register.lines(db):
+        earlier, changed = journal[Line].restored(line.id, _settings(line))
+        _set(db, line, earlier)
+        kept += changed
+    return changed_since(kept)
+
+
+class _NamedLine(Input):
     line: Name
+
+
+IMPORTER = Importer(
+    "calendars", "imported calendars", MAX_BYTES, _match, lambda table, *_: table, _merge, _undo
+)

@@ -1,13 +1,13 @@
 """Flashovers that people report. A mistake is voided, never deleted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import Flashover, String
-from app.core import audit, changes, clock, voiding
+from app.core import audit, changes, voiding
 from app.core.database import actor_of
 from app.core.fields import Input, Output, PastMoment, Sentence
 from app.core.orm import fetch
@@ -40,17 +40,6 @@ def record(db: Session, string_id: int, typed: FlashoverIn) -> Flashover:
     audit.record(db, "recorded a flashover", f"string {string_id}", **typed.model_dump())
     changes.mark(db, [string_id])
     return flashover
-
-
-def add_unless_known(db: Session, dated: Collection[tuple[int, datetime]], note: str) -> list[int]:
-    """Imported flashovers. One at the time of a stored one, voided or not, is that one."""
-    known = {*db.execute(sa.select(Flashover.string_id, Flashover.occurred_at))}
-    new = sorted(set(dated) - {(string_id, at) for string_id, at in known})
-    shared = {"note": note, "created_by": actor_of(db), "created_at": clock.now()}
-    if rows := [{"string_id": string_id, "occurred_at": at, **shared} for string_id, at in new]:
-        db.connection().execute(sa.insert(Flashover), rows)
-    changes.mark(db, (string_id for string_id, _ in new))
-    return [string_id for string_id, _ in new]
 
 
 def void(db: Session, flashover_id: int, why: str) -> Flashover:

@@ -1,79 +1,42 @@
-"""The points of a GeoJSON, KML or KMZ file, as rows of a table."""
+"""The features of a map file: GeoJSON, KML and KMZ here, and others through `gis_files`."""
 
 import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from app.core import workbooks
-from app.core.errors import RowProblem, RowsError
-from app.core.headings import column_name
-from app.core.tables import BLANKS, Row
+from app.assets import gis_files
+from app.assets.features import Features, MapPoint, as_text
+from app.core import archives
 from ml.errors import InputError
 from ml.reading.text import decode
+from ml.tables.workbooks import ENTITIES
 
-FEATURE = "Feature"
 _MAX_FOLDER_DEPTH = 50
 # Marks and the zero bytes of UTF-16 may come before the first letter.
 _START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*([<{])")
 
 
-@dataclass(frozen=True)
-class Point:
-    row: Row
-    """Its properties and position. The number counts every feature of the file, from 1."""
-    group: str | None
-    """The name of the collection or folder that holds it."""
-
-
-@dataclass(frozen=True)
-class MapFile:
-    points: list[Point]
-    skipped: int
-    """Routes, areas and other features that are not one point."""
-
-
-def read_map(data: bytes) -> MapFile | None:
+def read_map(data: bytes) -> Features | None:
     """None for a file of any other kind."""
-    if data.startswith(workbooks.ZIP_START):
-        with workbooks.unpacking(data) as archive:
-            found = _kmz(archive)
-    elif start := _START.match(data):
-        found = _kml(data) if start[1] == b"<" else _geojson(data)
-    else:
-        found = None
-    if found is None:
-        return None
-    if not (points := [point for point in found if point]):
-        raise InputError("The file holds no points. Export the towers as points, not as a route.")
-    return MapFile(points, len(found) - len(points))
+    if data.startswith(archives.ZIP_START):
+        with archives.unpacking(data) as archive:
+            return _zipped(archive)
+    if data.startswith(gis_files.GEOPACKAGE_START):
+        return gis_files.read_geopackage(data)
+    if data.startswith(gis_files.SHAPEFILE_START):
+        raise InputError("This is one part of a shapefile. Zip it with its DBF, SHX and PRJ files.")
+    if start := _START.match(data):
+        return _kml(data) if start[1] == b"<" else _geojson(data)
+    return None
 
 
-def _row(number: int, properties: Mapping[str, Any], position: list[Any]) -> Row:
-    cells = {column_name(name): _text(value) for name, value in properties.items()}
-    if position:
-        cells |= {"longitude": _text(position[0]), "latitude": _text([*position, "?"][1])}
-    return Row(
-        number, {k: text for k, text in cells.items() if k and text.casefold() not in BLANKS}
-    )
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return ",".join(str(each) for each in value)
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    # JSON can spell half of a character, which no database can hold.
-    return "" if value is None else str(value).encode(errors="replace").decode().strip()
-
-
-def _geojson(data: bytes) -> list[Point | None]:
+def _geojson(data: bytes) -> Features:
     try:
         document = json.loads(decode(data))
     except (ValueError, RecursionError) as error:
@@ -84,11 +47,20 @@ def _geojson(data: bytes) -> list[Point | None]:
     # Programs put a collection's name at the top, or among tags of their own.
     tags = (value for key, value in document.items() if isinstance(value, dict) and key != "crs")
     name = next((each["name"] for each in (document, *tags) if each.get("name")), None)
-    group = _text(name) if "features" in document else ""
-    return [_feature(number, each, group or None) for number, each in enumerate(features, 1)]
+    group = as_text(name) if "features" in document else ""
+    grid = _stated_grid(document.get("crs"))
+    return [_feature(each, group or None, grid) for each in features]
 
 
-def _feature(number: int, feature: Any, group: str | None) -> Point | None:
+def _stated_grid(crs: object) -> str | None:
+    """GeoJSON is now always in WGS 84, but GIS programs still write other grids this way."""
+    code = re.search(
+        r"(?i)EPSG(?:[:/][\d.]*[:/]|:|\W+properties\W+code\W+)(\d{4,6})", str(crs)[:500]
+    )
+    return f"EPSG:{code[1]}" if code else None
+
+
+def _feature(feature: Any, group: str | None, grid: str | None) -> MapPoint | None:
     match feature:
         case {"geometry": {"type": "Point", "coordinates": [_, _, *_] as position}}:
             pass
@@ -99,31 +71,32 @@ def _feature(number: int, feature: Any, group: str | None) -> Point | None:
         case {"geometry": {"type": str(kind)}} if kind != "Point":
             return None
         case _:
-            message = "Give a point as [longitude, latitude]."
-            raise RowsError([RowProblem(number, "geometry", message, FEATURE)])
+            return MapPoint(fault="Give a point as [longitude, latitude].")
     properties = feature.get("properties")
     named = {"id": feature.get("id")} | (properties if isinstance(properties, dict) else {})
-    return Point(_row(number, named, position), group)
+    return MapPoint(named, position, group, grid)
 
 
-def _kmz(archive: zipfile.ZipFile) -> list[Point | None] | None:
-    names = [name for name in archive.namelist() if name.casefold().endswith(".kml")]
-    if not (names := [name for name in names if not name.startswith("__MACOSX/")]):
-        return None
-    return _kml(archive.read("doc.kml" if "doc.kml" in names else names[0]))
+def _zipped(archive: zipfile.ZipFile) -> Features | None:
+    if archives.members(archive, ".shp"):
+        return gis_files.read_shapefiles(archive)
+    if names := archives.members(archive, ".gpkg"):
+        return [each for name in names for each in gis_files.read_geopackage(archive.read(name))]
+    if names := archives.members(archive, ".kml"):
+        return _kml(archive.read("doc.kml" if "doc.kml" in names else names[0]))
+    return None
 
 
-def _kml(data: bytes) -> list[Point | None]:
+def _kml(data: bytes) -> Features:
     try:
         root = ElementTree.parse(io.StringIO(decode(data).lstrip())).getroot()
     except DefusedXmlException:
-        raise InputError(workbooks.ENTITIES) from None
+        raise InputError(ENTITIES) from None
     except ElementTree.ParseError as error:
         raise InputError(f"This is not whole, valid KML ({error}). Export it again.") from None
     if root is None or _tag(root) != "kml":
         raise InputError("This is XML or a web page, but not KML. Save it as KML, XLSX or CSV.")
-    placemarks = enumerate(_placemarks(root, None, _MAX_FOLDER_DEPTH), 1)
-    return [_placemark(number, each, group) for number, (each, group) in placemarks]
+    return [_placemark(*each) for each in _placemarks(root, None, _MAX_FOLDER_DEPTH)]
 
 
 def _tag(element: Element) -> str:
@@ -135,7 +108,7 @@ def _placemarks(
 ) -> Iterator[tuple[Element, str | None]]:
     if not depth:
         raise InputError(f"Folders are nested over {_MAX_FOLDER_DEPTH} deep. Flatten them.")
-    group = _text(folder.findtext("{*}name")) or group
+    group = as_text(folder.findtext("{*}name")) or group
     for child in folder:
         if _tag(child) == "Placemark":
             yield child, group
@@ -143,7 +116,7 @@ def _placemarks(
             yield from _placemarks(child, group, depth - 1)
 
 
-def _placemark(number: int, placemark: Element, group: str | None) -> Point | None:
+def _placemark(placemark: Element, group: str | None) -> MapPoint | None:
     places = placemark.findall(".//{*}Point/{*}coordinates")
     if len(places) > 1 or (not places and placemark.find(".//{*}coordinates") is not None):
         return None
@@ -152,8 +125,7 @@ def _placemark(number: int, placemark: Element, group: str | None) -> Point | No
         properties[each.get("name", "")] = each.findtext("{*}value")
     for each in placemark.iterfind(".//{*}SimpleData"):
         properties[each.get("name", "")] = each.text
-    position = _text(places[0].text).split(",") if places else []
-    if len(position) > 3:  # Decimal commas, which cannot be told from the separators.
-        message = "Give a point as longitude,latitude, with decimal points."
-        raise RowsError([RowProblem(number, "coordinates", message, FEATURE)])
-    return Point(_row(number, properties, position), group)
+    position = as_text(places[0].text).split(",") if places else []
+    if len(position) in (0, 2, 3):  # Decimal commas cannot be told from the separators.
+        return MapPoint(properties, position, group)
+    return MapPoint(fault="Give a point as longitude,latitude, with decimal points.")

@@ -1,83 +1,127 @@
 """Imports of the washes and flashovers from before a utility had Creepage."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
-from zoneinfo import ZoneInfo
+from functools import partial
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets import flashovers, register, washes
-from app.assets.models import Line, String, Tower
+from app.assets import flashovers, imported_washes, register, washes
+from app.assets.imported_washes import Dated
+from app.assets.models import Flashover, Line, String, Tower, Wash
 from app.assets.names import name_key
-from app.core import audit
-from app.core.database import lock
+from app.core import changes, clock, preferences
+from app.core.database import actor_of, lock
 from app.core.dates import DateColumn
 from app.core.errors import FieldError, TooLargeError
-from app.core.fields import Output
-from app.core.tables import Row, parse_rows, read_table
-from ml.reading.options import DateOrder
+from app.core.tables import Faults, Row
+from app.imports.fields import TableField, place_fields
+from app.imports.journal import Journal, undo_records, withdrawn
+from app.imports.matching import MatchedTable, Remembered, find_grid
+from app.imports.schemas import Imported, ImportOptions
+from app.imports.service import Importer
 
 MAX_BYTES = 30_000_000
 MAX_RECORDS = 1_000_000
 EVERY = ("all", "*")
 PLACES = ("line", "tower", "string")
+NEEDS = [[name] for name in (*PLACES, "date")]
 
 
-class Kind(StrEnum):
+class PastKind(StrEnum):
     WASHES = "washes"
     FLASHOVERS = "flashovers"
 
 
 _DATE_HEADINGS = {
-    Kind.WASHES: ("washed", "washed_at", "washed_on", "wash_date", "date_washed", "last_washed"),
-    Kind.FLASHOVERS: ("occurred_at", "occurred_on", "flashover", "flashover_date"),
+    PastKind.WASHES: "washed(_at|_on)?|wash_date|date_washed|last_washed",
+    PastKind.FLASHOVERS: "occurred_(at|on)|flashover(_date)?",
 }
 
 
-class PastImported(Output):
+class PastImported(Imported):
     added: int
     already_known: int
-    ignored_columns: list[str]
 
 
-@dataclass(frozen=True)
-class PastFile:
-    kind: Kind
-    rows: Sequence[Row]
-    dates: DateColumn
+def _match(
+    kind: PastKind, data: bytes, options: ImportOptions, remembered: Remembered
+) -> MatchedTable:
+    fields = [*place_fields(), TableField("date", [_DATE_HEADINGS[kind], "date"])]
+    grid = find_grid(data, fields, NEEDS, options, remembered)
+    return MatchedTable(grid, fields, options, remembered)
 
 
-def read(data: bytes, kind: Kind, zone: ZoneInfo, order: DateOrder | None) -> PastFile:
-    aliases = dict.fromkeys(_DATE_HEADINGS[kind], "date") | {f"{n}_name": n for n in PLACES}
-    rows = read_table(data, (*PLACES, "date"), aliases)
-    return PastFile(kind, rows, DateColumn((r.cells.get("date", "") for r in rows), zone, order))
-
-
-def import_file(db: Session, file: PastFile, filename: str) -> PastImported:
-    """All or nothing."""
-    lock(db, register.LOCK)
+def _merge(
+    kind: PastKind,
+    db: Session,
+    table: MatchedTable,
+    options: ImportOptions,
+    journal: Journal | None,
+) -> PastImported:
+    table.require(NEEDS)
+    if journal:
+        lock(db, register.LOCK)
     tree, dated = _register_tree(db), set[tuple[int, datetime]]()
+    dates = table.dates("date", preferences.site_zone(db))
 
     def parse(row: Row) -> None:
-        string_ids, moment = _strings(tree, row), _moment(file, row)
+        with (faults := Faults()):
+            string_ids = _strings(tree, row)
+        with faults:
+            moment = _moment(kind, dates, row)
+        faults.check()
         dated.update((string_id, moment) for string_id in string_ids)
         if len(dated) > MAX_RECORDS:
             raise TooLargeError(f"The table comes to over {MAX_RECORDS:,} records. Split it.")
 
-    parse_rows(file.rows, parse)
-    domain = washes if file.kind is Kind.WASHES else flashovers
-    changed = domain.add_unless_known(db, sorted(dated), f"From {filename}")
-    ignored = {name for row in file.rows for name in row.cells} - {*PLACES, "date"}
-    summary = PastImported(
-        added=len(changed), already_known=len(dated) - len(changed), ignored_columns=sorted(ignored)
-    )
-    audit.record(db, f"imported past {file.kind}", f"file {filename}", **summary.model_dump())
-    return summary
+    table.parse(parse)
+    add = imported_washes.add_unless_known if kind is PastKind.WASHES else _add_flashovers
+    added = add(db, sorted(dated), f"From {options.filename}", journal)
+    return PastImported(added=added, already_known=len(dated) - added)
 
+
+def _add_flashovers(db: Session, dated: Dated, note: str, journal: Journal | None) -> int:
+    """One at the time of a stored one is that one, even if a person has voided it."""
+    forgotten = withdrawn(db, Flashover)
+    known = {
+        (each.string_id, each.occurred_at): each.id
+        for each in db.scalars(sa.select(Flashover))
+        if each.voided_at is None or each.id not in forgotten
+    }
+    shared = (
+        {"note": note, "created_by": actor_of(db), "created_at": clock.now()} if journal else {}
+    )
+    new = [{"string_id": s, "occurred_at": at, **shared} for s, at in dated if (s, at) not in known]
+    if journal:
+        journal[Flashover].listed += [known[each] for each in dated if each in known]
+    if journal and new:
+        adding = sa.insert(Flashover).returning(Flashover.id)
+        journal[Flashover].added += db.connection().execute(adding, new).scalars()
+        changes.mark(db, (string_id for string_id, at in dated if (string_id, at) not in known))
+    return len(new)
+
+
+def _undo(db: Session, journal: Journal, why: str) -> list[str]:
+    undo_records(db, journal, Wash, washes.restore, why)
+    undo_records(db, journal, Flashover, flashovers.restore, why)
+    return []
+
+
+IMPORTERS: dict[PastKind, Importer[ImportOptions, MatchedTable, PastImported]] = {
+    kind: Importer(
+        kind.value,
+        f"imported past {kind}",
+        MAX_BYTES,
+        partial(_match, kind),
+        lambda table, *_: table,
+        partial(_merge, kind),
+        _undo,
+    )
+    for kind in PastKind
+}
 
 Tree = dict[str, dict[str, dict[str, int]]]
 """String ids by the name keys of line, tower and string."""
@@ -112,10 +156,10 @@ def _strings(tree: Tree, row: Row) -> list[int]:
     return [string_id for strings in chosen for string_id in strings.values()]
 
 
-def _moment(file: PastFile, row: Row) -> datetime:
+def _moment(kind: PastKind, dates: DateColumn, row: Row) -> datetime:
     if (cell := row.cells.get("date")) is None:
         raise FieldError("date", "This is needed. Leave out a row whose date is not known.")
-    moment = file.dates.parse_past(cell, "date")
-    if file.kind is Kind.FLASHOVERS and moment.time() == time.min:
+    moment = dates.parse_past(cell, "date")
+    if kind is PastKind.FLASHOVERS and moment.time() == time.min:
         return moment + timedelta(days=1, seconds=-1)
     return moment

@@ -51,6 +51,7 @@ _COLUMNS = (
     _LAST_WASHED.label("last_washed"),
     String.wash_interval_days,
     String.external_ref,
+    Tower.external_ref.label("tower_external_ref"),
 )
 HEADER = [str(column.key) for column in _COLUMNS]
 

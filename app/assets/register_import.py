@@ -1,31 +1,35 @@
 """Merges a register file into the register, in a handful of statements whatever its size.
 
-An import adds and updates. It never removes, and a blank cell leaves a stored value alone.
+An import adds and updates. It removes no asset, and a blank cell leaves a stored value alone.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets import washes
-from app.assets.models import Circuit, Line, String, Tagged, Tower
+from app.assets import imported_washes, register_files, register_undo
+from app.assets.imported_washes import SAME_WITHIN, Dated, Known
+from app.assets.models import Circuit, Line, String, Tagged, Tower, Wash
 from app.assets.names import name_key, new_tag
 from app.assets.register import LOCK, zones_by_key
 from app.assets.register_files import RegisterFile
-from app.assets.schemas import Change, ImportSummary, StringDetails
-from app.core import audit, changes
+from app.assets.register_undo import AssetTable
+from app.assets.schemas import Change, ImportSummary, RegisterOptions, StringDetails
+from app.core import changes, formats, preferences
 from app.core.database import lock
-from app.core.site import Site
+from app.imports.journal import Journal, TableJournal, added_by, void_all
+from app.imports.service import Importer
 
-Table = type[Line | Circuit | Tower | String]
 Values = dict[str, Any]
 Place = tuple[int | None, str]
 """The parent's id, and the name key."""
 
+KIND = "register"
 JOB = "import_register"
 SHOWN_ADDITIONS, SHOWN_UPDATES = 6, 100
 _STRING_COLUMNS = [name for name in StringDetails.model_fields if name != "circuit"]
@@ -43,45 +47,41 @@ class _Merged:
 class _Stored:
     """What a file is compared with."""
 
-    rows: dict[Table, Sequence[sa.RowMapping]]
+    rows: dict[AssetTable, Sequence[sa.RowMapping]]
     zones: dict[str, str]
-    washes: dict[int, list[datetime]]
+    washes: Known
 
 
 def _stored(db: Session, file: RegisterFile) -> _Stored:
-    tables: list[Table] = [Line, Circuit, Tower, String]
+    tables: list[AssetTable] = [Line, Circuit, Tower, String]
     read = db.connection().execute
     first = min((entry.last_washed for entry in file.entries if entry.last_washed), default=None)
     return _Stored(
         {table: read(sa.select(table.__table__)).mappings().all() for table in tables},
         zones_by_key(db),
-        washes.times_since(db, first) if first else {},
+        imported_washes.known_since(db, first) if first else {},
     )
 
 
-def preview(site: Site, file: RegisterFile, filename: str) -> ImportSummary:
-    """The import itself with nothing written, so it cannot differ from it or hold up a writer."""
-    with site.read() as db:
-        stored = _stored(db, file)
-    return _merge_file(None, stored, file, filename)
-
-
 def import_register(db: Session, file: RegisterFile, filename: str) -> ImportSummary:
-    lock(db, LOCK)
-    imported = _merge_file(db, _stored(db, file), file, filename)
-    counts = imported.model_dump(exclude={"changes", "warnings"})
-    audit.record(db, "imported a register", f"file {filename}", **counts)
-    return imported
+    """For a simulated site, which keeps no record of its imports."""
+    return _merge_file(db, file, RegisterOptions(filename=filename), Journal())
 
 
 def _merge_file(
-    db: Session | None, stored: _Stored, file: RegisterFile, filename: str
+    db: Session, file: RegisterFile, options: RegisterOptions, journal: Journal | None
 ) -> ImportSummary:
+    if journal:
+        lock(db, LOCK)
+    stored = _stored(db, file)
+    if journal is None:
+        db.rollback()  # So that a long preview holds up no writer.
+    merge = partial(_merge, db, journal, stored)
     entries = file.entries
     wanted_lines: dict[Place, Values] = {}
     for entry in entries:
         wanted_lines.setdefault((None, entry.tower_key[0]), {"name": entry.row.line})
-    lines = _merge(db, stored, Line, None, wanted_lines)
+    lines = merge(Line, None, wanted_lines)
     line_ids = [lines.rows[None, entry.tower_key[0]]["id"] for entry in entries]
 
     wanted_circuits: dict[Place, Values] = {}
@@ -93,8 +93,8 @@ def _merge_file(
         wanted_towers.setdefault((line_id, entry.tower_key[1]), details)
         if circuit := entry.row.circuit:
             wanted_circuits.setdefault((line_id, name_key(circuit)), {"name": circuit})
-    circuits = _merge(db, stored, Circuit, "line_id", wanted_circuits, lines)
-    towers = _merge(db, stored, Tower, "line_id", wanted_towers, lines)
+    circuits = merge(Circuit, "line_id", wanted_circuits, lines)
+    towers = merge(Tower, "line_id", wanted_towers, lines)
 
     wanted_strings: dict[Place, Values] = {}
     washed_at: dict[Place, datetime] = {}
@@ -110,13 +110,11 @@ def _merge_file(
         wanted_strings[place := (tower_id, name_key(row.string))] = {"name": row.string, **values}
         if entry.last_washed:
             washed_at[place] = entry.last_washed
-    strings = _merge(db, stored, String, "tower_id", wanted_strings, towers)
+    strings = merge(String, "tower_id", wanted_strings, towers)
 
     dated = [(strings.rows[place]["id"], at) for place, at in washed_at.items()]
-    new_washes = washes.unknown(dated, stored.washes)
-    washed = [string_id for string_id, _ in new_washes]
-    if db:
-        washes.add(db, new_washes, f"From {filename}")
+    labels = {row["id"]: row["label"] for place, row in strings.rows.items() if place in washed_at}
+    washed = _merge_washes(db, journal, options, dated, stored.washes, labels)
     summary = ImportSummary(
         lines_added=len(lines.added),
         towers_added=len(towers.added),
@@ -124,24 +122,75 @@ def _merge_file(
         towers_updated=len(towers.updated),
         strings_updated=len(strings.updated),
         strings_unchanged=len(wanted_strings) - len(strings.added) - len(strings.updated),
-        washes_added=len(washed),
-        ignored_columns=file.ignored_columns,
-        warnings=_warnings(file, towers, wanted_towers, wanted_strings),
-        changes=[*lines.changes, *towers.changes, *_with_circuits(strings.changes, circuits)],
+        washes_added=washed.washes_added,
+        washes_replaced=washed.washes_replaced,
+        warnings=[*washed.warnings, *_warnings(towers, wanted_towers, wanted_strings)],
+        changes=[
+            *washed.changes,
+            *lines.changes,
+            *towers.changes,
+            *_with_circuits(strings.changes, circuits),
+        ],
     )
     changed_towers = set(towers.updated)
     moved = [row["id"] for row in strings.rows.values() if row["tower_id"] in changed_towers]
-    if db:
+    if journal:
         changes.mark(db, [*strings.added, *strings.updated, *moved])
     return summary
 
 
-def _warnings(
-    file: RegisterFile, towers: _Merged, listed: Collection[Place], strings: Collection[Place]
-) -> list[str]:
+def _merge_washes(
+    db: Session,
+    journal: Journal | None,
+    options: RegisterOptions,
+    dated: Dated,
+    known: Known,
+    labels: Mapping[int, str],
+) -> ImportSummary:
+    """A corrected `last_washed` replaces a later date that an earlier register file gave."""
+    found = imported_washes.compare(dated, known)
+    later = [
+        (string_id, at, wash)
+        for string_id, at in dated
+        for wash in known[string_id]
+        if wash.is_standing and wash.at - at >= SAME_WITHIN
+    ]
+    ours = added_by(db, KIND, Wash) if later and not options.keep_later_washes else set()
+    replaced = [(string_id, wash.id) for string_id, _, wash in later if wash.id and wash.id in ours]
+    if journal:
+        by_string = imported_washes.add(db, found, f"From {options.filename}", journal)
+        void_all(db, Wash, [old for _, old in replaced], f"Corrected by {options.filename}")
+        journal[Wash].replaced += [(old, by_string[string_id]) for string_id, old in replaced]
+    summary = ImportSummary(washes_added=len(found.new), washes_replaced=len(replaced))
+    zone = preferences.site_zone(db)
+    for is_ours, outcome in (
+        (True, "an earlier register file gave. That wash is voided"),
+        (False, "is on record. That wash stands, so void it on the string's page if it is wrong"),
+    ):
+        clashes = [each for each in later if (each[2].id in ours) == is_ours]
+        shown = [
+            Change(
+                subject=labels[string_id],
+                field="last_washed" if is_ours else "later_wash_stands",
+                old=formats.day(wash.at, zone),
+                new=formats.day(at, zone),
+            )
+            for string_id, at, wash in clashes[:SHOWN_UPDATES]
+        ]
+        if shown:
+            others = len({string_id for string_id, _, _ in clashes}) - 1
+            summary.changes.extend(shown)
+            summary.warnings.append(
+                f"The file says that {shown[0].subject} was last washed on {shown[0].new}, which "
+                f"is before the wash of {shown[0].old} that {outcome}."
+                + f" Other strings like it: {others:,}."
+                * bool(others)
+            )
+    return summary
+
+
+def _warnings(towers: _Merged, listed: Collection[Place], strings: Collection[Place]) -> list[str]:
     warnings = []
-    if file.skipped_features:
-        warnings.append(f"Features left out for not being points: {file.skipped_features}.")
     if bare := {towers.rows[place]["id"] for place in listed} - {tower for tower, _ in strings}:
         warnings.append(f"Towers for which the file gives no string: {len(bare)}.")
     # The first half of a name's key is the same with or without leading zeros.
@@ -173,14 +222,15 @@ def _with_circuits(listed: list[Change], circuits: _Merged) -> list[Change]:
 
 
 def _merge(
-    db: Session | None,
+    db: Session,
+    journal: Journal | None,
     stored: _Stored,
-    table: Table,
+    table: AssetTable,
     parent_column: str | None,
     wanted: Mapping[Place, Values],
     parents: _Merged | None = None,
 ) -> _Merged:
-    """With no session nothing is written, and new rows get ids below zero."""
+    """With no journal nothing is written, and new rows get ids below zero."""
     rows = {
         (row.get(parent_column or ""), row["name_key"]): dict(row) for row in stored.rows[table]
     }
@@ -212,7 +262,7 @@ def _merge(
         new.append(row)
         if len(new) <= SHOWN_ADDITIONS:
             told.append(Change(subject=labels[place], field=None, new=_described(values)))
-    if db is None:
+    if journal is None:
         for number, row in enumerate(new, 1):
             row["id"] = -number
     elif new:
@@ -227,11 +277,26 @@ def _merge(
         )
         for row_id, key, parent_id in inserted:
             rows[parent_id, key]["id"] = row_id
-    if db and updates:
+    if journal and updates:
         db.execute(sa.update(table), updates)
+    if journal:
+        _note(journal[table], rows, wanted, {row["id"] for row in new})
     for place, label in labels.items():
         rows[place]["label"] = label
     return _Merged(rows, [row["id"] for row in new], [row["id"] for row in updates], told)
+
+
+def _note(
+    noted: TableJournal,
+    rows: Mapping[Place, Values],
+    wanted: Mapping[Place, Values],
+    added: Collection[int],
+) -> None:
+    for place, values in wanted.items():
+        is_new = (row := rows[place])["id"] in added
+        (noted.added if is_new else noted.listed).append(row["id"])
+        given = {name: value for name, value in values.items() if name != "name"}
+        noted.write(row["id"], {} if is_new else row, given)
 
 
 def _shown(value: object) -> str | None:
@@ -241,3 +306,14 @@ def _shown(value: object) -> str | None:
 def _described(values: Values) -> str:
     shown = (name for name in values if name not in ("name", "circuit_id"))
     return ", ".join(f"{name} {_shown(values[name])}" for name in shown)
+
+
+IMPORTER = Importer(
+    KIND,
+    "imported a register",
+    register_files.MAX_BYTES,
+    register_files.match,
+    register_files.parse,
+    _merge_file,
+    register_undo.undo,
+)

@@ -2,11 +2,13 @@ import re
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from app.assets.models import Material
+from app.assets.positions import degrees
+from app.assets.projections import grid_code
 from app.core.fields import AnyCase, FileName, Input, Name, Output, PastMoment, Sentence, Typed
-from ml.reading.options import DateOrder
+from app.imports.schemas import Imported, ImportOptions
 
 _THOUSANDS = re.compile(r"([1-4]?\d)[.,](\d{3})([.,]\d{1,2})?")
 _MATERIAL_SPELLINGS = {
@@ -23,6 +25,15 @@ _MATERIAL_SPELLINGS = {
 
 def _material(value: object) -> object:
     return _MATERIAL_SPELLINGS.get(value, value) if isinstance(value, str) else value
+
+
+def material_named(typed: str) -> Material | None:
+    known = {each.value: each for each in Material} | _MATERIAL_SPELLINGS
+    return known.get(typed.casefold())
+
+
+def _in_degrees(hemispheres: str) -> BeforeValidator:
+    return BeforeValidator(lambda v: degrees(v, hemispheres) if isinstance(v, str) else v)
 
 
 def _ungrouped(value: object) -> object:
@@ -42,20 +53,8 @@ class LineIn(Input):
 
 
 class Position(Input):
-    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
-    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def read_decimal_commas(cls, typed: object) -> object:
-        """A coordinate never reaches a thousand, so its comma can only be a decimal one."""
-        if not isinstance(typed, dict):
-            return typed
-        return typed | {
-            name: typed[name].replace(",", ".").replace("−", "-")
-            for name in ("latitude", "longitude")
-            if isinstance(typed.get(name), str)
-        }
+    latitude: Annotated[float, Field(ge=-90, le=90), _in_degrees("NS")] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180), _in_degrees("EW")] | None = None
 
     @model_validator(mode="after")
     def has_both_coordinates_or_neither(self) -> Self:
@@ -131,18 +130,24 @@ class RegisterRow(TowerDetails, StringDetails):
     line: Name
     tower: Name
     string: Name | None = None
+    tower_external_ref: Name | None = None
 
 
-class RegisterOptions(Input):
-    """For what a file leaves out."""
-
-    date_order: DateOrder | None = None
+class RegisterOptions(ImportOptions):
+    filename: FileName = "register"
     line: Name | None = Field(default=None, description="For towers with no `line` of their own.")
     strings: Sentence | None = Field(
         default=None, description="Names, with commas between, for towers that list no string."
     )
     tower_prefix: Name | None = Field(
         default=None, description="With T, a map's points with no name become T001, T002, ..."
+    )
+    crs: Annotated[Name, AfterValidator(grid_code)] | None = Field(
+        default=None, description="For a file that does not name its grid: `UTM 32N`, `EPSG:27700`."
+    )
+    keep_later_washes: bool = Field(
+        default=False,
+        description="Otherwise `last_washed` voids a later wash from an earlier register file.",
     )
 
 
@@ -153,7 +158,7 @@ class Change(Output):
     new: str | None = None
 
 
-class ImportSummary(Output):
+class ImportSummary(Imported):
     lines_added: int = 0
     towers_added: int = 0
     strings_added: int = 0
@@ -161,8 +166,7 @@ class ImportSummary(Output):
     strings_updated: int = 0
     strings_unchanged: int = 0
     washes_added: int = 0
-    ignored_columns: list[str] = Field(default_factory=list)
-    warnings: list[str] = Field(default_factory=list)
+    washes_replaced: int = 0
     changes: list[Change] = Field(default_factory=list, description="The first few of each kind.")
 
 
@@ -179,8 +183,3 @@ class WashOut(Output):
     created_by: str
     voided_at: datetime | None
     void_reason: str | None
-
-
-class ImportQuery(RegisterOptions):
-    filename: FileName = "register"
-    preview: bool = Field(default=False, description="Say what would change, and change nothing.")

@@ -2,9 +2,8 @@ from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 
-from app.accounts.access import Admin, Caller, Crew, Planner, Viewer
+from app.accounts.access import Admin, Crew, Planner, Viewer
 from app.assets import calendars, flashovers, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
 from app.assets.flashovers import FlashoverIn, FlashoverOut
@@ -13,11 +12,12 @@ from app.conditions import outlook, queries, savings
 from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
 from app.core import preferences
-from app.core.fields import FileName, Input, RowId, Why
+from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
-from ml.reading.options import DateOrder
+from app.imports import web as imports
+from app.imports.schemas import ImportOptions
 
 router = APIRouter(tags=["Strings"])
 
@@ -63,26 +63,12 @@ def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> Flashove
         return FlashoverOut.model_validate(flashover)
 
 
-class PastQuery(Input):
-    filename: FileName = "a table"
-    date_order: DateOrder | None = None
-
-
-def _import_past(
-    caller: Caller, data: bytes, kind: past.Kind, query: PastQuery
-) -> past.PastImported:
-    file = past.read(data, kind, caller.zone, query.date_order)
-    with caller.write() as db:
-        return past.import_file(db, file, query.filename)
-
-
 @router.post("/past/{kind}/import", **bodies.TAKES_FILE)
 async def import_past(
-    caller: Planner, request: Request, kind: past.Kind, query: Annotated[PastQuery, Query()]
+    caller: Planner, request: Request, kind: past.PastKind, query: Annotated[ImportOptions, Query()]
 ) -> past.PastImported:
     """Import a table with `line`, `tower`, `string` and `date`, all or nothing."""
-    data = await bodies.receive_bytes(request, past.MAX_BYTES)
-    return await run_in_threadpool(_import_past, caller, data, kind, query)
+    return await imports.receive(caller, request, past.IMPORTERS[kind], query)
 
 
 @router.get("/calendars")
@@ -99,17 +85,12 @@ def change_calendar(caller: Planner, line_id: RowId, typed: CalendarIn) -> Calen
         return CalendarOut.of(line)
 
 
-def _import_calendars(caller: Caller, data: bytes) -> CalendarsImported:
-    rows = calendars.read(data)
-    with caller.write() as db:
-        return calendars.import_rows(db, rows)
-
-
 @router.post("/calendars/import", **bodies.TAKES_FILE)
-async def import_calendars(caller: Planner, request: Request) -> CalendarsImported:
+async def import_calendars(
+    caller: Planner, request: Request, query: Annotated[ImportOptions, Query()]
+) -> CalendarsImported:
     """Import a table with `line` and any of the calendar's fields, all or nothing."""
-    data = await bodies.receive_bytes(request, calendars.MAX_BYTES)
-    return await run_in_threadpool(_import_calendars, caller, data)
+    return await imports.receive(caller, request, calendars.IMPORTER, query)
 
 
 @router.get("/washing-rules")

@@ -36,23 +36,25 @@ class FieldError(InputError):
 
 @dataclass(frozen=True)
 class RowProblem:
-    row: int
+    row: int | None
+    """None for the whole file."""
     field: str
     message: str
     noun: str = "Row"
     """What `row` counts."""
 
     def __str__(self) -> str:
-        return f"{self.noun} {self.row}, {self.field}: {self.message}"
+        place = f"{self.noun} {self.row}, " if self.row else ""
+        return f"{place}{self.field}: {self.message}"
 
 
 class RowsError(InputError):
     """Everything wrong with a table, so that it can be put right in one go."""
 
-    def __init__(self, problems: Sequence[RowProblem]) -> None:
-        super().__init__(problems)
-        self.problems = problems
+    def __init__(self, problems: Sequence[RowProblem], unlisted: int = 0) -> None:
+        super().__init__(problems, unlisted)
+        self.problems, self.unlisted = problems, unlisted
 
     def __str__(self) -> str:
-        others = len(self.problems) - 1
-        return f"{self.problems[0]}" + (f" ({others} more to put right.)" if others else "")
+        others = len(self.problems) + self.unlisted - 1
+        return f"{self.problems[0]}" + (f" ({others:,} more to put right.)" if others else "")

@@ -1,16 +1,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 
-from app.accounts.access import Caller, Crew, Planner, Viewer
+from app.accounts.access import Crew, Planner, Viewer
 from app.calibration import advice
 from app.calibration.advice import Suggestion
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
 from app.core.web import bodies
-from app.swabs import files as swab_files
+from app.imports import web as imports
+from app.swabs import importing
 from app.swabs import service as swabs
 from app.swabs.models import Swab
 from app.swabs.schemas import (
@@ -79,16 +79,9 @@ def place_swab(caller: Planner, swab_id: RowId, typed: Placing) -> SwabOut:
     return get_swab(caller, swab_id)
 
 
-def _import(caller: Caller, data: bytes, query: SwabImportQuery) -> SwabImportSummary:
-    rows = swab_files.read(data)
-    with caller.write() as db:
-        return swab_files.import_swabs(db, rows, caller.zone, query)
-
-
 @router.post("/swabs/import", **bodies.TAKES_FILE)
 async def import_swabs(
     caller: Planner, request: Request, query: Annotated[SwabImportQuery, Query()]
 ) -> SwabImportSummary:
     """Import a CSV or XLSX table, all or nothing. Swabs that are already there are skipped."""
-    data = await bodies.receive_bytes(request, swab_files.MAX_BYTES)
-    return await run_in_threadpool(_import, caller, data, query)
+    return await imports.receive(caller, request, importing.IMPORTER, query)

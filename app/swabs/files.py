@@ -1,7 +1,7 @@
-"""A table of swabs, imported all or nothing."""
+"""A table of swabs as the columns that are stored."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,113 +12,77 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import Line, String, Tower
 from app.assets.names import name_key
-from app.core import clock
+from app.assets.schemas import StringAddress
+from app.core import clock, preferences
 from app.core.dates import DateColumn
-from app.core.errors import FieldError, TooLargeError
+from app.core.errors import TooLargeError
 from app.core.fields import validate
-from app.core.tables import Row, parse_rows, read_table
-from app.swabs import pairing, placing
+from app.core.tables import Faults, Row
+from app.imports.fields import TableField, place_fields
+from app.imports.matching import MatchedTable, Remembered, find_grid
+from app.swabs import placing
 from app.swabs import service as swabs
-from app.swabs.schemas import SwabImportQuery, SwabImportSummary, SwabRow
-from ml.errors import InputError
-from ml.reading.text import parse_number
+from app.swabs.schemas import SwabImportQuery, SwabRow
 
 MAX_BYTES = 10_000_000
 MAX_ROWS = 10_000
 ADDRESS = ("line", "tower", "string")
-ALIASES = {
-    **{f"{name}_name": name for name in ADDRESS},
-    **dict.fromkeys(("date", "taken", "taken_on", "swabbed_at", "swab_date"), "taken_at"),
-    **dict.fromkeys(("temperature", "temp", "temp_c", "water_temperature_c"), "temperature_c"),
-    **dict.fromkeys(("disk", "disc_no", "disc_number"), "disc"),
-    **dict.fromkeys(("corrected_to_25_c", "corrected_to_25"), "corrected_to_25c"),
-    "esdd": "esdd_mg_cm2",
-    "nsdd": "nsdd_mg_cm2",
-    "side": "surface",
-    "notes": "note",
-}
-_PER_AREA = {"mg_cm2": 1.0, "ug_cm2": 1e-3}
-_CONDUCTIVITY = {"us_cm": 1.0, "ms_cm": 1e3, "ms_m": 10.0, "s_m": 1e4}
-# For each quantity, the units that a heading may give it in. The first is the one stored.
-UNITS = {
-    "esdd": _PER_AREA,
-    "nsdd": _PER_AREA,
-    "conductivity": _CONDUCTIVITY,
-    "blank": _CONDUCTIVITY,
-    "volume": {"ml": 1.0, "cm3": 1.0, "l": 1e3},
-    "area": {"cm2": 1.0, "m2": 1e4, "mm2": 1e-2},
-}
+NEEDS = [*([name] for name in ADDRESS), ["taken_at"], ["esdd_mg_cm2", "conductivity_us_cm"]]
+
+_PER_AREA = {"mg/cm²": 1.0, "µg/cm²": 1e-3}
+_CONDUCTIVITY = {"µS/cm": 1.0, "mS/cm": 1e3, "mS/m": 10.0, "S/m": 1e4}
+_NAMED = [
+    *place_fields(),
+    TableField("taken_at", ["date|taken(_on)?|swabbed_at|swab_date"], title="Date"),
+    TableField("time"),
+    TableField("esdd_mg_cm2", ["esdd"], _PER_AREA),
+    TableField("nsdd_mg_cm2", ["nsdd"], _PER_AREA),
+    TableField("conductivity_us_cm", ["conductivity(_water)?"], _CONDUCTIVITY, needs_unit=True),
+    TableField("blank_us_cm", ["blank(_water)?(_conductivity)?"], _CONDUCTIVITY, needs_unit=True),
+    TableField("corrected_to_25c", ["corrected_to_25(_c)?"]),
+    TableField("temperature_c", ["(water_)?temp(erature)?"], {"°C": 1.0}),
+    TableField("volume_ml", ["volume(_water)?"], {"ml": 1, "cm³": 1, "l": 1e3}, needs_unit=True),
+    # An area with no unit may well be a place.
+    TableField("area_cm2", [], {"cm²": 1.0, "m²": 1e4, "mm²": 1e-2}, needs_unit=True),
+    TableField("disc", ["dis[ck](_no|_number)?"]),
+    TableField("surface", ["side"]),
+    TableField("note", ["notes"]),
+]
+FIELDS = _NAMED + [
+    TableField(name) for name in SwabRow.model_fields if all(f.name != name for f in _NAMED)
+]
 
 
-def read(data: bytes) -> list[Row]:
-    rows = read_table(data, (*ADDRESS, "taken_at"), ALIASES)
-    if len(rows) > MAX_ROWS:
+def match(data: bytes, options: SwabImportQuery, remembered: Remembered) -> MatchedTable:
+    grid = find_grid(data, FIELDS, NEEDS, options, remembered)
+    if len(grid.cells) > MAX_ROWS:
         raise TooLargeError(f"The table has over {MAX_ROWS:,} swabs. Split it.")
-    return rows
+    return MatchedTable(grid, FIELDS, options, remembered)
 
 
-def import_swabs(
-    db: Session, rows: Sequence[Row], zone: ZoneInfo, query: SwabImportQuery
-) -> SwabImportSummary:
-    headings = {name for row in rows for name in row.cells}
-    units = _units(headings)
-    dates = DateColumn((row.cells.get("taken_at", "") for row in rows), zone, query.date_order)
-    strings = _string_ids(db, rows)
-    answered = {"corrected_to_25c": query.corrected_to_25c, "before_wash": query.before_wash}
+def row_parser(
+    db: Session, table: MatchedTable, options: SwabImportQuery
+) -> Callable[[Row], dict[str, Any]]:
+    table.require(NEEDS)
+    dates = table.dates("taken_at", zone := preferences.site_zone(db))
+    strings = _string_ids(db, table.rows)
+    answered = {"corrected_to_25c": options.corrected_to_25c, "before_wash": options.before_wash}
 
     def parse(row: Row) -> dict[str, Any]:
-        numbers = _converted(row, units)
-        when, day = _when(row, dates, zone)
-        typed = validate(SwabRow, {**answered, **row.cells, **numbers, **when})
-        known = strings.get(tuple(name_key(getattr(typed, name)) for name in ADDRESS))
-        string_id = known or register.find_string(db, typed).id
-        placed = {"string_id": string_id, "taken_on": day, "before_wash": typed.before_wash}
-        return swabs.columns_of(typed) | placed
+        faults, when = Faults(), dict[str, datetime]()
+        with faults:
+            keys = tuple(name_key(row.cells.get(name, "")) for name in ADDRESS)
+            address = validate(StringAddress, row.cells)
+            string_id = strings.get(keys) or register.find_string(db, address).id
+        with faults:
+            when, day = _when(row, dates, zone)
+        with faults:
+            typed = validate(SwabRow, {**answered, **table.converted(row), **when})
+            columns = swabs.columns_of(typed)
+        faults.check()
+        return columns | {"string_id": string_id, "taken_on": day, "before_wash": typed.before_wash}
 
-    found = swabs.add_unless_known(db, parse_rows(rows, parse), query.filename, query.replace)
-    new, replaced = found.new, {swab for each in found.clashes.values() for swab in each}
-    string_ids = {swab.string_id for swab in new}
-    placing.follow(db, string_ids)
-    matches = pairing.of_strings(db, string_ids)
-    paired = {
-        swab_id for match in matches if match.recordings for swab_id in match.swab_set.swab_ids
-    }
-    return SwabImportSummary(
-        swabs_added=len(new),
-        swabs_replaced=len(replaced) if query.replace else 0,
-        already_known=len(rows) - len(new),
-        not_paired_with_a_recording=sum(swab.id not in paired for swab in new),
-        ignored_columns=sorted(headings - {*SwabRow.model_fields, *units, "time"}),
-    )
-
-
-def _units(headings: set[str]) -> dict[str, tuple[str, float]]:
-    """For each heading that names a quantity, its field and the factor to that field's unit."""
-    found: dict[str, tuple[str, float]] = {}
-    for heading in sorted(headings):
-        quantity, *words = heading.replace("μ", "u").split("_")
-        if (factors := UNITS.get(quantity)) is None:
-            continue
-        field = f"{quantity}_{next(iter(factors))}"
-        unit = "_".join(word for word in words if word not in ("water", "conductivity", "per"))
-        if unit in factors:
-            if any(field == other for other, _ in found.values()):
-                raise InputError(f"Two columns give the {quantity}. Remove or rename one.")
-            found[heading] = field, factors[unit]
-        elif not unit and quantity != "area":  # An area with no unit may well be a place.
-            raise InputError(f"The column {heading} gives no unit. Head it like {field}.")
-    return found
-
-
-def _converted(row: Row, units: Mapping[str, tuple[str, float]]) -> dict[str, float]:
-    values = {}
-    for heading, (field, factor) in units.items():
-        if heading in row.cells:
-            try:
-                values[field] = float(f"{parse_number(row.cells[heading]) * factor:.10g}")
-            except InputError as error:
-                raise FieldError(field, str(error)) from None
-    return values
+    return parse
 
 
 def _when(row: Row, dates: DateColumn, zone: ZoneInfo) -> tuple[dict[str, datetime], date | None]:

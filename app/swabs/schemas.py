@@ -6,10 +6,10 @@ from pydantic import BeforeValidator, Field
 from app.assets.schemas import StringAddress
 from app.core.fields import AnyCase, FileName, Input, Output, PastMoment, RowId, Sentence, Typed
 from app.core.paging import Paging
+from app.imports.schemas import Imported, ImportOptions
 from app.swabs.models import Surface
 from ml.grading.grades import Grade
 from ml.models.examples import MAX_ESDD_MG_CM2
-from ml.reading.options import DateOrder
 
 _SURFACE_SPELLINGS = {
     "both": Surface.WHOLE,
@@ -103,9 +103,8 @@ class SwabOut(SwabFacts):
     )
 
 
-class SwabImportQuery(Input):
+class SwabImportQuery(ImportOptions):
     filename: FileName = "swabs"
-    date_order: DateOrder | None = None
     corrected_to_25c: bool | None = Field(
         default=None, description="The answer for rows that do not give their own."
     )
@@ -121,9 +120,8 @@ class SwabImportQuery(Input):
     )
 
 
-class SwabImportSummary(Output):
+class SwabImportSummary(Imported):
     swabs_added: int
     swabs_replaced: int
     already_known: int
-    not_paired_with_a_recording: int
-    ignored_columns: list[str]
+    not_paired_with_a_recording: int | None = Field(description="Null in a preview.")

@@ -1,24 +1,21 @@
 """Recording and voiding swabs."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
-from app.core import audit, changes, formats, preferences, voiding
+from app.core import audit, changes, voiding
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
 from app.swabs import pairing, placing
-from app.swabs.models import Surface, Swab
+from app.swabs.models import Swab
 from app.swabs.schemas import SwabFacts, SwabIn, SwabOut, SwabQuery
 from ml.errors import InputError
 from ml.grading import swabs
@@ -104,90 +101,6 @@ def record(db: Session, string_id: int, typed: SwabIn) -> Swab:
     audit.record(db, "recorded a swab", f"string {string_id}", swab=swab.id, **columns)
     changes.mark(db, [string_id])
     return swab
-
-
-def _spot(swab: Swab, zone: ZoneInfo) -> tuple[int, date, int | None, Surface]:
-    """What was swabbed, and on which day."""
-    day = swab.taken_on or swab.taken_at.astimezone(zone).date()
-    return swab.string_id, day, swab.disc, swab.surface
-
-
-@dataclass(frozen=True)
-class SwabComparison:
-    """Imported swabs against the stored ones."""
-
-    new: list[Swab]
-    """One like a stored swab of that day, voided or not, is that swab and is left out."""
-    clashes: dict[Swab, list[Swab]]
-    """By new swab, the stored swabs of its disc and day that the file does not repeat."""
-    unplaced: list[Swab]
-    """The new swabs that may have come before or after that day's wash."""
-
-
-def compare(db: Session, rows: Sequence[dict[str, Any]]) -> SwabComparison:
-    zone, sent = preferences.site_zone(db), [Swab(**row) for row in rows]
-    stored = db.scalars(sa.select(Swab).where(Swab.string_id.in_({s.string_id for s in sent})))
-    by_value = {(_spot(swab, zone), swab.esdd_mg_cm2): swab for swab in sent}
-    others = defaultdict(list)
-    repeated = set()
-    for swab in stored:
-        if (key := (_spot(swab, zone), swab.esdd_mg_cm2)) in by_value:
-            repeated.add(key)
-        elif swab.voided_at is None:
-            others[key[0]].append(swab)
-    new = [swab for key, swab in by_value.items() if key not in repeated]
-    unanswered = {s: (s.string_id, s.taken_on) for s in new if s.taken_on and s.before_wash is None}
-    in_doubt = placing.in_doubt(db, unanswered.values())
-    return SwabComparison(
-        new,
-        {swab: earlier for swab in new if (earlier := others.get(_spot(swab, zone)))},
-        [swab for swab, day in unanswered.items() if day in in_doubt],
-    )
-
-
-def add_unless_known(
-    db: Session, rows: Sequence[dict[str, Any]], filename: str, replace: bool | None
-) -> SwabComparison:
-    """`replace` says whether a new value for a disc and day corrects the stored one or joins it."""
-    lock(db, "swabs")
-    found = compare(db, rows)
-    if questions := questions_of(db, found, replace):
-        (field, question), *others = questions.items()
-        raise FieldError(field, question, dict(others))
-    for earlier in {swab for each in found.clashes.values() for swab in each} if replace else ():
-        void(db, earlier.id, f"Replaced by the value in {filename}.")
-    for swab in found.new:
-        swab.created_by = actor_of(db)
-    db.add_all(found.new)
-    db.flush()
-    audit.record(db, "imported swabs", "swabs", file=filename, added=len(found.new))
-    changes.mark(db, (swab.string_id for swab in found.new))
-    return found
-
-
-def questions_of(db: Session, found: SwabComparison, replace: bool | None) -> dict[str, str]:
-    """What must be answered before these can be stored, by the name of the answer."""
-    zone, questions = preferences.site_zone(db), {}
-
-    def first_of(swabs: Collection[Swab]) -> str:
-        first = next(iter(swabs))
-        label, day = fetch(db, String, first.string_id).label, _spot(first, zone)[1]
-        more = f" (and {formats.count(len(swabs) - 1, 'other')})" if len(swabs) > 1 else ""
-        return f"{label} on {formats.day(day, zone)}{more}"
-
-    if found.clashes and replace is None:
-        new, (old, *_) = next(iter(found.clashes.items()))
-        questions["replace"] = (
-            f"{first_of(found.clashes)} already has a swab of {formats.esdd(old.esdd_mg_cm2)} "
-            f"mg/cm², and the file gives {formats.esdd(new.esdd_mg_cm2)}. Say whether the file's "
-            "value replaces it or adds to it."
-        )
-    if found.unplaced:
-        questions["before_wash"] = (
-            f"{first_of(found.unplaced)} was washed and swabbed on the same day, and the file "
-            "gives no time. Say whether the swab came before the wash."
-        )
-    return questions
 
 
 def place(db: Session, swab_id: int, before_wash: bool) -> Swab:

@@ -1,29 +1,29 @@
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
 
-from app.accounts.access import Caller, CrewOrScada, Planner, Viewer
+from app.accounts.access import CrewOrScada, Planner, Viewer
 from app.core import clock
 from app.core.fields import CLOCK_TOLERANCE, Moment, RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
-from app.weather import files, flying, stations
+from app.imports import web as imports
+from app.weather import flying, importing, stations
 from app.weather.hours import Hour, hourly
 from app.weather.models import Station, WeatherHour
 from app.weather.schemas import (
     FlyingWindow,
     HourOut,
-    ImportQuery,
     LinkIn,
     LinkOut,
     Readings,
     StationIn,
     StationOut,
     Stored,
+    WeatherImported,
+    WeatherOptions,
 )
 
 router = APIRouter(prefix="/weather", tags=["Weather"])
@@ -33,20 +33,12 @@ class HourQuery(Paging):
     since: Moment | None = None
 
 
-def _import(caller: Caller, data: bytes, query: ImportQuery) -> Stored:
-    zone = ZoneInfo(query.time_zone) if query.time_zone else None
-    file = files.read_weather(data, query.units, zone, query.date_order)
-    with caller.write() as db:
-        return stations.import_file(db, file, query)
-
-
 @router.post("/import", **bodies.TAKES_FILE)
 async def import_weather(
-    caller: Planner, request: Request, query: Annotated[ImportQuery, Query()]
-) -> Stored:
+    caller: Planner, request: Request, query: Annotated[WeatherOptions, Query()]
+) -> WeatherImported:
     """Import a table of readings, all or nothing. Stations that are new are added."""
-    data = await bodies.receive_bytes(request, files.MAX_BYTES)
-    return await run_in_threadpool(_import, caller, data, query)
+    return await imports.receive(caller, request, importing.IMPORTER, query)
 
 
 @router.get("/stations")

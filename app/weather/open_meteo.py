@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import httpx2
 
-from app.weather.hours import Hour
+from app.weather.hours import Hour, rain_and_snow_mm
 from app.weather.schemas import ReadingIn
 from ml.errors import InputError
 
@@ -60,11 +60,7 @@ def _hour(
     rain_mm: float | None,
     showers_mm: float | None,
 ) -> Hour:
-    """Open-Meteo's precipitation is its rain, showers and snow together."""
-    snow_mm = None
-    if rain_mm is not None:
-        rain_mm = round(rain_mm + (showers_mm or 0), 2)
-        snow_mm = precipitation_mm and round(max(precipitation_mm - rain_mm, 0), 2)
+    rain_mm, snow_mm = rain_and_snow_mm(precipitation_mm, rain_mm, showers_mm)
     checked = ReadingIn(
         at=datetime.fromtimestamp(unix_s, UTC),
         humidity_pct=humidity_pct,

@@ -1,4 +1,5 @@
 from datetime import datetime
+from enum import StrEnum
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -6,8 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 from app.assets.schemas import Position
 from app.core.fields import FileName, Input, Moment, Name, Output, Percent, TimeZone, Typed
 from app.core.preferences import Preferences
-from app.weather.files import Units
-from ml.reading.options import DateOrder
+from app.imports.schemas import Imported, ImportOptions
 
 Address = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=500)]
 
@@ -81,18 +81,35 @@ class HourOut(Output):
     is_forecast: bool
 
 
-class ImportQuery(Input):
+class Units(StrEnum):
+    """For columns whose headings give none."""
+
+    METRIC = "metric"
+    METRIC_KM_H = "metric_km_h"
+    IMPERIAL = "imperial"
+
+
+class WeatherOptions(ImportOptions):
     filename: FileName = "weather"
-    station: Name | None = Field(default=None, description="For a file with no station column.")
+    station: Name | None = Field(
+        default=None,
+        description="It outranks the name of a file's one station, and picks one of several.",
+    )
     units: Units | None = None
     time_zone: TimeZone | None = None
-    date_order: DateOrder | None = None
 
 
 class Stored(Output):
     stations: list[str]
     hours: int
     impossible_values_left_out: int = 0
+
+
+class WeatherImported(Imported, Stored):
+    hours_replaced: int = Field(description="Those whose stored readings the file changes.")
+    first_hour: datetime
+    last_hour: datetime
+    rain_mm: float = Field(description="Over all its hours and stations.")
 
 
 class FlyingWindow(Output):

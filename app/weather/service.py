@@ -12,12 +12,10 @@ from sqlalchemy.orm import Session
 from app.assets.models import Tower
 from app.assets.positions import apart_km
 from app.core import preferences
-from app.weather.hours import HOUR
+from app.weather.hours import HOUR, MAY_BE_SNOW_C
 from app.weather.models import Station, StationLink, WeatherHour
 
 REACH_KM = 50
-MAY_BE_SNOW_C = 2.0
-"""Snow falls in air up to about this warm, and gauges and services count it with the rain."""
 STATION_HUMIDITY_SD_PCT = 6.0
 """Two airports in one city differ by 10 points or more in a third of humid hours."""
 

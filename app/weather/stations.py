@@ -11,31 +11,29 @@ from app.assets.names import name_key
 from app.core import audit, clock, jobs
 from app.core.database import lock, upsert
 from app.core.errors import FieldError
-from app.core.fields import validate
 from app.core.orm import fetch
 from app.weather import service
-from app.weather.files import WeatherFile
 from app.weather.hours import POSSIBLE, Hour, hour_ending
 from app.weather.models import Station, StationLink, WeatherHour
-from app.weather.schemas import ImportQuery, LinkIn, StationIn, Stored
+from app.weather.schemas import LinkIn, StationIn
 
 FOLLOW_JOB = "follow_weather"
 RAIN_JOB = "follow_rain"
+REGRADE_JOB = "follow_humidity"
 FEED_JOB = "fetch_weather"
-MAX_STATIONS_IN_A_FILE = 500
 
 
 def all_stations(db: Session) -> Sequence[Station]:
     return db.scalars(sa.select(Station).order_by(Station.name_key)).all()
 
 
-def _named(db: Session, name: str) -> Station | None:
+def named(db: Session, name: str) -> Station | None:
     return db.scalar(sa.select(Station).where(Station.name_key == name_key(name)))
 
 
 def save(db: Session, typed: StationIn, station: Station | None = None) -> Station:
     lock(db, "stations")
-    if _named(db, typed.name) not in (None, station):
+    if named(db, typed.name) not in (None, station):
         raise FieldError("name", "There is already a station of this name.")
     station = station or Station()
     for name, value in (typed.model_dump() | {"name_key": name_key(typed.name)}).items():
@@ -45,7 +43,7 @@ def save(db: Session, typed: StationIn, station: Station | None = None) -> Stati
     audit.record(db, "saved a station", f"station {station.id}", **typed.model_dump())
     if station.uses_feed:
         jobs.enqueue(db, FEED_JOB, lane=jobs.Lane.HEAVY)
-    _changed(db)
+    changed(db)
     return station
 
 
@@ -62,14 +60,14 @@ def link(db: Session, station_id: int, typed: LinkIn) -> StationLink:
     db.add(made := StationLink(station_id=fetch(db, Station, station_id).id, **place))
     db.flush()
     audit.record(db, "linked a station", f"station {station_id}", **typed.model_dump())
-    _changed(db)
+    changed(db)
     return made
 
 
 def unlink(db: Session, link_id: int) -> StationLink:
     db.delete(removed := fetch(db, StationLink, link_id))
     audit.record(db, "unlinked a station", f"station {removed.station_id}", line=removed.line.name)
-    _changed(db)
+    changed(db)
     return removed
 
 
@@ -89,26 +87,7 @@ def store(db: Session, station: Station, hours: Sequence[Hour]) -> None:
     since = min((hour.at for hour in hours), default=clock.now())
     rain_before = service.daily_rain_mm(db, [station.id], since)
     upsert(db, WeatherHour, [vars(hour) | {"station_id": station.id} for hour in hours], merged)
-    _changed(db, rain=service.daily_rain_mm(db, [station.id], since) != rain_before)
-
-
-def import_file(db: Session, file: WeatherFile, query: ImportQuery) -> Stored:
-    """Stations that are new are added."""
-    if len(file.stations) > MAX_STATIONS_IN_A_FILE:
-        raise FieldError("station", f"The file names over {MAX_STATIONS_IN_A_FILE} stations.")
-    lock(db, "stations")
-    names = []
-    for name, hours in file.stations.items():
-        if (name := name or query.station) is None:
-            raise FieldError("station", "The file does not name its station. Give its name.")
-        place = dict(zip(("latitude", "longitude"), file.position or (), strict=False))
-        new = validate(StationIn, {"name": name, **place})
-        station = _named(db, new.name) or save(db, new)
-        store(db, station, hours)
-        names.append(station.name)
-    total = sum(map(len, file.stations.values()))
-    audit.record(db, "imported weather", f"file {query.filename}", stations=len(names), hours=total)
-    return Stored(stations=names, hours=total, impossible_values_left_out=file.impossible_values)
+    changed(db, rain=service.daily_rain_mm(db, [station.id], since) != rain_before)
 
 
 def last_observed(db: Session) -> dict[int, datetime | None]:
@@ -117,6 +96,6 @@ def last_observed(db: Session) -> dict[int, datetime | None]:
     return dict(db.execute(sa.select(Station.id, newest.scalar_subquery())).all())
 
 
-def _changed(db: Session, *, rain: bool = True) -> None:
+def changed(db: Session, *, rain: bool = True) -> None:
     for kind in (FOLLOW_JOB, RAIN_JOB) if rain else (FOLLOW_JOB,):
         jobs.enqueue_once(db, kind, jobs.Lane.HEAVY)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, timedelta
+from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from app.core.errors import FieldError
 from app.weather import flying
-from app.weather.files import MAX_BYTES, Units, WeatherFile, read_weather
+from app.weather.files import MAX_BYTES, WeatherFile, read_weather
 from app.weather.hours import HOUR, Hour
-from app.weather.schemas import WeatherPreferences
+from app.weather.schemas import Units, WeatherOptions, WeatherPreferences
 from ml.backtest.years import Years
 from ml.errors import InputError
 from ml.forecast.rules import WET_HUMIDITY_PCT
-from ml.reading.options import DateOrder
 from ml.simulation.network import DAYS, DailyWeather
 
 LEAST_DAYS = 28
@@ -29,14 +28,16 @@ WASHING_WIND_M_S, WASHING_ABOVE_C = 8.0, 0.0
 def read_years(path: Path, units: str | None, date_order: str | None) -> Years:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Three years are enough.")
-    data, order = path.read_bytes(), DateOrder(date_order) if date_order else None
+    # Only the order of the hours matters here, so any time zone will do.
+    typed = {"units": units, "date_order": date_order, "time_zone": "UTC"}
+    data, options = path.read_bytes(), WeatherOptions.model_validate(typed)
     try:
-        # Only the order of the hours matters here, so any time zone will do.
-        return three_years(read_weather(data, Units(units) if units else None, UTC, order))
+        return three_years(read_weather(data, options))
     except FieldError as error:
         if "units" not in error.messages:
             raise
-        three_years(read_weather(data, Units.METRIC, UTC, order))  # A graver fault comes first.
+        # A graver fault comes first.
+        three_years(read_weather(data, options.model_copy(update={"units": Units.METRIC})))
         raise InputError(f"{error.messages['units']} Use --units.") from None
 
 

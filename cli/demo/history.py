@@ -13,7 +13,7 @@ import sqlalchemy as sa
 import time_machine
 from sqlalchemy.orm import Session
 
-from app.assets import flashovers, washes
+from app.assets import flashovers, imported_washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import String
 from app.calibration import service as calibrations
@@ -22,6 +22,7 @@ from app.core import changes, clock
 from app.core.jobs import Lane
 from app.core.site import Site
 from app.dashboard import tallies
+from app.imports.journal import Journal
 from app.recordings import setups
 from app.swabs import service as swabs
 from app.swabs.schemas import SwabIn
@@ -86,7 +87,7 @@ class _Story:
                 days = 10 + 25 * ((deposit.tower - 1) // TOWERS_A_DAY)
                 deposit.build_up(days)
                 washed.append((deposit.string_id, clock.now() - timedelta(days=days, hours=-5)))
-            washes.add_unless_known(db, washed, "From the old records")
+            imported_washes.add_unless_known(db, washed, "From the old records", Journal())
         return story
 
     def inspect(self, round_: int, dawn: datetime) -> None:
@@ -175,11 +176,13 @@ class _Story:
             washed = [d for d in self.deposits if (d.line.name, d.tower) in towers]
             for deposit in washed:
                 deposit.esdd_mg_cm2 *= deposits.LEFT_BY_A_WASH
-            washes.add_unless_known(db, [(d.string_id, clock.now()) for d in washed], "Jet truck")
+            imported_washes.add_unless_known(
+                db, [(d.string_id, clock.now()) for d in washed], "Jet truck", Journal()
+            )
 
     def wash_with_a_failing_pump(self) -> None:
         """It takes nothing off one tower. The truck is then mended, which leaves a backlog."""
         tower = [d for d in self.deposits if d.line is COAST and d.tower == POORLY_WASHED_TOWER]
         with self.site.write() as db:
             dated = [(deposit.string_id, clock.now()) for deposit in tower]
-            washes.add_unless_known(db, dated, "Jet truck, pressure low")
+            imported_washes.add_unless_known(db, dated, "Jet truck, pressure low", Journal())

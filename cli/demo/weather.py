@@ -5,7 +5,7 @@ import numpy as np
 from app.core import clock
 from app.core.site import Site
 from app.weather import stations
-from app.weather.hours import HOUR, Hour, hour_ending
+from app.weather.hours import HOUR, Hour, hour_ending, hourly
 from app.weather.schemas import StationIn
 from cli.demo import history
 from cli.demo.utility import DEPOT
@@ -32,10 +32,7 @@ def build(site: Site) -> None:
     wind_m_s = 4.5 - 2.5 * night + 20 * np.exp(-(((to_storm + 48) / 12) ** 2))
     humidity_pct = np.where(rain_mm > 0, 97, humidity_pct.clip(20, 100))
     columns = np.round([humidity_pct, rain_mm, 18 - 5 * night, wind_m_s], 1).T.tolist()
-    hours = [
-        Hour(now + at * HOUR, *row, is_forecast=at > 0)
-        for at, row in zip(offsets.tolist(), columns, strict=True)
-    ]
+    hours = [Hour(now + at * HOUR, *row) for at, row in zip(offsets.tolist(), columns, strict=True)]
     with site.write() as db:
         mast = StationIn(name="Simulated mast", latitude=DEPOT[0], longitude=DEPOT[1])
-        stations.store(db, stations.save(db, mast), hours)
+        stations.store(db, stations.save(db, mast), hourly(hours, now))

@@ -10,6 +10,14 @@ export class Refusal extends Error {
     super(problem?.detail ?? "The server could not be reached. Check the link and try again.");
     this.status = problem?.status;
     this.errors = problem?.errors ?? [];
+    this.table = problem?.table;
+  }
+}
+
+/** A browser will not read a file that has been saved again since it was chosen. */
+export class ChangedFile extends Refusal {
+  constructor(file) {
+    super({ status: 400, detail: `${file.name} has changed or moved since you chose it. Choose it again.` });
   }
 }
 
@@ -37,15 +45,6 @@ export async function follow(url, onProgress) {
   }
 }
 
-/** Sends a form's file as the body, and its other filled fields as the query. */
-export function sendFile(url, form, onProgress = () => {}, more = {}) {
-  const fields = new FormData(form);
-  const file = fields.get("file");
-  const filled = [...fields].filter(([name, value]) => name !== "file" && value);
-  const query = [...filled, ...Object.entries({ filename: file.name, ...more })];
-  return sendBody(url, query, file, onProgress);
-}
-
 export function sendBody(url, query, file, onProgress = () => {}) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest(); // `fetch` cannot report an upload's progress.
@@ -53,10 +52,11 @@ export function sendBody(url, query, file, onProgress = () => {}) {
     request.responseType = "json";
     request.setRequestHeader(...Object.entries(csrfHeader)[0]);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    request.onloadend = () =>
-      request.status >= 200 && request.status < 300
-        ? resolve(request.response)
-        : reject(new Refusal(request.response));
+    request.onloadend = async () => {
+      if (request.status >= 200 && request.status < 300) return resolve(request.response);
+      const isReadable = request.status || (await file.slice(0, 1).arrayBuffer().catch(() => null));
+      reject(isReadable ? new Refusal(request.response) : new ChangedFile(file));
+    };
     request.send(file);
   });
 }

@@ -6,33 +6,25 @@ from fastapi.concurrency import run_in_threadpool
 from app.accounts.access import Caller, Planner, Viewer
 from app.assets import register, register_export, register_files, register_import
 from app.assets.register_export import MEDIA_TYPES, RegisterFormat
-from app.assets.schemas import ImportQuery, ImportSummary
+from app.assets.schemas import ImportSummary, RegisterOptions
 from app.core import long_jobs
 from app.core.fields import Name
 from app.core.web import bodies, downloads
+from app.imports import web as imports
 from app.operations.schemas import JobOut
 
 router = APIRouter(tags=["Register"])
 
 
-def _import(caller: Caller, data: bytes, query: ImportQuery) -> ImportSummary:
-    file = register_files.read_register(data, caller.zone, query)
-    if query.preview:
-        return register_import.preview(caller.site, file, query.filename)
-    with caller.write() as db:
-        return register_import.import_register(db, file, query.filename)
-
-
 @router.post("/assets/import", **bodies.TAKES_FILE)
 async def import_assets(
-    caller: Planner, request: Request, query: Annotated[ImportQuery, Query()]
+    caller: Planner, request: Request, query: Annotated[RegisterOptions, Query()]
 ) -> ImportSummary:
-    """Import CSV, XLSX, GeoJSON, KML or KMZ, all or nothing. What is there is updated."""
-    data = await bodies.receive_bytes(request, register_files.MAX_BYTES)
-    return await run_in_threadpool(_import, caller, data, query)
+    """Import a table or a map of towers, all or nothing. What is there is updated."""
+    return await imports.receive(caller, request, register_import.IMPORTER, query)
 
 
-def _start_import(caller: Caller, data: bytes, query: ImportQuery) -> JobOut:
+def _start_import(caller: Caller, data: bytes, query: RegisterOptions) -> JobOut:
     folder = long_jobs.keep(caller.site.storage, data)
     with caller.write() as db:
         payload = {"query": query.model_dump(mode="json", exclude_unset=True)}
@@ -41,7 +33,7 @@ def _start_import(caller: Caller, data: bytes, query: ImportQuery) -> JobOut:
 
 @router.post("/assets/import-jobs", status_code=202, **bodies.TAKES_FILE)
 async def start_import(
-    caller: Planner, request: Request, query: Annotated[ImportQuery, Query()]
+    caller: Planner, request: Request, query: Annotated[RegisterOptions, Query()]
 ) -> JobOut:
     """The same import as a job. Its `result` is the summary or, if it failed, the problem."""
     data = await bodies.receive_bytes(request, register_files.MAX_BYTES)

@@ -2,12 +2,13 @@
 
 import logging
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.datastructures import URL
 from starlette.exceptions import HTTPException
@@ -40,6 +41,9 @@ class Problem(BaseModel):
     status: int
     detail: str
     errors: list[FieldProblem] = []
+    table: dict[str, Any] | None = Field(
+        default=None, description="For a refused import, as in the answer to one that succeeds."
+    )
 
 
 class OutdatedPageError(HTTPException):
@@ -114,6 +118,11 @@ def _may_be_offered_again(request: Request) -> bool:
 
 
 def describe(error: Exception) -> Problem:
+    table = error.table if isinstance(error, InputError) else None
+    return _describe(error).model_copy(update={"table": table})
+
+
+def _describe(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
         error = field_error(
             [each | {"loc": each["loc"][1:] or ("body",)} for each in error.errors()]

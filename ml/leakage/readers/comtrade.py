@@ -86,8 +86,8 @@ def _open(header: ComtradeHeader, path: Path, origin: int, stack: ExitStack) -> 
 
 
 def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
-    from ml.leakage.readers.tables.cells import Dialect
-    from ml.leakage.readers.tables.text import Table
+    from ml.tables.cells import Dialect
+    from ml.tables.text import Table
 
     table = Table(path, origin, Dialect(","), width=2 + len(header.channels) + header.status_count)
     last = next((row for row in reversed(table.last_rows()) if row[0].isdigit()), ["0"])

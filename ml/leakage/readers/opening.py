@@ -115,7 +115,8 @@ def _open_zip(path: Path, options: ReadingOptions, stack: ExitStack, nesting: in
     archive = stack.enter_context(zipfile.ZipFile(path))
     files = {PurePosixPath(each.filename.casefold()): each for each in archives.members(archive)}
     if PurePosixPath("xl/workbook.xml") in files:
-        from ml.leakage.readers.workbook import check_xlsx, open_workbook
+        from ml.leakage.readers.workbook import open_workbook
+        from ml.tables.workbooks import check_xlsx
 
         check_xlsx(archive)
         return open_workbook(path, "xlsx", options, stack)

@@ -7,15 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.assets.register_files import read_register
+from app.assets.register_files import match, read_register
 from app.assets.schemas import RegisterOptions
 from benchmarks import calls
 from ml.errors import InputError
 from tests.support.calibrating import on_sqlite
 
 FULL = (
-    "line,tower,string,circuit,zone,latitude,longitude,creepage_mm,material,last_washed\n"
-    'Côte & <Co>,007,=A1,1,"Salt, pans",27.7003786,-85.2000689,6125,glass,2026-03-01 14:30\n'
+    "line,tower,string,circuit,zone,latitude,longitude,creepage_mm,material,last_washed,"
+    "tower_external_ref\n"
+    'Côte & <Co>,007,=A1,1,"Salt, pans",27.7003786,-85.2000689,6125,glass,2026-03-01 14:30,FL-7\n'
     "Côte & <Co>,007,-B,2,,,,,,\n"
     "Côte & <Co>,7,(none),,,,,,,\n"
 )
@@ -28,9 +29,12 @@ KML = """<?xml version="1.0" encoding="UTF-8"?>
 </Placemark></Folder></Document></kml>"""
 
 
+def as_bytes(data):
+    return data.encode() if isinstance(data, str) else data
+
+
 def read(data, **options):
-    data = data.encode() if isinstance(data, str) else data
-    return read_register(data, ZoneInfo("UTC"), RegisterOptions(**options))
+    return read_register(as_bytes(data), ZoneInfo("UTC"), RegisterOptions(**options))
 
 
 def kmz(text):
@@ -51,12 +55,14 @@ def geojson(*features):
 def test_an_export_holds_what_was_imported_and_imports_unchanged(empty, form):
     empty.import_register(FULL)
     exported = empty.api.get("/assets/export", params={"format": form}).content
-    assert {*read(exported).towers} == {*read(FULL).towers}
+    assert read(exported).towers == read(FULL).towers
+    assert [each["external_ref"] for each in empty.get("/towers")["items"]].count("FL-7") == 1
     assert {(e.row.string, e.row.material, e.last_washed) for e in read(exported).entries} == {
         (e.row.string, e.row.material, e.last_washed) for e in read(FULL).entries
     }
     again = empty.import_register(exported).json()
-    assert {name for name, value in again.items() if value} == {"strings_unchanged", "warnings"}
+    said = {name for name, value in again.items() if value} - {"import_id", "table"}
+    assert said == {"strings_unchanged", "warnings"}
 
 
 def test_a_preview_only_reads_and_is_the_same_from_a_job(utility):
@@ -71,7 +77,7 @@ def test_a_preview_only_reads_and_is_the_same_from_a_job(utility):
     utility.work()
     assert utility.get(f"/jobs/{job['id']}")["result"] == preview
     assert (preview["lines_added"], preview["washes_added"]) == (1, 2)
-    assert utility.import_register(table).json() == preview
+    assert utility.import_register(table).json() == preview | {"import_id": 2}
 
 
 def test_a_preview_shows_each_change_and_makes_none(utility):
@@ -87,7 +93,7 @@ def test_a_preview_shows_each_change_and_makes_none(utility):
         ("Coast · T1 · A", "circuit", "1", "2"),
     ]
     assert "“T02” is added as a new tower beside “T2”" in preview["warnings"][0]
-    assert utility.import_register(changed).json() == preview
+    assert utility.import_register(changed).json() == preview | {"import_id": 2}
 
 
 @pytest.mark.parametrize("creepage", ["6,125", "6.125", "6 125,0", "6,125.0", "6125 mm"])
@@ -106,7 +112,7 @@ def test_placemarks_are_towers_on_the_line_that_their_folder_names(data):
     file = read(data)
     rows = [(e.row.line, e.row.tower, e.row.string, e.row.latitude) for e in file.entries]
     assert rows == [("Coast", "007", "A", 27.7), ("Coast", "007", "B", 27.7)]
-    assert file.skipped_features == 1
+    assert match(as_bytes(data), RegisterOptions(), {}).unused_rows == {1: "It is not one point."}
 
 
 @on_sqlite

@@ -1,11 +1,14 @@
+import csv
 import io
 import zipfile
 from datetime import date
 
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
-from app.core.tables import read_table
+from app.core.tables import Row, parse_rows, read_table
 from ml.errors import InputError
 
 
@@ -48,13 +51,24 @@ def test_a_workbook_cell_reads_as_its_owner_means_it(value, number_format, text)
     assert (row.number, row.cells) == (4, {"tower": text})
 
 
+def test_a_table_may_start_anywhere_on_its_sheet_and_end_in_a_styled_empty_cell():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet, padded = book.add_worksheet(), book.add_format({"num_format": "000"})
+        sheet.write_row("C3", ["Circuit", "Tower"])
+        sheet.write("C4", 1)
+        sheet.write("D4", 7, padded)
+        for cell in ("A1048576", "XFD2"):
+            sheet.write_blank(cell, None, padded)
+    assert read_table(file.getvalue(), ["tower"]) == [Row(4, {"circuit": "1", "tower": "007"})]
+
+
 @pytest.mark.parametrize("part", ["xl/sharedStrings.xml", "xl/worksheets/sheet2.xml"])
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda xml: xml.replace(b"?>", b'?><!DOCTYPE a [<!ENTITY b "c">]>', 1), "entities"),
         (lambda xml: xml + b" " * 25_000_000, "unpacks to over"),
-        (lambda xml: xml[:-60], "damaged"),
+        (lambda xml: xml[:-150], "damaged"),
     ],
 )
 def test_a_harmful_or_broken_workbook_is_refused_with_its_cause(part, change, cause):
@@ -78,7 +92,7 @@ def test_a_tables_other_numbers_show_what_a_mark_means_and_names_keep_theirs(tex
 
 def test_a_mark_that_nothing_settles_is_refused_by_row_and_column():
     with pytest.raises(InputError, match=r"Row 2.*wash_interval_days.*1000 or 1"):
-        read_table(b"tower;wash_interval_days\nT1;1.000", ["tower"])
+        parse_rows(read_table(b"tower;wash_interval_days\nT1;1.000", ["tower"]), str)
 
 
 CLEAN = "Line,Tower,Creepage (mm),ESDD (µg/cm²),Lat,Days\nCoast,T1,6125,80,27.5,1095\n"
@@ -88,6 +102,10 @@ SAVED_AS = {
     ),
     "units said twice": CLEAN.replace("Days", "Days\nUnits,,mm,µg/cm²"),
     "units in the cells": CLEAN.replace("6125,80", "6125 mm,80ug/cm2"),
+    "full-width digits": CLEAN.replace("6125", "\uff16\uff11\uff12\uff15"),
+    "padding and quotes": CLEAN.replace(",T1,6125", ', "T1" , 6125'),
+    "a repeated header": CLEAN + CLEAN.split("\n")[0],
+    "notes under it": CLEAN + "\nLat: degrees north, to one decimal\nMade by the survey team\n",
     "totals": CLEAN + "\nTotal:,1,6 125\n,Average,6125,80\n",
     "a sheet's worth of empty rows": CLEAN + ",,,,,\r\n" * 1_048_574,
 }
@@ -113,3 +131,13 @@ def test_a_unit_that_contradicts_its_heading_is_refused():
 def test_days_are_whole_so_their_mark_groups_thousands(days):
     (row,) = read_table(f"line;interval_days\nCoast;{days}".encode(), ["line"])
     assert row.cells["interval_days"] == "1095"
+
+
+NAMES = st.text("aé,;|\"' 1", min_size=1, max_size=6).map(lambda text: f"x{text}x")
+
+
+@given(st.lists(st.tuples(NAMES, NAMES), min_size=1, max_size=5), st.sampled_from(",;\t|"))
+def test_any_names_are_read_as_written_whatever_parts_them(rows, separator):
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([("line", "tower"), *rows])
+    found = read_table(text.getvalue().encode(), ["line", "tower"])
+    assert [(row.cells["line"], row.cells["tower"]) for row in found] == rows

@@ -1,22 +1,7 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ml.errors import InputError
-from ml.reading.text import decimal_mark, decode, parse_number, plain_number
-
-
-@given(st.integers(0, 10**10), st.integers(0, 3), st.booleans(), st.sampled_from([",.", ".,"]))
-def test_a_table_reads_the_same_in_either_convention(digits, decimals, is_grouped, marks):
-    number = digits / 10**decimals
-    written = f"{number:{',' if is_grouped else ''}.{decimals}f}"
-    cell, other = (text.translate(str.maketrans(",.", marks)) for text in (written, "0.25"))
-    assert parse_number(plain_number(cell, decimal_mark([cell, other]))) == number
-
-
-def test_mixed_or_whole_numbers_show_no_decimal_mark():
-    assert decimal_mark(["0,5", "0.5"]) is None
-    assert decimal_mark(["12", "5.000", "a.csv"]) is None
+from ml.reading.text import decode, parse_number
 
 
 @pytest.mark.parametrize(
@@ -28,7 +13,9 @@ def test_a_name_with_symbols_is_read_as_it_was_saved(name, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("typed", ["1 095", "1\u00a0095,0", "1\u202f095.000", "1'095", "1’095"])
+@pytest.mark.parametrize(
+    "typed", ["1 095", "1\u00a0095,0", "1\u202f095.000", "1'095", "1’095", "\uff11095"]
+)
 def test_spaces_and_apostrophes_group_thousands(typed):
     assert parse_number(typed) == 1095
 

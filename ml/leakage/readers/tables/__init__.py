@@ -1,1 +1,1 @@
-"""One reader for every table of text, whichever instrument or spreadsheet wrote it."""
+"""A table as a signal: its block of numbers, its time axis and its channels."""

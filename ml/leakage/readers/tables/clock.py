@@ -1,31 +1,29 @@
 """A table's time axis as seconds: from numbers, or from dates and clock times as written."""
 
-import re
 from collections.abc import Iterable
-from datetime import date
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import polars as pl
-from dateutil import parser
 
 from ml.errors import InputError
 from ml.leakage.readers.source import Stamps, stamps_of
-from ml.leakage.readers.tables.cells import CLOCK, COMPACT, Kind, kind_of, to_number
 from ml.leakage.readers.tables.columns import TimeAxis
 from ml.leakage.readers.tables.layout import Layout
-from ml.leakage.readers.tables.text import Chunk, Table
 from ml.measurements.series import Seconds
 from ml.reading.options import DateOrder
+from ml.reading.text import narrow
+from ml.tables.cells import CLOCK, COMPACT, Kind, kind_of, to_number
+from ml.tables.dates import orders_shown, read_date, reads_both_ways
+from ml.tables.text import Chunk, Table
 
 _DAY_S = 86400
-_EITHER_ORDER = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d{2,4}")
 
 
 class Clock:
     def __init__(self, axis: TimeAxis, layout: Layout, table: Table, order: DateOrder | None):
         self._axis = axis
-        self._day_first = True
+        self._order = DateOrder.DAY_FIRST
         self.order_is_open = False
         if axis.seconds_per_count is None:
             first = _dates(self._joined(layout.rows))
@@ -40,12 +38,19 @@ class Clock:
 
     def stamps(self, chunk: Chunk) -> Stamps:
         if (scale := self._axis.seconds_per_count) is not None:
-            column = self._axis.columns[0]
+            columns = self._axis.columns
+
+            @cache
+            def counted_s() -> Seconds:
+                return reduce(np.add, chunk.numbers(columns)) * scale
+
+            if self._axis.is_time_of_day:
+                return stamps_of(self._past_midnights(counted_s()))
             first, last = (
-                to_number("".join(row[column : column + 1]), chunk.dialect) * scale
+                sum(to_number("".join(row[n : n + 1]), chunk.dialect) for n in columns) * scale
                 for row in chunk.first_and_last()
             )
-            return Stamps(first, last, cache(lambda: chunk.numbers([column])[0] * scale))
+            return Stamps(first, last, counted_s)
 
         @cache
         def every_s() -> Seconds:
@@ -59,41 +64,37 @@ class Clock:
     def _joined(self, rows: Iterable[list[str]]) -> pl.Series:
         columns = self._axis.columns
         texts = [" ".join(row[n] for n in columns if n < len(row)) for row in rows]
-        return _punctuated(pl.Series(texts, dtype=pl.String))
+        return _punctuated(pl.Series([*map(narrow, texts)], dtype=pl.String))
 
     def _column(self, chunk: Chunk) -> pl.Series:
         names = [pl.col(str(column)).str.strip_chars() for column in self._axis.columns]
-        joined = (
-            chunk.texts(self._axis.columns).select(pl.concat_str(names, separator=" ")).to_series()
-        )
-        return _punctuated(joined)
+        joined = chunk.narrowed(pl.concat_str(names, separator=" "))
+        return _punctuated(chunk.texts(self._axis.columns).select(joined).to_series())
 
     def _settle_order(self, first: list[str], table: Table, order: DateOrder | None) -> None:
         dates = {*first, *_dates(self._joined(table.last_rows()))}
-        if len(dates) < 2 or not any(map(_EITHER_ORDER.fullmatch, dates)):
+        if len(dates) < 2 or not (orders_shown(dates) or any(map(reads_both_ways, dates))):
             return  # Only the time elapsed is used, and within one day the order cannot alter it.
-        if not _orders_shown(dates):
+        if not orders_shown(dates):
             for chunk in table.chunks():
                 dates.update(_dates(self._column(chunk)))
-                if _orders_shown(dates):
+                if orders_shown(dates):
                     break
-        if len(shown := _orders_shown(dates)) > 1:
+        if len(shown := orders_shown(dates)) > 1:
             raise InputError(
                 "Some of its dates have the day first and some the month. Save them as 2027-03-31."
             )
-        if shown or order:
-            self._day_first = (shown.pop() if shown else order) is DateOrder.DAY_FIRST
+        if settled := next(iter(shown), order):
+            self._order = settled
             return
         # Until the user says, take the shorter reading: it serves for showing what the file holds.
         self.order_is_open = True
-        spans = {
-            day_first: np.ptp([_ordinal(text, day_first) or 0 for text in dates])
-            for day_first in (True, False)
-        }
-        self._day_first = bool(spans[True] <= spans[False])
+        self._order = min(
+            DateOrder, key=lambda each: int(np.ptp([_ordinal(text, each) or 0 for text in dates]))
+        )
 
     def _day(self, text: str) -> int | None:
-        return _ordinal(text, self._day_first)
+        return _ordinal(text, self._order)
 
     def _seconds(self, texts: pl.Series) -> Seconds:
         parts = texts.str.extract_groups(CLOCK).struct.unnest()
@@ -136,21 +137,8 @@ def _dates(texts: pl.Series) -> list[str]:
     return [text for text in found if kind_of(text) is Kind.STAMP]
 
 
-def _orders_shown(dates: Iterable[str]) -> set[DateOrder]:
-    pairs = [(int(m[1]), int(m[2])) for m in map(_EITHER_ORDER.fullmatch, dates) if m]
-    return {
-        DateOrder.DAY_FIRST if first > 12 else DateOrder.MONTH_FIRST
-        for first, second in pairs
-        if (first > 12) != (second > 12)
-    }
-
-
-def _ordinal(text: str, day_first: bool) -> int | None:
-    """Dates with dots have the day first wherever they are written; a leading year, never."""
-    if kind_of(text) is not Kind.STAMP:
-        return None
-    day_first = not text[:4].isdigit() and (day_first or "." in text)
+def _ordinal(text: str, order: DateOrder) -> int | None:
     try:
-        return date.toordinal(parser.parse(text, dayfirst=day_first, ignoretz=True))
-    except (ValueError, OverflowError):
+        return read_date(text, order).toordinal() if kind_of(text) is Kind.STAMP else None
+    except InputError:
         return None

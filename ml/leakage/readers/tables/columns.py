@@ -1,39 +1,41 @@
 """What each column of a table is: time, an index, a channel or something to leave out."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.source import Channel
-from ml.leakage.readers.tables.cells import Kind, kind_of, to_number
 from ml.leakage.readers.tables.layout import Layout
-from ml.leakage.timeline import looks_like_time, seconds_per_count, tidy_rate_hz
+from ml.leakage.readers.tables.preamble import holds_settings, settings, stated_rate_hz
+from ml.leakage.timeline import looks_like_time, regular_rate_hz, seconds_per_count, usual_step_s
 from ml.measurements.series import Seconds
+from ml.tables.cells import Kind, kind_of, to_number
+from ml.tables.dates import SPREADSHEET_DAYS
 
-_RATE = re.compile(r"(sampl(e|ing)[ _]?(rate|freq\w*)|rate|fs|abtastrate)(?![a-z])")
-_STEP = re.compile(r"(sampl(e|ing)[ _]?(interval|period)|delta[ _]?[xt]|dt|x?increment)(?![a-z])")
 _UNIT = re.compile(r"(vertical |y[ _]?)?units?(_label)?$")
-_AMOUNT = re.compile(r"\d+[.,]?\d*(e[+-]?\d+)?", re.ASCII)
-_RATE_PREFIX = re.compile(r"(?<![a-z])([kmg])(hz|sa?/s|sps)")
 _WITH_UNIT = re.compile(r"[+-]?\d+[.,]\d+ ?([^\W\d]{1,4})")
 _AXIS_NAMES = ("x", "x-axis", "x axis")
-_SCOPE_COLUMNS = 40
-"""An oscilloscope may put its settings among the headings, and has no more than this."""
-_SPREADSHEET_DAYS = (30_000, 80_000)
+_DAY_S = units.SECONDS_PER_UNIT["d"]
+_LOGGING_STEPS_S = (
+    *(0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 15, 20, 30),
+    *(60 * minutes for minutes in (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180)),
+)
 
 
 @dataclass(frozen=True)
 class TimeAxis:
-    """One column of numbers, or one or two of dates and clock times."""
+    """One column, or one of days and one of times of day, as numbers or as written."""
 
     columns: tuple[int, ...]
     seconds_per_count: float | None = None
     unit_is_assumed: bool = False
+    is_time_of_day: bool = False
+    """The numbers start again at midnight."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Column:
     """In the first rows. One without may still have some further down."""
 
 
-def find_columns(layout: Layout) -> list[Column]:
-    axes = _time_axes(layout)
+def find_columns(layout: Layout, last_rows: list[list[str]]) -> list[Column]:
+    axes = _with_times_of_day(_time_axes(layout), layout, last_rows)
     not_channels = {column for axis in axes for column in axis.columns} | set(_indexes(layout))
     _refuse_other_tables(layout, axes)
     _refuse_units_in_cells(layout)
@@ -58,15 +60,15 @@ def find_columns(layout: Layout) -> list[Column]:
         )
         if position in not_channels or not (has_values or (is_blank and name)):
             continue
-        if units.is_status_name(name) or _holds_settings(layout, position):
+        if units.is_status_name(name) or holds_settings(layout, position):
             continue
         before = [axis for axis in axes if axis.columns[0] < position]
         # A date beside elapsed seconds is the same time twice; only X columns go with one channel.
-        repeated = (
-            before and layout.names[before[-1].columns[0]] == layout.names[axes[0].columns[0]]
-        )
-        axis = before[-1] if repeated else next(iter(axes), None)
-        unit, rate_hz = _unit(layout, position), _stated_rate_hz(layout, position)
+        axis = next(iter(axes), None)
+        if before and before[-1].columns[0] not in axes[0].columns:
+            names = {layout.names[each.columns[0]] for each in (before[-1], axes[0])}
+            axis = before[-1] if len(names) == 1 else axis
+        unit, rate_hz = _unit(layout, position), stated_rate_hz(layout, position)
         is_assumed = axis is not None and axis.unit_is_assumed
         channel = Channel(name, unit, rate_hz, is_assumed, is_timed=axis is not None)
         columns.append(Column(position, channel, axis, has_values))
@@ -83,7 +85,7 @@ def _first_filled(layout: Layout) -> int:
     numeric = [
         column
         for column in range(len(layout.names))
-        if layout.share(column, Kind.NUMBER) > 0.5 and not _holds_settings(layout, column)
+        if layout.share(column, Kind.NUMBER) > 0.5 and not holds_settings(layout, column)
     ]
     return numeric[0] if len(numeric) > 1 else -1
 
@@ -141,18 +143,51 @@ def _counted_axis(layout: Layout, column: int, is_first: bool) -> TimeAxis | Non
         is_time = is_unlabelled and is_rising and not _counts_rows(numbers)
     if not is_time:
         return None
-    low, high = _SPREADSHEET_DAYS
-    if not unit and re.search("(?i)date|stamp", name) and low < numbers[0] < high:
-        unit = "d" if np.ptp(numbers) < len(numbers) / 2 else None
+    if not unit and _counts_days(name, numbers):
+        unit = "d"
     unit = unit or {"millis": "ms", "micros": "us"}.get(name.casefold())
     return TimeAxis((column,), seconds_per_count(unit, numbers[0]), not unit)
 
 
-def _holds_settings(layout: Layout, column: int) -> bool:
-    """A few values, each behind a label, beside the first rows of data."""
-    if layout.names[column] or not column or all(layout.cells(column)[-3:]):
+def _counts_days(name: str, numbers: Seconds) -> bool:
+    """As a spreadsheet does. Seconds since midnight are as large, but rise at a sampling rate."""
+    if not SPREADSHEET_DAYS.start <= numbers[0] < SPREADSHEET_DAYS.stop:
         return False
-    return all(kind_of(row[column - 1]) is Kind.TEXT for row in layout.rows if row[column])
+    if np.ptp(numbers) >= len(numbers) / 2:
+        return False
+    is_named = re.search("(?i)date|datum|fecha|stamp", name)
+    return bool(is_named) or _has_logging_step(numbers) or regular_rate_hz(numbers) is None
+
+
+def _has_logging_step(days: Seconds) -> bool:
+    step_s = usual_step_s(days * _DAY_S) or 0
+    return any(math.isclose(step_s, each, rel_tol=0.005) for each in _LOGGING_STEPS_S)
+
+
+def _with_times_of_day(
+    axes: list[TimeAxis], layout: Layout, last_rows: list[list[str]]
+) -> list[TimeAxis]:
+    """A spreadsheet saves a time of day as a share of one, perhaps beside its count of days."""
+    for axis in filter(lambda each: each.unit_is_assumed, axes):
+        (column,) = axis.columns
+        ending = [to_number(row[column], layout.dialect) for row in last_rows if row[column:]]
+        shares = _numbers(layout, column)
+        if any(abs(share) >= 1 for share in (*shares, *ending)) or not _has_logging_step(shares):
+            continue
+        if any(_alternates(_numbers(layout, n)) for n in range(len(layout.names))):
+            continue  # Under a second of a waveform.
+        days = [
+            each.columns[0]
+            for each in axes
+            if each.seconds_per_count == _DAY_S
+            and not (_numbers(layout, each.columns[0]) % 1).any()
+        ]
+        return [TimeAxis((*days[:1], column), _DAY_S, is_time_of_day=not days), *axes]
+    return axes
+
+
+def _alternates(numbers: Seconds) -> bool:
+    return bool(len(numbers) and 0.3 < np.mean(numbers < 0) < 0.7)
 
 
 def _own_unit(layout: Layout, column: int) -> str | None:
@@ -162,53 +197,8 @@ def _own_unit(layout: Layout, column: int) -> str | None:
 
 
 def _unit(layout: Layout, column: int) -> str | None:
-    stated = (value for label, value in _settings(layout, column) if _UNIT.match(label))
+    stated = (value for label, value in settings(layout, column) if _UNIT.match(label))
     return _own_unit(layout, column) or units.standard_unit(next(stated, None))
-
-
-def _settings(layout: Layout, column: int) -> Iterator[tuple[str, str]]:
-    """Each label in or beside the header, with its value for this column."""
-    beside = (
-        [row[:2] for row in layout.rows[:30]] if _holds_settings(layout, min(1, column)) else []
-    )
-    for row in (
-        *layout.preamble,
-        *beside,
-        *map(list, islice(zip(layout.names, layout.units, strict=True), _SCOPE_COLUMNS)),
-    ):
-        line = " ".join(row).strip()
-        if len(row) == 1 and not re.search("[:=]", line):
-            line = re.sub("[;\t]", ":", line, count=1)
-        values = [cell for cell in row[1:] if cell]
-        if re.search(r"[:=]\s*\S", line):
-            for label, value in re.findall(r"([^:=,;]+)[:=]\s*((?:[^,;]|,(?=\d))+)", line):
-                yield label.strip("#% ").casefold(), value
-        elif values:
-            # With a value for each channel, they stand in the channels' columns or their X columns.
-            own = next(
-                (cell for cell in reversed(row[max(column - 1, 1) : column + 1]) if cell), ""
-            )
-            is_per_column = len(values) > 1 and (kind_of(values[0]) is kind_of(values[1]))
-            value = own if is_per_column else " ".join(values)
-            yield row[0].strip("#% ").casefold(), value
-
-
-def _stated_rate_hz(layout: Layout, column: int) -> float | None:
-    for label, value in _settings(layout, column):
-        text = re.sub(r"(?<=\d)[, ](?=000\b)", "", value.casefold().strip())
-        if not (amount := _AMOUNT.match(text)):
-            continue
-        if not 1e-15 < (number := float(amount[0].replace(",", "."))) < 1e15:
-            continue
-        suffix = text[amount.end() :].strip()
-        if _RATE.match(label) and units.standard_unit(suffix) not in units.SECONDS_PER_UNIT:
-            prefix = _RATE_PREFIX.search(f"{label} {suffix}")
-            return number * (1000 ** ("kmg".index(prefix[1]) + 1) if prefix else 1)
-        if _RATE.match(label) or _STEP.match(label):
-            unit = units.standard_unit(suffix) or units.unit_in_name(label) or "s"
-            if unit in units.SECONDS_PER_UNIT:
-                return tidy_rate_hz(1 / (number * units.SECONDS_PER_UNIT[unit]))
-    return None
 
 
 def _refuse_units_in_cells(layout: Layout) -> None:

@@ -9,13 +9,13 @@ from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.formats import ADVICE
 from ml.leakage.readers.source import check_channel_count
-from ml.leakage.readers.tables.cells import SPACES, Dialect, Kind, kind_of
-from ml.leakage.readers.tables.dialects import find_dialect
+from ml.tables.cells import SPACES, Dialect, Kind, kind_of
+from ml.tables.dialects import find_dialect
+from ml.tables.headings import is_campbell_units, says_processing
 
 Row = list[str]
 _VALUES = (Kind.NUMBER, Kind.STAMP)
 _LABELLED_WEIGHT = 0.1
-_PROCESSING = ("smp", "avg", "max", "min", "tot", "std")
 
 
 class NoNumbersError(InputError):
@@ -145,8 +145,8 @@ def _headings(
 ) -> tuple[Row, Row, list[Row]]:
     """The names, the row of units if there is one, and the preamble."""
     above = [row for row in above if not all(re.fullmatch(r"[-=_*# ]*", cell) for cell in row)]
-    if above and all(cell.casefold() in ("", *_PROCESSING) for cell in above[-1]) and above[1:]:
-        above.pop()  # Campbell loggers say here how each value was reduced.
+    if above[1:] and says_processing(above[-1], above[-2]):
+        above.pop()
     unit_row = above.pop() if len(above) > 1 and _is_unit_row(above[-1], above[-2]) else []
     if not above:
         return [], [], []
@@ -176,7 +176,7 @@ def _spaced_headings(words: Row, width: int) -> Row:
 
 
 def _is_unit_row(row: Row, row_above: Row) -> bool:
-    if row[0] == "TS":  # Campbell's unit for a timestamp.
+    if is_campbell_units(row):
         return True
     filled = [cell for cell in row if cell and kind_of(cell) is not Kind.NUMBER]
     stated = [units.standard_unit(cell) for cell in filled]

@@ -9,12 +9,12 @@ import polars as pl
 
 from ml.errors import InputError
 from ml.leakage.logs import check_log_rows
-from ml.leakage.readers.tables.cells import SPACES, Dialect
-from ml.leakage.readers.tables.dialects import find_dialect
 from ml.leakage.readers.tables.layout import Layout
-from ml.leakage.readers.tables.text import Chunk, Table
 from ml.measurements.csv_form import from_columns, value_columns
 from ml.measurements.series import Measurement, Quality
+from ml.tables.cells import SPACES, Dialect
+from ml.tables.dialects import find_dialect
+from ml.tables.text import Chunk, Table
 
 _MAX_TITLE_LINES = 50
 

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from ml.leakage.readers.archives import scratch_path
 from ml.leakage.readers.formats import UTF16_MARKS
 from ml.leakage.readers.source import Block, Source
-from ml.leakage.readers.tables.cells import Kind, kind_of
 from ml.leakage.readers.tables.clock import Clock
 from ml.leakage.readers.tables.columns import Column, find_columns
 from ml.leakage.readers.tables.layout import Layout, NoNumbersError, find_layout
@@ -24,15 +23,14 @@ from ml.leakage.readers.tables.measurements import (
     find_measurement,
     read_measurement,
 )
-from ml.leakage.readers.tables.text import Chunk, Table
 from ml.reading.options import ReadingOptions
 from ml.reading.text import decode
+from ml.tables.cells import Kind, kind_of
+from ml.tables.text import Chunk, Table, split_lines
 
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 600
 _STRAY_BLANK_LINES = 2
-# A quoted cell may hold a line break.
-_LINE = re.compile(rb'(?:(?<![^,;\t\n])"[^"]{0,300}"(?![^,;\t\r\n])|[^\n])++\n?|\n')
 
 
 def open_table(path: Path, options: ReadingOptions, stack: ExitStack) -> Source:
@@ -80,7 +78,7 @@ def _with_plain_lines(path: Path, stack: ExitStack) -> Path:
 def _first_lines(path: Path) -> list[bytes]:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    lines = _LINE.findall(head.rstrip(b"\0"))
+    lines = split_lines(head.rstrip(b"\0"))
     return (lines[:-1] or lines if len(head) == _HEAD_BYTES else lines)[:_HEAD_LINES]
 
 
@@ -111,7 +109,7 @@ def _is_cut_short(table: Table) -> bool:
 
 
 def _source(format_name: str, table: Table, layout: Layout, options: ReadingOptions) -> Source:
-    columns = _filled(find_columns(layout), table) if layout.rows else []
+    columns = _filled(find_columns(layout, table.last_rows()), table) if layout.rows else []
     axes = {column.axis for column in columns if column.axis}
     clocks = {axis: Clock(axis, layout, table, options.date_order) for axis in axes}
     # LabVIEW leaves the first cell of data rows empty, and may repeat its header between them.

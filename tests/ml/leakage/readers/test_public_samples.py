@@ -13,7 +13,7 @@ from tests.ml.leakage.recordings import channels
 # Lines above the data, the channels' columns, the first one's unit, and the rate.
 TABLES = {
     "lc-furb-saltfog/Data.csv": (0, range(6), None, None),
-    "lvm-ladisk/long_single_header_multi_ch.lvm": (22, [1, 2, 3], "g", 1 / 0.000977),
+    "lvm-ladisk/long_single_header_multi_ch.lvm": (22, [1, 2, 3], "g", 1024),
     "lvm-ladisk/multi_time_column.lvm": (23, [1, 3], "V", 51_200),
     "lvm-ladisk/no_decimal_separator.lvm": (22, [1, 3, 5], "g", 4000),
     "lvm-ladisk/short.lvm": (23, [1, 2], "Newtons", 25_600),

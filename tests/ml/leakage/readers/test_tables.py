@@ -6,11 +6,11 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.errors import InputError
-from ml.leakage.readers.tables import text
-from ml.leakage.readers.tables.cells import Dialect
+from ml.errors import InputError, MissingOptionsError
 from ml.leakage.waveforms import measure_waveforms
 from ml.measurements.series import Quality
+from ml.tables import text
+from ml.tables.cells import Dialect
 from tests.ml.leakage.recordings import (
     arcing_ma,
     assert_same,
@@ -51,6 +51,7 @@ SAVED_AS = {
     "true minus signs": CLEAN.replace("-", "−"),
     "minus signs behind": re.sub(r"-([\d.]+)", r"\1-", CLEAN),
     "a heading on two lines": CLEAN.replace("current_ma", '"Leakage\n(mA)"'),
+    "full-width digits": CLEAN.translate({code: code + 0xFEE0 for code in b"0123456789.-"}),
     "a byte order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "a legacy code page": rows("Zeit [s];Strom [µA]", "{:.6f};{:.6f}e3").encode("cp1252"),
@@ -66,6 +67,11 @@ SAVED_AS = {
     "a Campbell logger's header": rows(
         '"TOA5","CR6"\nTIMESTAMP,LC\nTS,mA\n,Smp', '"2027-03-01 10:00:{:07.4f}",{:.6f}'
     ),
+    "a Campbell logger's time of the peak": rows(
+        '"TOA5","CR6"\nTIMESTAMP,LC,LC_TMx\nTS,mA,mA\n,Max,TMx',
+        '"2027-03-01 10:00:{:07.4f}",{:.6f},"2027-03-01 09:59:19"',
+    ),
+    "seconds since midnight": rows("time,current_ma", "{:.6f},{:.6f}").replace("\n0.", "\n46000."),
     "settings on one line": rows("# fs=5000, unit=mA", "{1:.6f}"),
     "one column of decimal commas": rows("Abtastrate: 5000\nI/mA", "{1:.6f}").replace(".", ","),
     "an index and a step": indexed("X,CH1,Start,Increment,\nSequence,mA,0,2e-4", "{:.0f},{:.6f},"),
@@ -252,6 +258,57 @@ def test_a_workbook_with_a_far_corner_is_refused_unloaded(tmp_path, column):
     write_workbook(tmp_path / "book", {"Data": corners.replace("XFD", column)})
     with pytest.raises(InputError, match="too large"):
         channels(tmp_path / "book")
+
+
+@pytest.mark.parametrize("step_s", [1, 60, 600])
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("Time", "{days:.10f}"),
+        ("Zeit", "{days:.6f}"),
+        ("Date,Time", "{day},{share:.10f}"),
+        ("Time", "{share:.10f}"),
+    ],
+)
+def test_a_spreadsheets_day_numbers_are_times(saved, step_s, heading, row):
+    times = 46_023.99 + np.arange(1200) * step_s / 86_400
+    lines = (row.format(days=at, day=int(at), share=at % 1) + f",{at % 3:.2f}" for at in times)
+    found = measured(saved("\n".join([f"{heading},I (mA)", *lines, ""]))).measurement
+    assert np.ptp(found.time_s) == pytest.approx(1199 * step_s, abs=0.2)
+
+
+@pytest.mark.parametrize("mark", "./-")
+def test_dates_that_read_both_ways_are_asked_about_whatever_parts_them(saved, mark):
+    table = "time,peak_ma\n03/04/2027 23:58,1\n03/04/2027 23:59,2\n04/04/2027 00:00,3\n"
+    path = saved(table.replace("/", mark))
+    with pytest.raises(MissingOptionsError, match="date order"):
+        measured(path)
+    assert np.ptp(measured(path, date_order="dmy").measurement.time_s) == 120
+
+
+@pytest.mark.parametrize(
+    ("step", "samples", "rate_hz"),
+    [
+        ("0.000020", 5120, 51_200),
+        ("0.000020", 50_000, 50_000),
+        ("0.000020", 1000, None),
+        ("0.000039", 100, 25_600),
+        ("0.000200", 100, 5000),
+        ("0.000130", 100, 7680),
+        ("2.000000E-5", 5120, 50_000),
+    ],
+)
+def test_labviews_rounded_step_gives_the_rate_or_none(saved, step, samples, rate_hz):
+    header = f"LabVIEW Measurement\t\nSamples\t{samples}\t\nDelta_X\t{step}\t\nX_Value\tLC"
+    assert channels(saved(rows(header, "\t{1:.6f}")))[0].sample_rate_hz == rate_hz
+
+
+def test_a_styled_empty_cell_does_not_count_towards_a_workbooks_size(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["peak (mA)", 1.5, 2.5])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert channels(tmp_path / "book")[0].samples == 2
 
 
 @given(

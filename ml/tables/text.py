@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from ml.errors import InputError
-from ml.leakage.readers.tables.cells import (
+from ml.measurements.series import Seconds
+from ml.reading.text import FULL_WIDTH
+from ml.tables.cells import (
     GROUPING,
     LEDGER_MINUS,
     OVERLOAD,
@@ -18,13 +20,19 @@ from ml.leakage.readers.tables.cells import (
     SPACES,
     Dialect,
 )
-from ml.measurements.series import Seconds
 
 CHUNK_BYTES = 8 << 20
 _TAIL_BYTES = 1 << 16
 _PADDING = b"\x00\x1a"
 _BLANK_LINES = re.compile(rb"\n[\r\n]+")
 _BLANKS = re.compile(rb"[ \t]+")
+_QUOTED = rb'(?<![^,;|\t\n])"(?:[^"]|""){0,4000}+"(?![^,;|\t\r\n])'
+_LINE = re.compile(rb'(?:[^"\n]++|%b|")++\n?|\n' % _QUOTED)
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Each with its line break. A quoted cell may hold more of them."""
+    return _LINE.findall(data)
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,12 @@ class Chunk:
             if frame is not None and not any(series.has_nulls() for series in frame):
                 return [frame[str(column)].to_numpy() for column in columns]
         # Padded, grouped and oddly signed numbers take this slower way.
-        digits = pl.all().str.strip_chars().str.replace_all(GROUPING, "").str.replace_all("−", "-")
+        digits = (
+            self.narrowed(pl.all())
+            .str.strip_chars()
+            .str.replace_all(GROUPING, "")
+            .str.replace_all("−", "-")
+        )
         digits = digits.str.replace(LEDGER_MINUS, "-${1}${2}").str.replace(OVERLOAD, "inf")
         if self.dialect.decimal_comma:
             pointed = digits.str.replace_all(".", "", literal=True).str.replace(",", ".")
@@ -64,6 +77,9 @@ class Chunk:
         if frame is None:
             raise InputError("Part of this table cannot be read as text. Export it again.")
         return frame
+
+    def narrowed(self, cells: pl.Expr) -> pl.Expr:
+        return cells if self.data.isascii() else cells.str.replace_many(FULL_WIDTH)
 
     def without_blank_runs(self) -> "Chunk":
         """For a table whose rows give their own times. Searching every chunk would be slow."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
+from ml.reading.text import narrow
+
 SPACES = " "
 GROUPING = "['’\u00a0\u202f ]"
 LEDGER_MINUS = r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$"
@@ -47,6 +49,8 @@ class Dialect:
     decimal_comma: bool = False
     points_group: bool = False
     """1.645 is 1645. A table with decimal commas may also have a column with decimal points."""
+    is_settled: bool = True
+    """The table's numbers show one decimal mark, and only one."""
 
     def split(self, line: str) -> list[str]:
         if self.separator == SPACES:
@@ -63,7 +67,7 @@ class Dialect:
 def kind_of(cell: str) -> Kind:
     if not cell:
         return Kind.EMPTY
-    if len(cell) > 60:
+    if len(cell := narrow(cell)) > 60:
         return Kind.TEXT
     if re.match(COMPACT, cell):
         return Kind.STAMP
@@ -79,15 +83,18 @@ def _minus_first(cell: str) -> str:
     return re.sub(LEDGER_MINUS, r"-\1\2", cell)
 
 
-def to_number(cell: str, dialect: Dialect) -> float:
-    """NaN for anything else."""
-    if kind_of(cell) is not Kind.NUMBER:
-        return float("nan")
-    digits = re.sub(GROUPING, "", _minus_first(cell)).replace("−", "-")
+def plain_number(cell: str, dialect: Dialect) -> str:
+    """A cell that is a number, with a decimal point and no grouping."""
+    digits = re.sub(GROUPING, "", _minus_first(narrow(cell))).replace("−", "-")
     if dialect.decimal_comma and ("," in digits or _is_grouped(digits, dialect)):
         digits = digits.replace(".", "").replace(",", ".")
+    return digits.replace(",", "")
+
+
+def to_number(cell: str, dialect: Dialect) -> float:
+    """NaN for anything else."""
     try:
-        return float(digits.replace(",", ""))
+        return float(plain_number(cell, dialect) if kind_of(cell) is Kind.NUMBER else "nan")
     except ValueError:
         return float("nan")
 

@@ -1,0 +1,17 @@
+"""Every kind of import, by the name that its records carry."""
+
+from typing import Any
+
+from app.assets import calendars, past, register_import
+from app.imports.service import Importer
+from app.swabs import importing as swab_import
+from app.weather import importing as weather_import
+
+_ALL: list[Importer[Any, Any, Any]] = [
+    register_import.IMPORTER,
+    calendars.IMPORTER,
+    *past.IMPORTERS.values(),
+    swab_import.IMPORTER,
+    weather_import.IMPORTER,
+]
+IMPORTERS = {importer.kind: importer for importer in _ALL}

@@ -1,0 +1,1 @@
+"""What every import shares: matching columns, the preview, and undoing."""

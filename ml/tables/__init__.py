@@ -1,0 +1,1 @@
+"""One parser for every table, whether it holds a signal or records to import."""
