@@ -25,6 +25,11 @@ SEEN_BY_THE_NEWCOMER = "/welcome/{secret}"
 STILL_DRAWING = ".map:not([data-drawn]), [data-trend]:empty, #reference:not(:has(.opblock))"
 FILTERS_AS_THEY_STAND = """[...document.querySelectorAll("form.filters")].map(
   (form) => `${location.origin}${location.pathname}?${new URLSearchParams(new FormData(form))}`)"""
+UNTOUCHED_FIELDS_THAT_DIFFER = """[...document.querySelectorAll("[name=_opened]")].flatMap(
+  ({ form, value }) => Object.entries(JSON.parse(value)).filter(([name, shown]) => {
+    const plain = (values) => String(values).replace(/(T..:..):00$/, "$1").trim();
+    return plain(new FormData(form).getAll(name)) !== plain(shown);
+  }).map(([name]) => `${name} would be saved though nobody changed it`))"""
 
 
 @dataclass
@@ -265,7 +270,7 @@ def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(demo, page,
         for address in page.evaluate(FILTERS_AS_THEY_STAND):
             assert page.request.get(address).ok, address
         page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
-        found = serious_findings(page)
+        found = serious_findings(page) + page.evaluate(UNTOUCHED_FIELDS_THAT_DIFFER)
         page.set_viewport_size(PHONE)
         page.emulate_media(color_scheme="dark")
         if excess_px := sideways_scroll_px(page):
