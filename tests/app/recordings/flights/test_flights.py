@@ -303,7 +303,7 @@ def test_retention_keeps_a_file_while_any_part_of_it_is_unconfirmed(utility):
         with time_machine.travel(clock.now() + timedelta(days=40)), utility.site.write() as db:
             return len(retention.drop_old_originals(db))
 
-    assert utility.api.put("/settings/retention", json={"keep_originals_days": 30}).is_success
+    assert utility.api.patch("/settings/retention", json={"keep_originals_days": 30}).is_success
     flight = Flown(utility)
     flight.upload("T1.mp4", files.uv_csv(0.1, duration_s=20))
     parts = [{"end_s": 9}, {"start_s": 11}]
