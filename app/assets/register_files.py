@@ -76,7 +76,7 @@ def read_register(data: bytes, zone: ZoneInfo, options: RegisterOptions) -> Regi
 
 
 def _needs(options: RegisterOptions) -> Needs:
-    given = {("line",): options.line, ("tower",): None, ("string", "strings"): options.strings}
+    given = {("line",): options.line, ("tower",): None, ("strings", "string"): options.strings}
     return [group for group, option in given.items() if not option]
 
 
@@ -91,7 +91,7 @@ def parse(table: MatchedTable, options: RegisterOptions, zone: ZoneInfo) -> Regi
     is_map = table.grid.noun == FEATURE
     if not (is_map or options.strings or table.used.keys() & {"string", "strings"}):
         table.ask(
-            "string",
+            "strings",
             "No column is headed string. Match one to it, or name the strings on each tower, "
             f"like A, B, C. Give {NO_STRING} to import the towers alone.",
         )

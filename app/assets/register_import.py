@@ -22,6 +22,7 @@ from app.assets.register_undo import AssetTable
 from app.assets.schemas import Change, ImportSummary, RegisterOptions, StringDetails
 from app.core import changes, formats, preferences
 from app.core.database import lock
+from app.core.labels import labelled
 from app.imports.journal import Journal, TableJournal, added_by, void_all
 from app.imports.service import Importer
 
@@ -305,7 +306,7 @@ def _shown(value: object) -> str | None:
 
 def _described(values: Values) -> str:
     shown = (name for name in values if name not in ("name", "circuit_id"))
-    return ", ".join(f"{name} {_shown(values[name])}" for name in shown)
+    return "; ".join(labelled(name, f"{_shown(values[name])}") for name in shown)
 
 
 IMPORTER = Importer(

@@ -156,10 +156,10 @@ def _make_numbers_plain(columns: dict[str, dict[str, str]], separator: str) -> d
         (cell for cells in small.values() for cell in cells.values()),
     )
     for cells in small.values():
-        _rewrite(cells, Dialect(separator, decimal_comma=True), only_with=",")
+        _rewrite(cells, lambda cell: Dialect(separator, cell.rfind(",") > cell.rfind(".")))
     if dialect.is_settled:
         for cells in others.values():
-            _rewrite(cells, dialect)
+            _rewrite(cells, lambda cell: dialect)
         return {}
     return {
         name: {*filter(DECIMAL_OR_THOUSANDS.fullmatch, cells.values())}
@@ -168,10 +168,10 @@ def _make_numbers_plain(columns: dict[str, dict[str, str]], separator: str) -> d
     }
 
 
-def _rewrite(cells: dict[str, str], dialect: Dialect, only_with: str = "") -> None:
+def _rewrite(cells: dict[str, str], dialect_of: Callable[[str], Dialect]) -> None:
     for written, cell in cells.items():
-        if only_with in cell and kind_of(cell) is Kind.NUMBER:
-            cells[written] = plain_number(cell, dialect)
+        if kind_of(cell) is Kind.NUMBER:
+            cells[written] = plain_number(cell, dialect_of(cell))
 
 
 def parse_rows(

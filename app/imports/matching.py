@@ -264,12 +264,9 @@ class MatchedTable:
                     f"or match it with one of {', '.join(units)}.",
                 )
         self._ask_about_lookalikes()
-        return parse_rows(
-            self._reporting(self.rows if rows is None else rows),
-            parse,
-            self.grid.noun,
-            self.questions,
-        )
+        rows = self.rows if rows is None else rows
+        vars(self).pop("rows", None)  # They would fill the memory all through the import.
+        return parse_rows(self._reporting(rows), parse, self.grid.noun, self.questions)
 
     def sound(self, parse: Callable[[Row], T]) -> list[T]:
         """Only the rows that have no fault."""

@@ -33,7 +33,7 @@ FIELDS = [
             "time",
             "time_l(ocal|st)",
         ],
-        title="Time, or date and time",
+        title="Time",
     ),
     TableField("date", ["date_(utc|gmt|local)"]),
     *(TableField(name, [f"{name}_(utc|gmt|local|ending)"]) for name in TIMES[2:]),

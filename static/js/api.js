@@ -45,18 +45,18 @@ export async function follow(url, onProgress) {
   }
 }
 
-export function sendBody(url, query, file, onProgress = () => {}) {
+export async function sendBody(url, query, file, onProgress = () => {}) {
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new ChangedFile(file)));
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest(); // `fetch` cannot report an upload's progress.
     request.open("POST", `${url}?${new URLSearchParams(query)}`);
     request.responseType = "json";
     request.setRequestHeader(...Object.entries(csrfHeader)[0]);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    request.onloadend = async () => {
-      if (request.status >= 200 && request.status < 300) return resolve(request.response);
-      const isReadable = request.status || (await file.slice(0, 1).arrayBuffer().catch(() => null));
-      reject(isReadable ? new Refusal(request.response) : new ChangedFile(file));
-    };
+    request.onloadend = () =>
+      request.status >= 200 && request.status < 300
+        ? resolve(request.response)
+        : reject(new Refusal(request.response));
     request.send(file);
   });
 }

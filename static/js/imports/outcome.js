@@ -39,8 +39,8 @@ export function summaryOf({ warnings, changes = [], ignored_columns, table, impo
 /** The first few of each field come first, so that one repeated mistake hides no other. */
 export function faultsOf({ errors, table }, form) {
   const labelOf = (name) =>
-    table?.fields.find((each) => each.name === name)?.label ??
     form.elements[name]?.closest("label").firstElementChild.textContent ??
+    table?.fields.find((each) => each.name === name)?.label ??
     words(name);
   const [first, rest, seen] = [[], [], new Map()];
   for (const { row, noun, field, message } of errors) {

@@ -12,7 +12,7 @@ def taken(table):
 
 def test_own_headings_are_matched_once_and_forgotten_if_that_import_is_undone(empty):
     refused = empty.import_register(OWN, preview=True).json()
-    assert {each["field"] for each in refused["errors"]} == {"line", "tower", "string"}
+    assert {each["field"] for each in refused["errors"]} == {"line", "tower", "strings"}
     assert refused["table"]["columns"][3]["first_values"] == ["612,5"]
 
     empty.import_register(OWN, match=MATCHES, preview=True).raise_for_status()
