@@ -100,6 +100,7 @@ class History(Output):
     readings: list[ReadingOut]
     events: list[EventOut]
     rain: list[RainOut]
+    rain_is_from_open_meteo: bool
 
     @classmethod
     def of(cls, db: Session, string_id: int, entries: list[Entry]) -> Self:
@@ -136,6 +137,7 @@ class History(Output):
                 if (record := entry.wash or entry.flashover)
             ],
             rain=[RainOut(day=d, rain_mm=mm) for days in daily.values() for d, mm in days.items()],
+            rain_is_from_open_meteo=weather.any_uses_feed(db, daily),
         )
 
 

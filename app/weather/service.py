@@ -47,6 +47,11 @@ def stations_of(db: Session, tower_ids: Collection[int] | None = None) -> dict[i
     }
 
 
+def any_uses_feed(db: Session, station_ids: Collection[int]) -> bool:
+    fed = sa.select(Station.id).where(Station.id.in_(station_ids), Station.uses_feed)
+    return bool(station_ids and db.scalar(fed.limit(1)))
+
+
 def outlook(
     db: Session, station_ids: Collection[int], start: datetime, end: datetime
 ) -> dict[int, list[WeatherHour]]:

@@ -118,7 +118,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The rows of a file, from the byte at which its data starts."""
 
     path: Path
@@ -166,12 +166,12 @@ class Table:
         """As a file does when the power fails while a logger writes it."""
         return self._tail().endswith(b"\0\0")
 
-    def without_last_line(self) -> "Table":
+    def without_last_line(self) -> "TextTable":
         """Unless it was finished."""
         tail = self._tail()
         return replace(self, end=self._end() - len(tail) + tail.rfind(b"\n") + 1)
 
-    def without_last_blank_lines(self) -> "Table":
+    def without_last_blank_lines(self) -> "TextTable":
         """A spreadsheet may save a million rows of bare separators."""
         table, blank = self, f"{self.dialect.separator} \t\r\n".encode()
         while (tail := table._tail()) and not tail.rstrip(blank):

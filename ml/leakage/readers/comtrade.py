@@ -87,9 +87,11 @@ def _open(header: ComtradeHeader, path: Path, origin: int, stack: ExitStack) -> 
 
 def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
     from ml.tables.cells import Dialect
-    from ml.tables.text import Table
+    from ml.tables.text import TextTable
 
-    table = Table(path, origin, Dialect(","), width=2 + len(header.channels) + header.status_count)
+    table = TextTable(
+        path, origin, Dialect(","), width=2 + len(header.channels) + header.status_count
+    )
     last = next((row for row in reversed(table.last_rows()) if row[0].isdigit()), ["0"])
     # Some recorders count their samples from 0.
     is_cut = (

@@ -157,7 +157,8 @@ def test_the_feed_reports_a_wrong_key_then_stores_hours_and_never_shows_the_key(
     shown = ("wind_m_s", "rain_mm", "snow_mm", "is_forecast")
     hours = [tuple(map(hour.get, shown)) for hour in utility.get(path)["items"]]
     assert hours == [(10, 0.4, 9, False), (0, 7, 0, True)]
-    for page in ("/weather", path.removesuffix("/hours")):
+    utility.inspect(0.1)
+    for page in ("/weather", path.removesuffix("/hours"), "/strings/1"):
         assert '<a href="https://open-meteo.com/">' in utility.admin.get(page).text
     assert "secret-key" not in utility.admin.get("/weather").text + utility.admin.words(
         "/admin/audit"

@@ -15,13 +15,13 @@ from ml.reading.options import DateOrder
 from ml.reading.text import narrow
 from ml.tables.cells import CLOCK, COMPACT, Kind, kind_of, to_number
 from ml.tables.dates import orders_shown, read_date, reads_both_ways
-from ml.tables.text import Chunk, Table
+from ml.tables.text import Chunk, TextTable
 
 _DAY_S = 86400
 
 
 class Clock:
-    def __init__(self, axis: TimeAxis, layout: Layout, table: Table, order: DateOrder | None):
+    def __init__(self, axis: TimeAxis, layout: Layout, table: TextTable, order: DateOrder | None):
         self._axis = axis
         self._order = DateOrder.DAY_FIRST
         self.order_is_open = False
@@ -71,7 +71,7 @@ class Clock:
         joined = chunk.narrowed(pl.concat_str(names, separator=" "))
         return _punctuated(chunk.texts(self._axis.columns).select(joined).to_series())
 
-    def _settle_order(self, first: list[str], table: Table, order: DateOrder | None) -> None:
+    def _settle_order(self, first: list[str], table: TextTable, order: DateOrder | None) -> None:
         dates = {*first, *_dates(self._joined(table.last_rows()))}
         if len(dates) < 2 or not (orders_shown(dates) or any(map(reads_both_ways, dates))):
             return  # Only the time elapsed is used, and within one day the order cannot alter it.

@@ -39,7 +39,7 @@ class TimeAxis:
 
 
 @dataclass(frozen=True)
-class Column:
+class SignalColumn:
     position: int
     channel: Channel
     axis: TimeAxis | None
@@ -47,7 +47,7 @@ class Column:
     """In the first rows. One without may still have some further down."""
 
 
-def find_columns(layout: Layout, last_rows: list[list[str]]) -> list[Column]:
+def find_columns(layout: Layout, last_rows: list[list[str]]) -> list[SignalColumn]:
     axes = _with_times_of_day(_time_axes(layout), layout, last_rows)
     not_channels = {column for axis in axes for column in axis.columns} | set(_indexes(layout))
     _refuse_other_tables(layout, axes)
@@ -71,7 +71,7 @@ def find_columns(layout: Layout, last_rows: list[list[str]]) -> list[Column]:
         unit, rate_hz = _unit(layout, position), stated_rate_hz(layout, position)
         is_assumed = axis is not None and axis.unit_is_assumed
         channel = Channel(name, unit, rate_hz, is_assumed, is_timed=axis is not None)
-        columns.append(Column(position, channel, axis, has_values))
+        columns.append(SignalColumn(position, channel, axis, has_values))
     return columns
 
 

@@ -14,7 +14,7 @@ from ml.measurements.csv_form import from_columns, value_columns
 from ml.measurements.series import Measurement, Quality
 from ml.tables.cells import SPACES, Dialect
 from ml.tables.dialects import find_dialect
-from ml.tables.text import Chunk, Table
+from ml.tables.text import Chunk, TextTable
 
 _MAX_TITLE_LINES = 50
 
@@ -36,14 +36,14 @@ def _snake_case(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
 
 
-def ends_mid_quality(table: Table) -> bool:
+def ends_mid_quality(table: TextTable) -> bool:
     if not table.ends_mid_line() or not (rows := table.last_rows()):
         return False
     word = rows[-1][-1].upper()
     return word != "" and any(flag.name.startswith(word) and flag.name != word for flag in Quality)
 
 
-def read_measurement(table: Table, names: list[str]) -> Measurement:
+def read_measurement(table: TextTable, names: list[str]) -> Measurement:
     wanted = ["time_s", *value_columns(names)]
     parts = [np.empty((len(wanted) + 1, 0))]
     check_log_rows(table.fewest_rows())

@@ -16,7 +16,7 @@ from ml.leakage.readers.archives import scratch_path
 from ml.leakage.readers.formats import UTF16_MARKS
 from ml.leakage.readers.source import Block, Source
 from ml.leakage.readers.tables.clock import Clock
-from ml.leakage.readers.tables.columns import Column, find_columns
+from ml.leakage.readers.tables.columns import SignalColumn, find_columns
 from ml.leakage.readers.tables.layout import Layout, NoNumbersError, find_layout
 from ml.leakage.readers.tables.measurements import (
     ends_mid_quality,
@@ -26,7 +26,7 @@ from ml.leakage.readers.tables.measurements import (
 from ml.reading.options import ReadingOptions
 from ml.reading.text import decode
 from ml.tables.cells import Kind, kind_of
-from ml.tables.text import Chunk, Table, split_lines
+from ml.tables.text import Chunk, TextTable, split_lines
 
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 600
@@ -82,14 +82,14 @@ def _first_lines(path: Path) -> list[bytes]:
     return (lines[:-1] or lines if len(head) == _HEAD_BYTES else lines)[:_HEAD_LINES]
 
 
-def _table(path: Path, raw_lines: list[bytes], layout: Layout) -> Table:
+def _table(path: Path, raw_lines: list[bytes], layout: Layout) -> TextTable:
     origin = sum(map(len, raw_lines[: layout.first_line]))
     if not origin and raw_lines[0].startswith(codecs.BOM_UTF8):
         origin = len(codecs.BOM_UTF8)
-    return Table(path, origin, layout.dialect, len(layout.names)).without_last_blank_lines()
+    return TextTable(path, origin, layout.dialect, len(layout.names)).without_last_blank_lines()
 
 
-def _is_cut_short(table: Table) -> bool:
+def _is_cut_short(table: TextTable) -> bool:
     """Many whole files lack a last line break, so the last row must also look unfinished."""
     if table.ends_in_zero_bytes():
         return True
@@ -108,7 +108,7 @@ def _is_cut_short(table: Table) -> bool:
     return False
 
 
-def _source(format_name: str, table: Table, layout: Layout, options: ReadingOptions) -> Source:
+def _source(format_name: str, table: TextTable, layout: Layout, options: ReadingOptions) -> Source:
     columns = _filled(find_columns(layout, table.last_rows()), table) if layout.rows else []
     axes = {column.axis for column in columns if column.axis}
     clocks = {axis: Clock(axis, layout, table, options.date_order) for axis in axes}
@@ -137,7 +137,7 @@ def _source(format_name: str, table: Table, layout: Layout, options: ReadingOpti
     return Source(format_name, channels, read, date_order_is_open=order_is_open)
 
 
-def _filled(columns: list[Column], table: Table) -> list[Column]:
+def _filled(columns: list[SignalColumn], table: TextTable) -> list[SignalColumn]:
     """A named column that starts empty is a channel if a value comes further down."""
     empty = {column.position for column in columns if not column.has_values}
     for chunk in table.chunks() if empty else ():

@@ -170,7 +170,7 @@ def test_millions_of_blank_lines_within_a_timed_log_are_passed_over(saved):
 
 def test_a_run_of_blank_lines_is_parsed_in_small_chunks(saved):
     path = saved("1.5\n" + "\n" * text.CHUNK_BYTES + "2.5\n")
-    chunks = text.Table(path, 0, Dialect(","), 1).chunks()
+    chunks = text.TextTable(path, 0, Dialect(","), 1).chunks()
     assert max(len(chunk.data) for chunk in chunks) < text.CHUNK_BYTES / 4
 
 
