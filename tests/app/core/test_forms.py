@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from fastapi.concurrency import run_in_threadpool
 
 from app.core import labels, preferences
 from app.core.preferences import SitePreferences
@@ -85,19 +86,16 @@ def test_a_clash_of_tick_boxes_is_told_at_the_top(empty):
 
 
 def test_a_save_that_lands_between_the_merge_and_the_write_is_kept(utility, monkeypatch):
-    mine, theirs = (open_form(utility.admin, "/towers/1") for _ in range(2))
-    waiting, merge = [theirs], edits.merge
+    mine = open_form(utility.admin, "/towers/1")
+    waiting, shown_now = [{"zone": "Shore"}], edits.shown_now
 
-    def merge_and_be_overtaken(*given):
+    async def look_and_be_overtaken(*given):
+        shown = await shown_now(*given)
         if waiting:
-            other = utility.stranger()
-            other.cookies = utility.admin.cookies
-            typed = waiting.pop().shown | {"zone": "Shore"}
-            with ThreadPoolExecutor() as pool:
-                pool.submit(other.submit, "/towers/1", **typed).result()
-        return merge(*given)
+            await run_in_threadpool(utility.api.patch, "/towers/1", json=waiting.pop())
+        return shown
 
-    monkeypatch.setattr(edits, "merge", merge_and_be_overtaken)
+    monkeypatch.setattr(edits, "shown_now", look_and_be_overtaken)
     assert [each.status_code for each in mine.post(site_class="d").history] == [307, 303]
     tower = utility.get("/towers/1")
     assert (tower["zone"], tower["site_class"]) == ("Shore", "d")
