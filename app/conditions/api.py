@@ -104,9 +104,8 @@ def change_rules(caller: Admin, typed: WashingRules) -> WashingRules:
     """What is left out stays as it is."""
     with caller.write() as db:
         changes = typed.model_dump(exclude_unset=True)
-        preferences.store(
-            db, rules := preferences.load(db, WashingRules).model_copy(update=changes)
-        )
+        rules = preferences.load_to_change(db, WashingRules).model_copy(update=changes)
+        preferences.store(db, rules)
         return rules
 
 

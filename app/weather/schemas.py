@@ -5,11 +5,15 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from app.assets.schemas import Position
-from app.core.fields import FileName, Input, Moment, Name, Output, Percent, TimeZone, Typed
+from app.core.fields import FileName, Input, Moment, Name, Output, Percent, TimeZone, Typed, advice
 from app.core.preferences import Preferences
 from app.imports.schemas import Imported, ImportOptions
 
-Address = Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=500)]
+Address = Annotated[
+    str,
+    StringConstraints(pattern=r"^https?://[!-~]+$", max_length=500),
+    advice("Give an address that starts with https:// or http://, with no spaces."),
+]
 
 
 class WeatherPreferences(Preferences):

@@ -36,11 +36,12 @@ def save(db: Session, typed: StationIn, station: Station | None = None) -> Stati
     if named(db, typed.name) not in (None, station):
         raise FieldError("name", "There is already a station of this name.")
     station = station or Station()
-    for name, value in (typed.model_dump() | {"name_key": name_key(typed.name)}).items():
-        setattr(station, name, value)
+    edits = audit.assign(station, typed.model_dump())
+    station.name_key = name_key(typed.name)
     db.add(station)
     db.flush()
-    audit.record(db, "saved a station", f"station {station.id}", **typed.model_dump())
+    if edits:
+        audit.record(db, "saved a station", f"station {station.id}", **edits)
     if station.uses_feed:
         jobs.enqueue(db, FEED_JOB, lane=jobs.Lane.HEAVY)
     changed(db)

@@ -32,13 +32,18 @@ export function label(context, text, x, y, fillStyle) {
 
 /**
  * Draws `marks`, each with an `at`, by calling `paint(context, mark, x, y, roomy)`; later ones lie
- * on top. `describe(mark)` gives the element to show when one is clicked.
+ * on top. `describe(mark)` gives the element to show when one is clicked. Returns a function that
+ * replaces the marks.
  */
 export function addMarks(map, marks, paint, describe) {
   const canvas = map.createPane("marks").appendChild(document.createElement("canvas"));
   canvas.className = "marks";
-  const origins = marks.map((mark) => map.project(mark.at, 0));
-  let shown = [];
+  let [origins, shown] = [[], []];
+
+  function setMarks(given) {
+    [marks, origins] = [given, given.map((mark) => map.project(mark.at, 0))];
+    draw();
+  }
 
   function draw() {
     const [size, corner, scale] = [map.getSize(), map.getPixelBounds().min, map.getZoomScale(map.getZoom(), 0)];
@@ -68,5 +73,6 @@ export function addMarks(map, marks, paint, describe) {
     const mark = nearest(event);
     if (mark) map.openPopup(describe(mark), mark.at);
   });
-  draw();
+  setMarks(marks);
+  return setMarks;
 }

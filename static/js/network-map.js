@@ -2,6 +2,7 @@
 import { call } from "./api.js";
 import { colour } from "./colours.js";
 import { element } from "./elements.js";
+import { noteAnswer } from "./live.js";
 import { addMarks, addWires, fit, label, openMap } from "./maps.js";
 
 const GRADES = ["0", "I", "II", "III", "IV"];
@@ -47,12 +48,19 @@ function describe(tower) {
   );
 }
 
+// Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
+const severity = (tower) => 10 * tower.hazard + (tower.grade ? GRADES.indexOf(tower.grade) : 2.5);
+const towersOf = ({ lines }) =>
+  lines
+    .flatMap((line) =>
+      line.towers.map(([id, name, latitude, longitude, grade, unknown, hazard]) => (
+        { id, name, at: [latitude, longitude], grade, unknown, hazard, line }
+      )),
+    )
+    .sort((a, b) => severity(a) - severity(b));
+
 const network = await call("/api/v1/map");
-const towers = network.lines.flatMap((line) =>
-  line.towers.map(([id, name, latitude, longitude, grade, unknown, hazard]) => (
-    { id, name, at: [latitude, longitude], grade, unknown, hazard, line }
-  )),
-);
+const towers = towersOf(network);
 if (network.towers_without_position) {
   document.querySelector("[data-unplaced]").textContent =
     `Towers left off for having no position: ${network.towers_without_position}.`;
@@ -78,8 +86,9 @@ if (towers.length) {
     history.replaceState(null, "", address);
   });
   addWires(map, network);
-  // Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
-  const severity = (tower) => 10 * tower.hazard + (tower.grade ? GRADES.indexOf(tower.grade) : 2.5);
-  addMarks(map, towers.toSorted((a, b) => severity(a) - severity(b)), paint, describe);
+  const setMarks = addMarks(map, towers, paint, describe);
+  document.addEventListener("htmx:after:swap", () =>
+    call("/api/v1/map").then((now) => setMarks(towersOf(now)), (refusal) => noteAnswer(refusal.status)),
+  );
   box.dataset.drawn = towers.length;
 }

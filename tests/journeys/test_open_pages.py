@@ -61,7 +61,7 @@ def unfold(within, summary):
 
 def await_refresh(tab):
     tab.wait_for_function("() => window.htmx")
-    tab.clock.fast_forward(31_000)
+    tab.clock.fast_forward(61_000)
 
 
 def test_an_open_form_undoes_nobodys_work_and_a_reload_repeats_nothing(overdue, tabs):
@@ -135,17 +135,25 @@ def test_open_pages_follow_the_site_and_say_when_they_have_lost_it(overdue, tabs
     unfold(first, "Close")
     first.get_by_label("What was found").fill("Half a sentence")
 
+    on_map = tabs(f"/map?at={overdue.string('T3')['latitude']},85.2,17")
+    expect(on_map.locator(".map[data-drawn]")).to_be_visible()
+    on_map.wait_for_function("() => window.htmx")
     sensor = tabs(f"/sensors/{monitor.id}")
     expect(sensor.get_by_role("heading", name="5.9 mA peak")).to_be_visible()
     monitor.log(ago(seconds=30), [420] * 5)
     flash_over(overdue, 9)
     overdue.work()
-    await_refresh(sensor)
+    with on_map.expect_response("**/api/v1/map") as redrawn:
+        await_refresh(sensor)
+    redrawn.value.finished()
     expect(sensor.get_by_role("heading", name="420 mA peak")).to_be_visible()
     expect(sensor.locator("[data-recent] canvas")).to_have_count(1)
     expect(alarms.locator(".alarm", has_text="Coast · T3 · C")).to_be_visible()
     expect(first.get_by_label("What was found")).to_have_value("Half a sentence")
     expect(first.get_by_label("What was found")).to_be_focused()
+
+    on_map.locator(".map").click()
+    expect(on_map.locator(".leaflet-popup")).to_contain_text("Flashover")
 
     lost = alarms.get_by_text("Contact with the server is lost")
     alarms.context.set_offline(True)
