@@ -11,6 +11,7 @@ x-creepage: &creepage
     - path: .env
       required: false
   environment:
+    CREEPAGE_ALLOWED_HOSTS: web,${CREEPAGE_ALLOWED_HOSTS:-}
     CREEPAGE_LOG_FORMAT: ${CREEPAGE_LOG_FORMAT:-json}
     CREEPAGE_LOG_LEVEL: ${CREEPAGE_LOG_LEVEL:-info}
     CREEPAGE_DATABASE_URL: postgresql://creepage:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@postgres/creepage

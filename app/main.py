@@ -75,6 +75,7 @@ from app.core.web.guard import ExplainedBodyLimit, KnownHosts, ProtectiveHeaders
 from app.core.web.observing import Observed
 from app.core.web.problems import answer_refusals
 from app.core.web.retries import SafeRetries
+from app.operations import troubles
 
 API = (
     app.assets.api.files,
@@ -152,6 +153,7 @@ def create_app(site: Site) -> FastAPI:
         redoc_url=None,
     )
     web.state.site = site
+    web.state.find_troubles = troubles.find
     for module in AT_THE_ROOT:
         web.include_router(module.router)
     for module in API:
@@ -172,6 +174,7 @@ def create_app(site: Site) -> FastAPI:
         KnownHosts,
         ProtectiveHeaders,
         Observed,
+        app.recordings.api.uploads.TusProtocol,
     ):
         web.add_middleware(middleware)
     return web

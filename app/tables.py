@@ -10,6 +10,7 @@ import app.core.events
 import app.core.idempotency
 import app.core.jobs
 import app.core.preferences
+import app.core.timekeeping
 import app.dashboard.models
 import app.hazards.models
 import app.imports.models

@@ -1,17 +1,19 @@
 """Commands that copy and check a site's data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cli.options import Json, naming, print_json
+from ml.errors import InputError
 
 if TYPE_CHECKING:
     from app.core.site import Site
-    from app.operations.backups import Summary
+    from app.operations.backups import BackupSummary
 
 commands = typer.Typer()
 
@@ -24,7 +26,6 @@ def _existing_site() -> "Site":
 
     from app.core.migrating import altering
     from cli import wiring
-    from ml.errors import InputError
 
     site = wiring.connect()
     with altering(site.database) as connection:
@@ -38,36 +39,68 @@ def _list(title: str, items: Sequence[str]) -> None:
         print(f"{title} ({len(items):,}):", *items[:SHOWN], sep="\n  ")
 
 
-def _report(verb: str, summary: "Summary", as_json: bool) -> None:
-    if as_json:
-        print_json(asdict(summary))
-    else:
-        print(f"{verb} {summary.rows:,} rows and {summary.files:,} files.")
-        _list("Named by the database, but missing from storage", summary.missing)
-    raise typer.Exit(1 if summary.missing else 0)
+@contextmanager
+def _reaching_storage() -> Iterator[None]:
+    from app.core.storage import StorageOutageError
+
+    try:
+        yield
+    except StorageOutageError as error:
+        raise InputError(
+            f"File storage is out of reach ({error}). Check CREEPAGE_STORAGE_URL and the AWS_* "
+            "variables."
+        ) from None
+
+
+def _report(verb: str, summary: "BackupSummary") -> None:
+    print(f"{verb} {summary.rows:,} rows and {summary.files:,} files.")
+    _list("Named by the database, but missing from storage", summary.missing)
+    _list("Damaged, and copied as they are", summary.damaged)
 
 
 @commands.command()
 def backup(file: Path, as_json: Json = False) -> None:
     """Write the whole site to one file. It can keep serving meanwhile."""
-    from app.operations.backups import back_up
+    from app.operations.backups import back_up, before_damage
 
     site = _existing_site()
-    with naming(file):
+    with naming(file), _reaching_storage():
         summary = back_up(site, file)
-    _report("Backed up", summary, as_json)
+    if as_json:
+        print_json(asdict(summary))
+    else:
+        _report("Backed up", summary)
+        if not summary.ok and before_damage(file).exists():
+            print(f"An earlier backup is kept as {before_damage(file)}.")
+    raise typer.Exit(0 if summary.ok else 1)
 
 
 @commands.command()
-def restore(file: Path, as_json: Json = False) -> None:
-    """Load a backup into an unused site, on either database."""
+def restore(
+    file: Path,
+    resume_sending: Annotated[
+        bool, typer.Option("--resume-sending", help="Send webhooks and e-mail from the start.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Load a backup into an unused site, on either database. It sends nothing until resumed."""
     from app.operations import backups
     from cli import wiring
 
     site = wiring.connect()
-    with naming(file):
-        summary = backups.restore(site, file)
-    _report("Restored", summary, as_json)
+    with naming(file), _reaching_storage():
+        summary = backups.restore(site, file, hold_sending=not resume_sending)
+    if as_json:
+        print_json(asdict(summary) | {"sending_held": not resume_sending})
+    else:
+        _report("Restored", summary)
+        if not resume_sending:
+            print(
+                "Webhooks and e-mail are on hold, so that a trial alarms nobody. If this is now "
+                "the live site, an admin must press Resume sending under Admin, Push. Scripts can "
+                "restore with --resume-sending."
+            )
+    raise typer.Exit(0 if summary.ok else 1)
 
 
 @commands.command()
@@ -77,7 +110,8 @@ def verify(as_json: Json = False) -> None:
     from app.operations import verification
 
     migrate((site := _existing_site()).database)
-    findings = verification.verify(site)
+    with _reaching_storage():
+        findings = verification.verify(site)
     if as_json:
         print_json({"ok": findings.ok, **asdict(findings)})
     else:

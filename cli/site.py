@@ -14,7 +14,6 @@ commands.add_typer(users, name="user")
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
-OPERATOR = "the command line"
 
 
 @commands.command()
@@ -30,11 +29,12 @@ def worker(
     lane: Annotated[
         str | None, typer.Option(metavar="quick|heavy|alert", help="All if left out.")
     ] = None,
+    supervised: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Run jobs as a Celery worker."""
     from cli import working
 
-    working.work(lane)
+    working.work(lane, supervised)
 
 
 @commands.command()
@@ -63,6 +63,7 @@ def create_token(
     """Print a new API token."""
     from app.accounts.schemas import NewToken
     from app.accounts.tokens import create
+    from app.core.database import OPERATOR
     from app.core.fields import validate
     from cli import wiring
 
@@ -79,6 +80,7 @@ def create_token(
 def password_link(username: str) -> None:
     """Print the path of a one-time link at which a user chooses a new password."""
     from app.accounts.users import invite, named
+    from app.core.database import OPERATOR
     from cli import wiring
     from ml.errors import InputError
 

@@ -7,6 +7,7 @@ from hypothesis import settings
 pytest_plugins = [
     "tests.support.servers",
     "tests.support.databases",
+    "tests.support.authority",
     "tests.support.sites",
     "tests.support.live",
     "tests.support.integrations",

@@ -1,6 +1,7 @@
 """Runs jobs on Celery. A message only wakes a worker: the jobs table says what there is to do."""
 
 import logging
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from queue import Empty, Full, Queue
@@ -10,7 +11,9 @@ from celery import Celery
 from celery.signals import worker_shutting_down
 from kombu.exceptions import OperationalError
 
+from app.core import tls
 from app.core.jobs import Job, Lane
+from app.core.settings import Settings
 from app.core.site import Site
 from workers.execution import Slot, keep_sweeping, slots
 
@@ -21,8 +24,16 @@ MAX_UNSENT = 64
 MESSAGE_LIFE_S = 60  # The sweeper sends fresh ones for as long as a job waits.
 
 
-def _celery(site: Site) -> Celery:
-    celery = Celery("creepage", broker=site.settings.broker_url, set_as_current=False)
+def celery_for(settings: Settings) -> Celery:
+    url = settings.broker_url or ""
+    celery = Celery("creepage", broker=url, set_as_current=False)
+    if url.startswith("rediss:"):
+        # Left to itself, Celery takes any certificate. Options in the address outrank these.
+        celery.conf.broker_use_ssl = {
+            "ssl_cert_reqs": ssl.CERT_REQUIRED,
+            "ssl_check_hostname": True,
+            "ssl_exclude_verify_flags": [tls.STRICT],
+        }
     celery.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
@@ -40,8 +51,11 @@ def _celery(site: Site) -> Celery:
 
 @contextmanager
 def sending_jobs(site: Site) -> Iterator[Celery]:
-    """Sends from a thread, so that a broker that is down never holds up an upload."""
-    celery, stopping = _celery(site), Event()
+    """Sends from a thread, so that a broker that is down never holds up an upload.
+
+    Web processes sweep too. With every worker down, work then still queues up, and is seen to.
+    """
+    celery, stopping = celery_for(site.settings), Event()
     unsent: Queue[tuple[int, Lane]] = Queue(MAX_UNSENT)
 
     def notify(jobs: Sequence[Job]) -> None:
@@ -60,9 +74,12 @@ def sending_jobs(site: Site) -> Iterator[Celery]:
                 continue
             except OperationalError as error:
                 log.warning("The broker is out of reach; jobs will wait. %s", error)
+            except Exception:
+                log.exception("A wake-up could not be sent; the next sweep will try again")
 
     site.notify = notify
     Thread(target=send, daemon=True).start()
+    Thread(target=keep_sweeping, args=(site, stopping), daemon=True).start()
     try:
         yield celery
     finally:
@@ -89,7 +106,6 @@ def work(site: Site, lane: Lane) -> None:
     worker_shutting_down.connect(lambda **details: stopping.set(), weak=False)
     with sending_jobs(site) as celery:
         celery.task(run_job, name=TASK)
-        Thread(target=keep_sweeping, args=(site, stopping), daemon=True).start()
         try:
             celery.Worker(
                 hostname=f"{lane}@%h",

@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from app.core.settings import Settings
-from app.core.storage import Storage, StorageOutageError, is_outage, open_storage
+from app.core.site import open_storage
+from app.core.storage import Storage, StorageOutageError, is_outage
 from ml.errors import InputError
 from ml.reading.contents import Progress
 
@@ -112,19 +113,22 @@ def _serve(pipe: Connection, settings: Settings, warm_modules: tuple[str, ...]) 
     if sys.platform != "win32":
         os.nice(NICENESS)
     threadpool_limits(1)  # Jobs run side by side, so BLAS threads would only fight for cores.
-    told_at = 0.0
+    told_at = reached = 0.0
 
     def progress(share: float) -> None:
-        nonlocal told_at
+        nonlocal told_at, reached
+        reached = share
         if time.monotonic() - told_at > TICK_S:
             told_at = time.monotonic()
             pipe.send(("progress", float(share)))
 
+    storage.on_activity = lambda: progress(reached)
     while True:
         try:
             compute, task = pipe.recv()
         except EOFError:
             return
+        reached = 0.0
         try:
             pipe.send(("done", compute(task, storage, progress)))
         except InputError as error:

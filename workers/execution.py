@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from app.core import clock, jobs, logs
+from app.core import clock, jobs, logs, timekeeping
 from app.core.database import is_collision, lock
 from app.core.jobs import Job, Lane, Lease
 from app.core.site import Site
@@ -157,11 +157,22 @@ def _give_up(db: Session, job: Job, message: str) -> None:
 
 def sweep(site: Site) -> None:
     """Take back abandoned jobs, schedule recurring ones, and resend wake-ups that were lost."""
+    lease_s = site.settings.lease_s
     with site.read() as db:
-        has_work = bool(jobs.any_abandoned(db) or _unscheduled(db) or _wanted(db))
+        has_work = bool(
+            timekeeping.is_reading_due(db)
+            or jobs.any_postdated(db, lease_s)
+            or jobs.any_abandoned(db)
+            or _unscheduled(db)
+            or _wanted(db)
+        )
+        proven_now = timekeeping.proven_now(db)
+    clear_scratch(site.storage, proven_now - SCRATCH_LIFE)  # First, since it may free a full disk.
     if has_work:
         with site.write() as db:
             lock(db, "sweep")
+            timekeeping.read_clock(db)
+            jobs.redate(db, lease_s)
             for job in jobs.abandoned(db):
                 if job.attempts < MAX_ATTEMPTS:
                     jobs.put_back(job)
@@ -196,7 +207,6 @@ def keep_sweeping(site: Site, stopping: Event) -> None:
     while not stopping.is_set():
         try:
             sweep(site)
-            clear_scratch(site.storage, clock.now() - SCRATCH_LIFE)
         except OperationalError as error:
             log.warning("The database is out of reach; sweeps will resume. %s", error.orig)
         except Exception:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy.orm import Session
 
 from app.accounts import sessions
-from app.core import clock, idempotency, jobs, long_jobs
+from app.core import idempotency, jobs, long_jobs, timekeeping
 from app.core.database import survey_tables
 from app.core.jobs import Job
 from app.dashboard import tallies
@@ -22,7 +22,7 @@ def _tidy_up(db: Session, job: Job) -> None:
     uploads.forget_expired(db)
     renderings.forget_old(db)
     uploads.discard(db, long_jobs.release_old_files(db))
-    jobs.forget_done(db, clock.now() - KEEP_DONE_JOBS)
+    jobs.forget_done(db, timekeeping.proven_now(db) - KEEP_DONE_JOBS)
 
 
 KINDS: Kinds = {

@@ -26,6 +26,7 @@ KINDS: Kinds = {
         lambda db, job: sensors.report_silent(db),
         when=Trigger(sensors.any_newly_silent, Lane.ALERT),
     ),
+    sensors.RETIME_JOB: DatabaseJob(lambda db, job: sensors.retime_all(db)),
     "queue_windows": DatabaseJob(_queue_windows, when=Trigger(windows.any_due, Lane.QUICK)),
     windows.CLOSE_JOB: SubprocessJob(windows.choose, windows.reduce, _save),
     "tidy_sensors": DatabaseJob(lambda db, job: retention.tidy_all(db), every=timedelta(days=1)),

@@ -1,6 +1,6 @@
 """The jobs that send webhooks and e-mail."""
 
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
@@ -18,17 +18,26 @@ LOOK_EVERY_S = 1.0
 def _send(site: Site, job: Job, progress: Progress) -> None:
     """Each receiver gets its next messages as soon as it has answered, whoever else hangs."""
     calls: dict[Future[list[sending.Outcome]], int] = {}
+
+    def record(call: Future[list[sending.Outcome]]) -> None:
+        outcomes = call.result()
+        with site.write() as db:
+            outbox.record(db, outcomes)
+        del calls[call]
+
     with ThreadPoolExecutor(MAX_RECEIVERS) as pool:
-        while True:
-            progress(0)
-            for receiver_id, sack in _collect(site, set(calls.values())).items():
-                calls[pool.submit(sending.send, sack)] = receiver_id
-            if not calls:
-                return
-            for call in wait(calls, LOOK_EVERY_S, FIRST_COMPLETED).done:
-                del calls[call]
-                with site.write() as db:
-                    outbox.record(db, call.result())
+        try:
+            while True:
+                progress(0)
+                for receiver_id, sack in _collect(site, set(calls.values())).items():
+                    calls[pool.submit(sending.send, sack)] = receiver_id
+                if not calls:
+                    return
+                for call in wait(calls, LOOK_EVERY_S, FIRST_COMPLETED).done:
+                    record(call)
+        finally:  # A worker that is stopping must note what it sent, or that would be sent again.
+            for call in as_completed(calls):
+                record(call)
 
 
 def _collect(site: Site, busy_ids: set[int]) -> dict[int, sending.Sack]:

@@ -1,7 +1,7 @@
 """Who is calling. A route's first parameter names the least role that may call it."""
 
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -17,6 +17,7 @@ from app.accounts import sessions, tokens
 from app.accounts.credentials import digest
 from app.accounts.models import STAFF, Role, at_least
 from app.core import clock
+from app.core.jobs import Job
 from app.core.preferences import site_zone
 from app.core.site import Site
 from app.core.web import retries
@@ -36,6 +37,10 @@ class Caller:
     user_id: int | None
     zone: ZoneInfo
     request: Request
+    owner_id: int | None
+    """The user, or whoever answers for the token."""
+    troubles: Sequence[object] = ()
+    """For the top of each page. `app/main.py` says how they are found."""
 
     @property
     def site(self) -> Site:
@@ -55,6 +60,10 @@ class Caller:
 
     def is_at_least(self, role: str) -> bool:
         return self.role in at_least(Role(role))
+
+    def may_look_into(self, job: Job) -> bool:
+        """At its error, its result and its file, which can hold anything."""
+        return self.role is Role.ADMIN or job.payload.get("by") == self.name
 
     def render(self, template: str, /, **context: Any) -> HTMLResponse:
         shared = {
@@ -112,9 +121,13 @@ async def check_csrf(request: Request) -> None:
 def _identify(request: Request, token_secret: str | None) -> Caller | None:
     with site_of(request).read() as db:
         if token_secret and (token := tokens.valid(db, token_secret)):
-            return Caller(f"{token.name} (token)", token.role, None, site_zone(db), request)
+            name = f"{token.name} (token)"
+            return Caller(name, token.role, None, site_zone(db), request, token.owner_id)
         if not token_secret and (user := sessions.user_of(db, session_secret(request))):
-            return Caller(user.username, user.role, user.id, site_zone(db), request)
+            is_page = not request.url.path.startswith("/api/")
+            troubles = request.app.state.find_troubles(db) if is_page else ()
+            zone = site_zone(db)
+            return Caller(user.username, user.role, user.id, zone, request, user.id, troubles)
     return None
 
 

@@ -75,7 +75,7 @@ def list_tokens(caller: Admin, paging: Annotated[Paging, Query()]) -> Listing[To
 @router.post("/tokens", status_code=201, dependencies=SECRET)
 def create_token(caller: Admin, typed: NewToken) -> TokenWithSecret:
     with caller.write() as db:
-        token, secret = tokens.create(db, typed)
+        token, secret = tokens.create(db, typed, caller.owner_id)
         return TokenWithSecret(**dict(TokenOut.model_validate(token)), secret=secret)
 
 

@@ -81,3 +81,18 @@ class ApiToken(Base):
     created_by: Mapped[str]
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]
+    owner_id: Mapped[int | None] = mapped_column(sa.ForeignKey("users.id"))
+    """Who made it, or made the token that did. None if it comes from the command line."""
+
+    owner: Mapped[User | None] = relationship(lazy="joined")
+
+    @property
+    def outlives_owner(self) -> bool:
+        """Somebody has seen its secret who may no longer do what it does."""
+        needed = self.role if self.role in STAFF else Role.VIEWER
+        return bool(self.owner and not (self.owner.active and self.owner.role in at_least(needed)))
+
+    @property
+    def suspended(self) -> bool:
+        """SCADA and monitoring carry on, since stopping them would blind the control room."""
+        return self.outlives_owner and self.role in at_least(Role.CREW)

@@ -74,6 +74,8 @@ class TokenOut(Output):
     created_by: str
     expires_at: datetime | None
     revoked_at: datetime | None
+    outlives_owner: bool = Field(description="Its maker is disabled, or now has a lower role.")
+    suspended: bool = Field(description="For that reason it is refused.")
 
 
 class TokenWithSecret(TokenOut):

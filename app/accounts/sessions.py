@@ -10,7 +10,7 @@ from app.accounts import users
 from app.accounts.credentials import digest, new_secret, passwords
 from app.accounts.models import BrowserSession, FailedSignIn, Invitation, User
 from app.accounts.schemas import SignIn
-from app.core import audit, clock
+from app.core import audit, clock, timekeeping
 from app.core.database import lock
 from ml.errors import InputError
 
@@ -23,7 +23,10 @@ MAX_FAILURES_PER_ADDRESS = 50
 def count_attempt(db: Session, username: str, address: str) -> User | None:
     """An attempt counts as failed until it succeeds, so parallel guesses cannot pass the limit."""
     lock(db, "sign-in")
-    recent = sa.select(sa.func.count()).where(FailedSignIn.at > clock.now() - FAILURE_WINDOW)
+    now = clock.now()  # A failure that is dated far ahead must not bar a name until then.
+    recent = sa.select(sa.func.count()).where(
+        FailedSignIn.at.between(now - FAILURE_WINDOW, now + timekeeping.LEAP)
+    )
     by_name = db.execute(recent.where(FailedSignIn.username_hash == digest(username))).scalar_one()
     by_address = db.execute(recent.where(FailedSignIn.address == address)).scalar_one()
     if by_name >= MAX_FAILURES_PER_NAME or by_address >= MAX_FAILURES_PER_ADDRESS:
@@ -68,7 +71,7 @@ def end(db: Session, secret: str) -> None:
 
 
 def forget_expired(db: Session) -> None:
-    now = clock.now()
+    now = timekeeping.proven_now(db)
     db.execute(sa.delete(BrowserSession).where(BrowserSession.expires_at < now))
     db.execute(sa.delete(Invitation).where(Invitation.expires_at < now))
     db.execute(sa.delete(FailedSignIn).where(FailedSignIn.at < now - FAILURE_WINDOW))

@@ -16,7 +16,7 @@ from app.core.orm import fetch
 PREFIX = "crp_"  # Lets secret scanners recognise a leaked token.
 
 
-def create(db: Session, new: NewToken) -> tuple[ApiToken, str]:
+def create(db: Session, new: NewToken, owner_id: int | None = None) -> tuple[ApiToken, str]:
     """The secret cannot be shown again."""
     secret = PREFIX + new_secret()
     token = ApiToken(
@@ -24,6 +24,7 @@ def create(db: Session, new: NewToken) -> tuple[ApiToken, str]:
         role=new.role,
         secret_hash=digest(secret),
         created_by=actor_of(db),
+        owner_id=owner_id,
         expires_at=clock.now() + timedelta(days=new.days) if new.days else None,
     )
     db.add(token)
@@ -40,13 +41,14 @@ def revoke(db: Session, token_id: int) -> None:
 
 
 def valid(db: Session, secret: str) -> ApiToken | None:
-    return db.scalar(
+    token = db.scalar(
         sa.select(ApiToken).where(
             ApiToken.secret_hash == digest(secret),
             ApiToken.revoked_at.is_(None),
             sa.or_(ApiToken.expires_at.is_(None), ApiToken.expires_at > clock.now()),
         )
     )
+    return token if token and not token.suspended else None
 
 
 def all_tokens(db: Session) -> Sequence[ApiToken]:

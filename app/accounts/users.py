@@ -55,6 +55,8 @@ def change_user(db: Session, user_id: int, change: UserChange) -> None:
 
 
 def sign_out_everywhere(db: Session, user: User) -> None:
+    """An unused password link is a way in too, so it goes with the sessions."""
+    db.execute(sa.delete(Invitation).where(Invitation.user_id == user.id))
     db.execute(sa.delete(BrowserSession).where(BrowserSession.user_id == user.id))
 
 
@@ -94,6 +96,7 @@ def accept(db: Session, secret: str, chosen: FirstAdmin) -> User:
     link = invitation(db, secret)
     user = link.user or add_user(db, NewUser(username=chosen.username, role=Role.ADMIN))
     db.delete(link)
+    db.flush()
     set_password(db, user, chosen.password)
     return user
 

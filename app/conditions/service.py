@@ -1,6 +1,7 @@
 """Keeps each string's condition row in step with its evidence, its neighbours' and the date."""
 
 from collections.abc import Collection, Sequence
+from datetime import date
 from itertools import chain
 
 import sqlalchemy as sa
@@ -98,7 +99,7 @@ def renew(db: Session) -> None:
     lock(db, LOCK)
     outdated, today = _outdated(db), clock.today(preferences.site_zone(db))
     _queue(db, sorted(db.scalars(outdated)))
-    db.execute(sa.update(Condition).where(Condition.renewed_on < today).values(renewed_on=today))
+    db.execute(sa.update(Condition).where(_of_another_day(today)).values(renewed_on=today))
     for name in db.scalars(sa.select(ZoneEstimate.zone).where(ZoneEstimate.pending)).all():
         jobs.enqueue(
             db, zones.POOL_JOB, {"zone": name}, jobs.Lane.HEAVY
@@ -113,7 +114,7 @@ def _lock(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
 
 
 def lock_strings(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
-    """Strings, then calibrations, then conditions: a wash or a swab comes holding its string."""
+    """Gives their ids. From here on, this transaction sees every change that came before it."""
     db.flush()
     wanted = sa.select(String.id).where(among).order_by(String.id)
     return db.scalars(wanted.with_for_update(key_share=True)).all()
@@ -121,7 +122,12 @@ def lock_strings(db: Session, among: sa.ColumnElement[bool]) -> Sequence[int]:
 
 def _outdated(db: Session) -> sa.Select[int]:
     today = clock.today(preferences.site_zone(db))
-    return sa.select(Condition.string_id).where(Condition.renewed_on < today)
+    return sa.select(Condition.string_id).where(_of_another_day(today))
+
+
+def _of_another_day(today: date) -> sa.ColumnElement[bool]:
+    """A later day too, since the clock may have been ahead. `!=` would not use the index."""
+    return (Condition.renewed_on < today) | (Condition.renewed_on > today)
 
 
 def _queue(db: Session, ids: Sequence[int]) -> None:

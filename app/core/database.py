@@ -1,7 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import sqlite3
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
@@ -12,11 +11,12 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Session
 
+from app.core import turns
 from app.core.settings import Settings
 
-SYSTEM = "Creepage"
+SYSTEM, OPERATOR = "Creepage", "the command line"
 SQLITE_WAIT_S = 60
-SERIALIZATION_FAILURE, DEADLOCK = "40001", "40P01"
+SERIALIZATION_FAILURE, DEADLOCK, DISK_FULL = "40001", "40P01", "53100"
 SQLITE_MAPPED_BYTES = 2_000_000_000
 
 
@@ -71,14 +71,20 @@ def before_commit(db: Session, step: Callable[[], None]) -> None:
 
 
 def lock(db: Session, name: str) -> None:
-    """Make other transactions that take this name wait. SQLite has only one writer anyway."""
+    """Make other transactions that take this name wait. Call it before reading what you change."""
     if db.get_bind().dialect.name == "postgresql":
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+        turns.lock(db.connection(), name)
 
 
 def is_collision(error: sa.exc.OperationalError) -> bool:
     """PostgreSQL undid this transaction to let another finish, so a second try should succeed."""
     return getattr(error.orig, "sqlstate", None) in (SERIALIZATION_FAILURE, DEADLOCK)
+
+
+def is_full(error: sa.exc.OperationalError) -> bool:
+    """The database has no room on its disk."""
+    on_sqlite = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+    return on_sqlite or getattr(error.orig, "sqlstate", None) == DISK_FULL
 
 
 def survey_tables(db: Session | sa.Connection) -> None:
@@ -122,7 +128,14 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         pool_size=10,
-        connect_args={"connect_timeout": 10},
+        # Without these, a call to a machine that has vanished waits a quarter of an hour or more.
+        connect_args={
+            "connect_timeout": 10,
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "keepalives_count": 3,
+            "tcp_user_timeout": 25_000,
+        },
         hide_parameters=True,
     )
 
@@ -132,6 +145,7 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         connection.execute("SET random_page_cost = 1.1; SET jit = off")
         connection.commit()
 
+    turns.enforce(engine)
     return engine
 
 

@@ -1,5 +1,6 @@
 """What has happened, numbered in commit order, for jobs and other systems to follow."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -41,6 +42,10 @@ def _append(db: Session) -> None:
 
 def latest(db: Session) -> int:
     return db.scalar(sa.select(sa.func.max(Event.id))) or 0
+
+
+def time_of(db: Session, number: int) -> datetime | None:
+    return db.scalar(sa.select(Event.at).filter_by(id=number))
 
 
 def forget(db: Session, *which: sa.ColumnElement[bool]) -> None:

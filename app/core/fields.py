@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import takewhile
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
@@ -15,11 +15,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     StringConstraints,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    model_validator,
 )
 from pydantic_core import ErrorDetails
 
@@ -29,6 +31,7 @@ from ml.errors import InputError
 from ml.reading.text import parse_number
 
 CLOCK_TOLERANCE = timedelta(minutes=10)
+MAX_FAULTS, MAX_FAULTS_SHOWN = 5000, 100
 YEARS = range(1950, 2200)
 
 
@@ -36,6 +39,20 @@ class Input(BaseModel):
     """A misspelt field is refused, not ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_few_faults(cls, typed: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        """Describing each fault of a 4 MB body would take hundreds of megabytes."""
+        if isinstance(typed, dict) and len(typed) > MAX_FAULTS:
+            raise ValueError(f"There are {len(typed):,} fields, and most are unknown.")
+        try:
+            return check(typed)
+        except ValidationError as error:
+            if error.error_count() > MAX_FAULTS:
+                many = f"{error.error_count():,} values are wrong. Send a few of them to see why."
+                raise ValueError(many) from None
+            raise
 
 
 class Output(BaseModel):
@@ -154,7 +171,8 @@ def validate(model: type[Model], typed: Mapping[str, Any], zone: ZoneInfo | None
 
 
 def field_error(problems: list[ErrorDetails]) -> FieldError:
-    return FieldError.of({_field_name(problem): _plain(problem) for problem in problems})
+    shown = problems[:MAX_FAULTS_SHOWN]
+    return FieldError.of({_field_name(each)[:200]: _plain(each)[:1000] for each in shown})
 
 
 def _field_name(problem: ErrorDetails) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from app.core import clock
+from app.core import timekeeping
 from app.core.database import lock
 from app.core.errors import ConflictError
 from app.core.orm import Base, Created
@@ -41,6 +41,5 @@ def claim(db: Session, key: str, request: dict[str, Any]) -> None:
 
 
 def forget_old(db: Session) -> None:
-    db.connection().execute(
-        sa.delete(IdempotencyRecord).where(IdempotencyRecord.at < clock.now() - KEY_LIFE)
-    )
+    before = timekeeping.proven_now(db) - KEY_LIFE
+    db.connection().execute(sa.delete(IdempotencyRecord).where(IdempotencyRecord.at < before))

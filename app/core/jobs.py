@@ -11,6 +11,11 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.core import clock
 from app.core.orm import Base, Created, Key
+from app.core.timekeeping import LEAP
+
+STUCK_AFTER = timedelta(minutes=1)
+STUCK_AFTER_ATTEMPTS = 5
+"""More than a job's own faults allow, so its storage or its workers are failing."""
 
 
 class Lane(StrEnum):
@@ -148,12 +153,55 @@ def any_abandoned(db: Session) -> bool:
 
 
 def abandoned(db: Session) -> Sequence[Job]:
-    return db.scalars(_abandoned().with_for_update(skip_locked=True)).all()
+    return db.scalars(_abandoned().with_for_update(key_share=True, skip_locked=True)).all()
+
+
+_PENDING = Job.state.in_([JobState.QUEUED, JobState.RUNNING])
 
 
 def pending_kinds(db: Session) -> set[str]:
-    pending = Job.state.in_([JobState.QUEUED, JobState.RUNNING])
-    return set(db.scalars(sa.select(Job.kind).where(pending).distinct()))
+    return set(db.scalars(sa.select(Job.kind).where(_PENDING).distinct()))
+
+
+def _postdated(lease_s: float) -> sa.Select[Job]:
+    """Jobs that were made, put back or leased while the clock was ahead of where it now is."""
+    soon = clock.now() + LEAP
+    return sa.select(Job).where(
+        _PENDING,
+        (Job.created_at > soon)
+        | ((Job.attempts > 0) & (Job.run_after > soon))
+        | ((Job.state == JobState.RUNNING) & (Job.lease_until > soon + timedelta(seconds=lease_s))),
+    )
+
+
+def any_postdated(db: Session, lease_s: float) -> bool:
+    return db.scalar(_postdated(lease_s).limit(1)) is not None
+
+
+def redate(db: Session, lease_s: float) -> None:
+    """Or they would wait until the clock came round again. Each keeps its own delay."""
+    now = clock.now()
+    for job in db.scalars(_postdated(lease_s).with_for_update(key_share=True, skip_locked=True)):
+        job.run_after = now if job.attempts else now + (job.run_after - job.created_at)
+        job.created_at = min(job.created_at, now)
+        job.lease_until = job.lease_until and now + timedelta(seconds=lease_s)
+
+
+def stuck_lanes(db: Session) -> dict[Lane, datetime]:
+    """Since when each has had work waiting. A long queue that is being worked on is not stuck."""
+    now = clock.now()
+    before = now - STUCK_AFTER
+    queued = sa.select(Job.lane, sa.func.min(Job.run_after)).filter_by(state=JobState.QUEUED)
+    late = dict(db.execute(queued.where(Job.run_after < before).group_by(Job.lane)).all())
+    for lane in late.keys() - {Lane.ALERT}:  # An alarm is late whatever its lane is busy with.
+        busy = (Job.state == JobState.RUNNING) & (Job.lease_until > now)
+        just_done = (Job.state == JobState.DONE) & Job.finished_at.between(before, now)
+        if db.scalar(sa.select(sa.exists().where(Job.lane == lane, busy | just_done))):
+            del late[lane]
+    going_round = sa.select(Job.lane, sa.func.min(Job.created_at)).where(
+        Job.state == JobState.QUEUED, Job.attempts >= STUCK_AFTER_ATTEMPTS, Job.created_at < before
+    )
+    return late | dict(db.execute(going_round.group_by(Job.lane)).all())
 
 
 def forget_earlier_runs(db: Session, kind: str) -> None:

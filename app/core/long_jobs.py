@@ -7,7 +7,7 @@ from uuid import uuid4
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core import clock, jobs
+from app.core import jobs, timekeeping
 from app.core.database import actor_of
 from app.core.jobs import Job, Lane
 from app.core.storage import Storage, put_bytes
@@ -34,7 +34,8 @@ def start(db: Session, kind: str, payload: dict[str, Any], folder: str | None = 
 
 def release_old_files(db: Session) -> list[str]:
     """Gives the folders that may now be deleted."""
-    old = Job.storage_key.is_not(None), Job.finished_at < clock.now() - FILES_KEPT_FOR
+    before = timekeeping.proven_now(db) - FILES_KEPT_FOR
+    old = Job.storage_key.is_not(None), Job.finished_at < before
     folders = [*filter(None, db.scalars(sa.select(Job.storage_key).where(*old)))]
     db.execute(sa.update(Job).where(*old).values(storage_key=None))
     return folders

@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from sqlalchemy.orm import Session
 
@@ -10,13 +13,28 @@ from app.core import changes
 from app.core.changes import Changes
 from app.core.database import SYSTEM, Database
 from app.core.jobs import Job, enqueued
+from app.core.object_storage import ObjectStorage
 from app.core.settings import Settings
-from app.core.storage import open_storage
+from app.core.storage import FolderStorage, Storage
+from ml.errors import InputError
 
 log = logging.getLogger(__name__)
 
 Notifier = Callable[[Sequence[Job]], None]
 """Must neither block nor raise: a wake-up that is lost only delays a job until the next sweep."""
+
+
+def open_storage(settings: Settings) -> Storage:
+    if settings.storage_url is None:
+        return FolderStorage(settings.data_dir.resolve() / "files")
+    url = urlsplit(settings.storage_url)
+    if url.scheme == "file":
+        return FolderStorage(Path(url2pathname(url.path)))
+    if url.scheme == "s3":
+        return ObjectStorage(settings.storage_url, settings.data_dir / "scratch")
+    raise InputError(
+        "CREEPAGE_STORAGE_URL must be like file:///srv/creepage or s3://bucket/folder."
+    )
 
 
 class Site:

@@ -1,27 +1,22 @@
-"""Stored files, addressed by key: in a folder or on S3-compatible storage."""
+"""Stored files, addressed by key. One that is named by its SHA-256 is checked when it is read."""
 
 import errno
+import hashlib
 import os
+import re
 import shutil
-from collections.abc import Hashable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 from uuid import uuid4
 
-import obstore
-from obstore.exceptions import BaseError
-from obstore.store import from_url
-
 from app.core.errors import NotFoundError
-from app.core.settings import Settings
-from ml.errors import InputError
 
 CHUNK_BYTES = 1 << 20
+_NAMED_BY_CHECKSUM = re.compile(r".*/([0-9a-f]{64})(\.\w+)?")
 
 
 @dataclass(frozen=True)
@@ -45,6 +40,16 @@ class MissingFileError(NotFoundError):
         )
 
 
+class DamagedFileError(MissingFileError):
+    """What was stored is as lost as if the file had gone."""
+
+    def __str__(self) -> str:
+        return (
+            "The stored file is damaged: it no longer matches its checksum. Upload it again, and "
+            "have an admin run `creepage verify`."
+        )
+
+
 class StorageOutageError(OSError):
     """Object storage is out of reach or refusing. No fault of the work in hand."""
 
@@ -54,45 +59,83 @@ def is_outage(error: BaseException) -> bool:
     return full or isinstance(error, StorageOutageError)
 
 
+def checked(key: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The last chunk of a damaged file is withheld, so that nobody can take it for whole."""
+    if (named := _NAMED_BY_CHECKSUM.fullmatch(key)) is None:
+        yield from chunks
+        return
+    digest, held = hashlib.sha256(), b""
+    for chunk in chunks:
+        if held:
+            yield held
+        digest.update(held := chunk)
+    if digest.hexdigest() != named[1]:
+        raise DamagedFileError
+    yield held
+
+
+class Storage(ABC):
+    """A `put` is durable when it returns, and nobody ever sees half a file."""
+
+    def __init__(self, scratch_dir: Path) -> None:
+        self.scratch_dir = scratch_dir
+        self.on_activity: Callable[[], None] = lambda: None
+        """Called as a long transfer goes on, so that a job is not taken for hung."""
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        for chunk in checked(key, self.unchecked_chunks(key)):
+            self.on_activity()
+            yield chunk
+
+    def check(self, key: str) -> None:
+        """Raises if the file is missing or, where its name tells, damaged."""
+        if not _NAMED_BY_CHECKSUM.fullmatch(key):
+            self.size_bytes(key)
+            return
+        for _ in self.chunks(key):
+            pass
+
+    @abstractmethod
+    def put_file(self, key: str, source: Path) -> None:
+        """Store a scratch file, which may be moved rather than copied."""
+
+    @abstractmethod
+    def unchecked_chunks(self, key: str) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def size_bytes(self, key: str) -> int:
+        """Raises `MissingFileError` if nothing is stored there."""
+
+    @abstractmethod
+    def span(self, key: str, start: int, length: int) -> bytes:
+        """Part of a file, which cannot be checked."""
+
+    @abstractmethod
+    def local_copy(self, key: str) -> AbstractContextManager[Path]:
+        """A checked path to read, for libraries that need one."""
+
+    @abstractmethod
+    def files(self) -> Iterator[StoredFile]: ...
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def delete_under(self, folder: str) -> None: ...
+
+
 @contextmanager
 def _our_errors() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
         raise MissingFileError from None
-    except BaseError as error:
-        raise StorageOutageError(str(error).splitlines()[0]) from None
 
 
-class Storage(Hashable, Protocol):
-    """A `put` is durable when it returns, and nobody ever sees half a file."""
-
-    scratch_dir: Path
-
-    def put_file(self, key: str, source: Path) -> None:
-        """Store a scratch file, which may be moved rather than copied."""
-
-    def chunks(self, key: str) -> Iterator[bytes]: ...
-
-    def size_bytes(self, key: str) -> int:
-        """Raises `MissingFileError` if nothing is stored there."""
-
-    def span(self, key: str, start: int, length: int) -> bytes: ...
-
-    def local_copy(self, key: str) -> AbstractContextManager[Path]:
-        """A path to read, for libraries that need one."""
-
-    def files(self) -> Iterator[StoredFile]: ...
-
-    def delete(self, key: str) -> None: ...
-
-    def delete_under(self, folder: str) -> None: ...
-
-
-class FolderStorage:
+class FolderStorage(Storage):
     def __init__(self, root: Path) -> None:
+        super().__init__(root / "scratch")  # On the same disk, so that storing is a rename.
         self.root = root
-        self.scratch_dir = root / "scratch"  # On the same disk, so that storing is a rename.
 
     def put_file(self, key: str, source: Path) -> None:
         target = self.root / key
@@ -107,7 +150,7 @@ class FolderStorage:
             finally:
                 os.close(folder)
 
-    def chunks(self, key: str) -> Iterator[bytes]:
+    def unchecked_chunks(self, key: str) -> Iterator[bytes]:
         with _our_errors(), (self.root / key).open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
@@ -123,8 +166,7 @@ class FolderStorage:
 
     @contextmanager
     def local_copy(self, key: str) -> Iterator[Path]:
-        if not (self.root / key).exists():
-            raise MissingFileError
+        self.check(key)
         yield self.root / key
 
     def files(self) -> Iterator[StoredFile]:
@@ -143,72 +185,6 @@ class FolderStorage:
     def delete_under(self, folder: str) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(self.root / folder)
-
-
-class ObjectStorage:
-    """Credentials and the endpoint come from the usual `AWS_*` variables."""
-
-    def __init__(self, url: str, scratch_dir: Path) -> None:
-        # The timeout covers a whole download, so it has to allow for the largest original.
-        # Plain HTTP is used only where AWS_ENDPOINT_URL asks for it.
-        self.store = from_url(
-            url,
-            client_options={"timeout": "2h", "allow_http": True},
-            retry_config={"retry_timeout": timedelta(seconds=20)},
-        )
-        self.scratch_dir = scratch_dir
-
-    def put_file(self, key: str, source: Path) -> None:
-        with _our_errors():
-            obstore.put(self.store, key, source, chunk_size=16 * CHUNK_BYTES, max_concurrency=4)
-
-    def chunks(self, key: str) -> Iterator[bytes]:
-        with _our_errors():
-            for chunk in obstore.get(self.store, key).stream(min_chunk_size=CHUNK_BYTES):
-                yield bytes(chunk)
-
-    def size_bytes(self, key: str) -> int:
-        with _our_errors():
-            return obstore.head(self.store, key)["size"]
-
-    def span(self, key: str, start: int, length: int) -> bytes:
-        with _our_errors():
-            return bytes(obstore.get_range(self.store, key, start=start, length=length))
-
-    @contextmanager
-    def local_copy(self, key: str) -> Iterator[Path]:
-        with scratch(self) as path:
-            with path.open("wb") as file:
-                file.writelines(self.chunks(key))
-            yield path
-
-    def files(self) -> Iterator[StoredFile]:
-        with _our_errors():
-            for batch in obstore.list(self.store, chunk_size=1000):
-                for found in batch:
-                    yield StoredFile(found["path"], found["size"], found["last_modified"])
-
-    def delete(self, key: str) -> None:
-        with _our_errors():
-            obstore.delete(self.store, key)
-
-    def delete_under(self, folder: str) -> None:
-        with _our_errors():
-            for batch in obstore.list(self.store, folder):
-                obstore.delete(self.store, [each["path"] for each in batch])
-
-
-def open_storage(settings: Settings) -> Storage:
-    if settings.storage_url is None:
-        return FolderStorage(settings.data_dir.resolve() / "files")
-    url = urlsplit(settings.storage_url)
-    if url.scheme == "file":
-        return FolderStorage(Path(url2pathname(url.path)))
-    if url.scheme == "s3":
-        return ObjectStorage(settings.storage_url, settings.data_dir / "scratch")
-    raise InputError(
-        "CREEPAGE_STORAGE_URL must be like file:///srv/creepage or s3://bucket/folder."
-    )
 
 
 @contextmanager

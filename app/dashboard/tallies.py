@@ -52,8 +52,14 @@ def _count(db: Session) -> Figures:
     )
 
 
+def _so_far(db: Session) -> sa.Select[Tally]:
+    """Newest first, without any month that was counted while the clock was ahead."""
+    today = clock.today(preferences.site_zone(db))
+    return sa.select(Tally).where(Tally.month <= today).order_by(Tally.month.desc())
+
+
 def _newest(db: Session) -> Tally | None:
-    return db.scalar(sa.select(Tally).order_by(Tally.month.desc()).limit(1))
+    return db.scalar(_so_far(db).limit(1))
 
 
 def present(db: Session) -> Figures:
@@ -63,7 +69,7 @@ def present(db: Session) -> Figures:
 
 
 def by_month(db: Session) -> dict[date, Figures]:
-    recent = db.scalars(sa.select(Tally).order_by(Tally.month.desc()).limit(MONTHS))
+    recent = db.scalars(_so_far(db).limit(MONTHS))
     return {tally.month: Figures.model_validate(tally.figures) for tally in recent}
 
 
@@ -71,7 +77,7 @@ def is_outdated(db: Session) -> bool:
     if (newest := _newest(db)) is None:
         return events.latest(db) > 0
     has_news = events.latest(db) > newest.event_id
-    return clock.now() - newest.counted_at > (SOONEST_RECOUNT if has_news else LATEST_RECOUNT)
+    return abs(clock.now() - newest.counted_at) > (SOONEST_RECOUNT if has_news else LATEST_RECOUNT)
 
 
 def recount(db: Session) -> None:

@@ -57,6 +57,13 @@ def rotate_receiver_secret(caller: Admin, receiver_id: RowId) -> ReceiverWithSec
         return ReceiverWithSecret.model_validate(receivers.rotate_secret(db, receiver_id))
 
 
+@router.post("/receivers/{receiver_id}/switch-on")
+def switch_receiver_on(caller: Admin, receiver_id: RowId) -> ReceiverOut:
+    """After it answered 410. It is then sent what it has missed, as far back as a week."""
+    with caller.write() as db:
+        return ReceiverOut.model_validate(receivers.switch_on(db, receiver_id))
+
+
 @router.post("/receivers/{receiver_id}/test", status_code=202)
 def send_test_message(caller: Admin, receiver_id: RowId) -> DeliveryOut:
     with caller.write() as db:

@@ -12,10 +12,17 @@ from app.alarms.models import Alarm, AlarmKind
 from app.alarms.schemas import AlarmOut
 from app.assets.models import String
 from app.conditions.models import Condition, Standing
-from app.core import clock, events, formats, preferences
+from app.core import clock, events, formats, preferences, timekeeping
 from app.core.database import upsert
 from app.core.events import Event
-from app.notifications.models import Channel, Delivery, DeliveryState, Receiver, ToldGrade, Topic
+from app.notifications.models import (
+    Channel,
+    Delivery,
+    DeliveryState,
+    LastSentGrade,
+    Receiver,
+    Topic,
+)
 from app.notifications.schemas import GradeChange, GradeChanges, Message
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import OrderOut
@@ -64,7 +71,7 @@ def _is_resting(db: Session, receiver: Receiver) -> bool:
         return False
     sent = sa.select(Delivery.created_at).filter_by(receiver_id=receiver.id, type="alarms")
     last_at = db.scalar(sent.order_by(Delivery.id.desc()).limit(1))
-    if last_at is None or clock.now() - last_at > BETWEEN_BULK_EMAILS:
+    if last_at is None or abs(clock.now() - last_at) > BETWEEN_BULK_EMAILS:
         return False
     is_urgent = Event.payload["alarm_kind"].as_string().not_in([kind.value for kind in IN_BULK])
     urgent = sa.exists().where(Event.id > receiver.seen_event, _wanted(receiver), is_urgent)
@@ -115,11 +122,11 @@ def catch_up(db: Session, receiver: Receiver) -> None:
 def forget_old_events(db: Session) -> None:
     """Except those that a receiver has still to be told of."""
     untold = []
-    for receiver in db.scalars(sa.select(Receiver)):
+    for receiver in db.scalars(sa.select(Receiver).filter_by(gone_at=None)):
         untold.append((Event.id > receiver.seen_event) & _wanted(receiver))
         if Topic.GRADES in receiver.topics:
             untold.append((Event.id > receiver.seen_grades_event) & GRADES_EVENT)
-    events.forget(db, Event.at < clock.now() - KEEP_EVENTS, *map(sa.not_, untold))
+    events.forget(db, Event.at < timekeeping.proven_now(db) - KEEP_EVENTS, *map(sa.not_, untold))
 
 
 def _post(db: Session, receiver: Receiver, type_: str, body: str, priority: Priority) -> Delivery:
@@ -180,19 +187,21 @@ def _write_email(db: Session, receiver: Receiver, alarms: list[Alarm]) -> None:
 
 def _write_grades(db: Session, receiver: Receiver, string_ids: Collection[int]) -> None:
     """A condition is rebuilt far more often than its grade or status changes."""
-    told = (ToldGrade.string_id == Condition.string_id) & (ToldGrade.receiver_id == receiver.id)
-    differs = Condition.grade.is_distinct_from(ToldGrade.grade) | (
-        Condition.status != sa.func.coalesce(ToldGrade.status, Standing.UNKNOWN.value)
+    told = (LastSentGrade.string_id == Condition.string_id) & (
+        LastSentGrade.receiver_id == receiver.id
+    )
+    differs = Condition.grade.is_distinct_from(LastSentGrade.grade) | (
+        Condition.status != sa.func.coalesce(LastSentGrade.status, Standing.UNKNOWN.value)
     )
     found = db.execute(
         sa.select(
             *(Condition.string_id, String.tag, String.external_ref, Condition.grade),
-            ToldGrade.grade.label("previous_grade"),
+            LastSentGrade.grade.label("previous_grade"),
             *(Condition.status, Condition.esdd_mg_cm2, Condition.evidence_at),
         )
         .select_from(Condition)
         .join(Condition.string)
-        .outerjoin(ToldGrade, told)
+        .outerjoin(LastSentGrade, told)
         .where(Condition.string_id.in_(string_ids), differs)
         .order_by(Condition.string_id)
     )
@@ -203,4 +212,4 @@ def _write_grades(db: Session, receiver: Receiver, string_ids: Collection[int]) 
         _post_webhook(db, receiver, message, Priority.GRADES)
     kept = {"string_id", "grade", "status"}
     rows = [change.model_dump(include=kept) | {"receiver_id": receiver.id} for change in changes]
-    upsert(db, ToldGrade, rows, lambda new: {"grade": new.grade, "status": new.status})
+    upsert(db, LastSentGrade, rows, lambda new: {"grade": new.grade, "status": new.status})

@@ -47,9 +47,14 @@ class Receiver(Base):
     error: Mapped[str | None]
     """Why the latest attempt failed."""
     created_at: Mapped[Created]
+    gone_at: Mapped[datetime | None]
+    """When it answered 410. It is sent nothing until an admin switches it on again."""
+    paused_at: Mapped[datetime | None]
+    paused_until: Mapped[datetime | None]
+    """It has asked for a rest, with `Retry-After` or by saying that it is overloaded."""
 
 
-class ToldGrade(Base):
+class LastSentGrade(Base):
     """What a receiver was last told of a string. No row means that it is unknown."""
 
     __tablename__ = "told_grades"

@@ -21,6 +21,7 @@ def push_page(caller: Admin) -> Response:
             "notifications/push.html",
             receivers=receivers.all_receivers(db),
             topics=Topic,
+            held=outbox.is_held(db),
             allowed_hosts=preferences.load(db, WebhookSettings).allowed_hosts,
             mail=preferences.load(db, MailSettings),
         )
@@ -29,6 +30,13 @@ def push_page(caller: Admin) -> Response:
 def _show_secret(secret: str | None) -> Response:
     notice = "Give this signing secret to the receiver now." if secret else "Address added."
     return redirect("/admin/push", notice, secret)
+
+
+@router.post("/push/resume")
+def resume_sending(caller: Admin) -> Response:
+    with caller.write() as db:
+        outbox.hold(db, held=False)
+    return redirect("/admin/push", "Sending has resumed.")
 
 
 @router.post("/push/hosts")
@@ -60,6 +68,13 @@ def add_receiver(caller: Admin, form: Form) -> Response:
 def rotate_secret(caller: Admin, receiver_id: RowId) -> Response:
     with caller.write() as db:
         return _show_secret(receivers.rotate_secret(db, receiver_id).secret)
+
+
+@router.post("/push/receivers/{receiver_id}/switch-on")
+def switch_receiver_on(caller: Admin, receiver_id: RowId) -> Response:
+    with caller.write() as db:
+        receivers.switch_on(db, receiver_id)
+    return redirect("/admin/push", "Receiver switched on.")
 
 
 @router.post("/push/receivers/{receiver_id}/remove")

@@ -15,7 +15,7 @@ from app.core import audit, clock, events, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.notifications.models import Channel, Receiver, ToldGrade, Topic
+from app.notifications.models import Channel, LastSentGrade, Receiver, Topic
 from app.notifications.schemas import EMAIL, MailSettings, ReceiverIn, WebhookSettings
 
 LOCK = "outbox"
@@ -24,6 +24,10 @@ MAX_RECEIVERS = 50
 
 def all_receivers(db: Session) -> Sequence[Receiver]:
     return db.scalars(sa.select(Receiver).order_by(Receiver.id)).all()
+
+
+def count_gone(db: Session) -> int:
+    return db.execute(sa.select(sa.func.count(Receiver.gone_at))).scalar_one()
 
 
 def refusal(address: str, allowed_hosts: Collection[str]) -> str | None:
@@ -89,7 +93,9 @@ def add(db: Session, typed: ReceiverIn) -> Receiver:
         )
         known = known.where(Condition.status != Standing.UNKNOWN)
         db.execute(
-            sa.insert(ToldGrade).from_select(["receiver_id", "string_id", "grade", "status"], known)
+            sa.insert(LastSentGrade).from_select(
+                ["receiver_id", "string_id", "grade", "status"], known
+            )
         )
     _record(db, "added a receiver", receiver)
     return receiver
@@ -107,6 +113,16 @@ def rotate_secret(db: Session, receiver_id: int) -> Receiver:
     receiver.old_secret, receiver.secret = receiver.secret, _new_secret()
     receiver.rotated_at = clock.now()
     _record(db, "changed a receiver's secret", receiver)
+    return receiver
+
+
+def switch_on(db: Session, receiver_id: int) -> Receiver:
+    """It is then sent what it has missed, as far back as a week."""
+    lock(db, LOCK)
+    receiver = fetch(db, Receiver, receiver_id)
+    if receiver.gone_at:
+        receiver.gone_at = None
+        _record(db, "switched a receiver on", receiver)
     return receiver
 
 

@@ -45,6 +45,12 @@ class WebhookSettings(Preferences):
     )
 
 
+class SendingSettings(Preferences):
+    group = "sending"
+
+    held: bool = Field(default=False, description="A restore sets it. Messages wait meanwhile.")
+
+
 class Security(StrEnum):
     STARTTLS = "starttls"
     TLS = "tls"
@@ -84,6 +90,7 @@ class ReceiverOut(Output):
     address: str
     topics: list[Topic]
     error: str | None = Field(description="Why the latest attempt failed.")
+    gone_at: datetime | None = Field(description="When it answered 410, and so was switched off.")
     created_at: datetime
 
 

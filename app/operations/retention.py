@@ -1,5 +1,6 @@
 """Letting old originals go. Measurements and history always stay."""
 
+import sys
 from datetime import timedelta
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from app.core import audit, clock, preferences
+from app.core import audit, clock, preferences, timekeeping
 from app.core.fields import Typed
 from app.core.preferences import Preferences
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Original, Recording, State
@@ -27,7 +28,12 @@ def drop_old_originals(db: Session) -> list[str]:
     """Mark those whose every recording is old and graded, and give their keys to delete."""
     if (days := preferences.load(db, Retention).keep_originals_days) is None:
         return []
-    before = clock.now() - timedelta(days=days)
+    before = timekeeping.proven_now(db) - timedelta(days=days)
+    # One that came after a young one is young too, though a clock set back gave it an old date.
+    young = sa.select(sa.func.min(Original.id)).where(
+        Original.created_at.between(before, clock.now())
+    )
+    first_young_id = db.scalar(young) or sys.maxsize
     its_recordings = sa.exists().where(Recording.original_id == Original.id)
     still_needed = sa.or_(
         Recording.state != State.DONE, Recording.created_at > before, ~CONFIRMED & NOT_VOIDED
@@ -36,6 +42,7 @@ def drop_old_originals(db: Session) -> list[str]:
         sa.select(Original)
         .where(Original.dropped_at.is_(None), Original.created_at < before)
         .where(its_recordings.where(CONFIRMED), ~its_recordings.where(still_needed))
+        .where(Original.id < sa.literal(first_young_id, sa.BigInteger))
         .limit(BATCH)
     ).all()
     for original in old:

@@ -76,6 +76,7 @@ def dump(connection: sa.Connection, table: sa.Table) -> Iterator[bytes]:
 def load(connection: sa.Connection, table: sa.Table, lines: Iterable[bytes]) -> int:
     rows: Iterator[Any] = map(json.loads, lines)
     names, loaded = next(rows), 0
+    connection.execute(sa.delete(table))  # A migration may have given it a first row.
     parsers = [
         (name, parse)
         for name in names

@@ -1,7 +1,5 @@
 """Checks that the database and the stored files agree, and that no file has changed."""
 
-import hashlib
-import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -10,12 +8,11 @@ import sqlalchemy as sa
 from app.core import clock
 from app.core.orm import Base
 from app.core.site import Site
-from app.core.storage import MissingFileError, Storage
+from app.core.storage import DamagedFileError, MissingFileError, Storage
 from app.operations.stored_files import referenced_keys, with_folders
 
 # A file is stored before the row that names it, so a young one may be an upload in progress.
 ORPHAN_AGE = timedelta(hours=1)
-_NAMED_BY_CHECKSUM = re.compile(r".*/([0-9a-f]{64})")
 
 
 @dataclass
@@ -57,15 +54,11 @@ def verify(site: Site) -> Findings:
 
 
 def _is_damaged(storage: Storage, key: str) -> bool:
-    if (named := _NAMED_BY_CHECKSUM.fullmatch(key)) is None:
-        return False
-    digest = hashlib.sha256()
     try:
-        for chunk in storage.chunks(key):
-            digest.update(chunk)
-    except MissingFileError:
-        return False  # Deleted since it was listed.
-    return digest.hexdigest() != named[1]
+        storage.check(key)
+    except MissingFileError as error:  # One that is not damaged was deleted since it was listed.
+        return isinstance(error, DamagedFileError)
+    return False
 
 
 def _database_faults(site: Site) -> list[str]:

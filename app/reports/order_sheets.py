@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from app.assets.models import Tower
 from app.core import clock, formats, preferences
-from app.core.storage import Storage, get_bytes
+from app.core.storage import MissingFileError, Storage, get_bytes
 from app.reports import pictures
-from app.work_orders import briefing, entries
+from app.work_orders import briefing, entries, photos
 from app.work_orders.briefing import Task
 from app.work_orders.models import Entry, EntryKind, EntryState, Outcome, WorkOrder
 
@@ -73,6 +73,14 @@ def _row(task: Task, zone: ZoneInfo) -> dict[str, Any]:
     }
 
 
+def _shrunk_photo(storage: Storage, key: str) -> bytes | None:
+    """One that is lost, or that no job has decoded yet, must not cost the whole report."""
+    try:
+        return get_bytes(storage, key) if photos.is_shrunk(key) else None
+    except MissingFileError:
+        return None
+
+
 def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -> dict[str, Any]:
     zone, told = preferences.site_zone(db), entries.of_order(db, order.id)
 
@@ -81,6 +89,11 @@ def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -
         return f"{about}{formats.moment(entry.made_at, zone)}, {entry.sent_by}"
 
     taken = [(entry.storage_key, caption(entry)) for entry in told if entry.storage_key]
+    shown = [
+        (pictures.photo_svg(jpeg), text)
+        for key, text in taken[:MOST_PHOTOS]
+        if (jpeg := _shrunk_photo(storage, key))
+    ]
     closed = f"{formats.moment(order.closed_at, zone)} by {order.closed_by}"
     return letterhead(db) | {
         "order": _sheet(db, order, site_url),
@@ -90,8 +103,6 @@ def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -
         "skipped": str(order.count(Outcome.SKIPPED)),
         "in_review": sum(entry.state is EntryState.IN_REVIEW for entry in told),
         "notes": [(entry.text, caption(entry)) for entry in told if entry.kind is EntryKind.NOTE],
-        "photos": [
-            (pictures.photo_svg(get_bytes(storage, key)), text) for key, text in taken[:MOST_PHOTOS]
-        ],
-        "more_photos": len(taken[MOST_PHOTOS:]),
+        "photos": shown,
+        "more_photos": len(taken) - len(shown),
     }

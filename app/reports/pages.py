@@ -80,6 +80,7 @@ def export_list(caller: Viewer, name: str, form: RegisterFormat) -> Response:
 @router.get("/exports/jobs/{job_id}")
 def export_job_page(caller: Viewer, job_id: RowId) -> Response:
     with caller.read() as db:
-        if (job := fetch(db, Job, job_id)).kind not in (exports.JOB, printing.JOB):
-            raise NotFoundError(f"Job {job_id} is not an export.")
+        job = fetch(db, Job, job_id)
+        if job.kind not in (exports.JOB, printing.JOB) or not caller.may_look_into(job):
+            raise NotFoundError(f"Job {job_id} is not an export of yours.")
         return caller.render("reports/export.html", job=job)

@@ -24,12 +24,13 @@ def list_points(caller: ViewerOrScada, query: Annotated[PointQuery, Query()]) ->
 
 @router.get("/points.csv", **downloads.answers_with("text/csv"))
 def export_points(caller: ViewerOrScada, wanted: Annotated[PointFilter, Query()]) -> Response:
-    """The same points with no paging. The `Creepage-Since` header holds the next `since`."""
+    """The same points with no paging. `Creepage-Since` and `Creepage-Complete` are headers."""
     with caller.read() as db:
         since = polling.mark(db)
     query = PointQuery(**dict(wanted), limit=10_000)
-    chunks = _csv(caller, query, list_points(caller, query))
-    return StreamingResponse(chunks, media_type="text/csv", headers={"Creepage-Since": since})
+    first = list_points(caller, query)
+    headers = {"Creepage-Since": since, "Creepage-Complete": str(first.complete).lower()}
+    return StreamingResponse(_csv(caller, query, first), media_type="text/csv", headers=headers)
 
 
 def _csv(caller: Caller, query: PointQuery, page: PointListing) -> Iterator[bytes]:

@@ -22,6 +22,7 @@ from app.core.errors import FieldError
 from app.core.events import Event
 from app.core.fields import Input, Moment, Name
 from app.core.paging import Listing
+from app.core.timekeeping import LEAP
 from app.scada import points
 from app.scada.points import OWNER, TABLES, Level, Point, PointName
 from app.sensors.models import Sensor
@@ -49,11 +50,17 @@ class _Opaque(BaseModel):
 
 class _Mark(_Opaque):
     event: Annotated[int, Field(ge=0, lt=2**63)]
+    event_at: Moment | None = None
+    """A restored site gives the same numbers to other events, but not at the same times."""
     at: Moment
 
     @classmethod
     def now(cls, db: Session) -> Self:
-        return cls(event=events.latest(db), at=clock.now())
+        latest = events.latest(db)
+        return cls(event=latest, event_at=events.time_of(db, latest), at=clock.now())
+
+    def is_in_this_history(self, db: Session) -> bool:
+        return events.time_of(db, self.event) == self.event_at
 
 
 class _Place(_Opaque):
@@ -61,6 +68,7 @@ class _Place(_Opaque):
 
     since: _Mark | None
     until: _Mark
+    complete: bool = False
     level: Level
     asset_id: Annotated[int, Field(ge=0, lt=2**31)]
     name: PointName
@@ -80,6 +88,10 @@ class PointQuery(PointFilter):
 
 class PointListing(Listing[Point]):
     since: str = Field(description="Once `next` is null, send this to get only what changes.")
+    complete: bool = Field(
+        description="This poll sends every point that the filters match, as after a restore. "
+        "Treat any tag that is on none of its pages as bad."
+    )
 
 
 def mark(db: Session) -> str:
@@ -94,7 +106,9 @@ def page(db: Session, query: PointQuery, zone: ZoneInfo) -> PointListing:
     else:
         since = _Mark.decoded(query.since, "since", "since") if query.since else None
         until = _Mark.now(db)
-    changed = _changed_strings(db, since, until, zone) if since else None
+    sends_all = place is not None and place.complete
+    changed = _changed_strings(db, since, until, zone) if since and not sends_all else None
+    complete = place.complete if place else changed is None
     now, names = max(clock.now(), until.at), [query.point] if query.point else list(PointName)
     levels = [level for level in Level if query.level in (None, level)]
     found: list[tuple[PointName, Point]] = []
@@ -115,13 +129,18 @@ def page(db: Session, query: PointQuery, zone: ZoneInfo) -> PointListing:
     if len(found) > query.limit:
         name, point = found[query.limit - 1]
         end = _Place(
-            since=since, until=until, level=point.level, asset_id=point.asset_id, name=name
+            since=since,
+            until=until,
+            complete=complete,
+            level=point.level,
+            asset_id=point.asset_id,
+            name=name,
         )
         following = end.encoded()
     items = [point for _, point in found[: query.limit]]
     # A client that stops before the last page must not skip what it has not read.
     reached = (since or _Mark(event=0, at=_LONG_AGO)) if following else until
-    return PointListing(items=items, next=following, since=reached.encoded())
+    return PointListing(items=items, next=following, since=reached.encoded(), complete=complete)
 
 
 def _assets(
@@ -150,6 +169,8 @@ def _changed_strings(db: Session, since: _Mark, until: _Mark, zone: ZoneInfo) ->
     """None for all: day counts change at midnight, and a restored backup may change anything."""
     same_day = since.at.astimezone(zone).date() == until.at.astimezone(zone).date()
     if not (same_day and 0 <= until.event - since.event <= MAX_EVENTS):
+        return None
+    if since.at > until.at + LEAP or not since.is_in_this_history(db):
         return None
     changed: set[int] = set()
     between = sa.select(Event.payload).where(Event.id > since.event, Event.id <= until.event)

@@ -149,7 +149,8 @@ def _follow(db: Session, sensor: Sensor, tower_id: int, rows: Rows) -> None:
         _show_latest(db, sensor, new, bool(is_sound), sensors.patience(sensor, rules))
     # A circuit that is known to be off explains its own silence.
     heard_s = rows["time_s"][shows_current | (rows["energised"] == 0)]
-    if heard_s.size and (heard_at := min(at(heard_s[-1]), now)) > sensor.heard_at:
+    # A stored time that is still to come was set while this server's clock was ahead.
+    if heard_s.size and not (heard_at := min(at(heard_s[-1]), now)) <= sensor.heard_at <= now:
         sensor.heard_at = heard_at
         sensors.await_silence(db, sensor, rules)
     if sensor.window_due_at is None:
@@ -173,7 +174,7 @@ def _show_latest(
     """A reading from a clock that is ahead is shown as doubtful, and any fresh one replaces it."""
     now, read_at = clock.now(), at(new["time_s"][-1])
     replaces_doubt = sensor.good_until is None and read_at + patience > now
-    if sensor.latest_at is None or read_at >= sensor.latest_at or replaces_doubt:
+    if sensor.latest_at is None or not read_at < sensor.latest_at <= now or replaces_doubt:
         sensor.latest_at, sensor.latest_peak_ma = min(read_at, now), float(new["peak_ma"][-1])
         is_good = is_sound and read_at <= now + CLOCK_SLACK
         sensor.good_until = sensor.latest_at + patience if is_good else None

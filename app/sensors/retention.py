@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from app.assessments.models import Assessment
 from app.assets.models import Wash
-from app.core import changes, clock, events, jobs, preferences
+from app.core import changes, clock, events, jobs, preferences, timekeeping
 from app.core.audit import AuditEntry
 from app.core.events import Event
 from app.core.orm import Base, fetch
@@ -47,7 +47,7 @@ class Kept:
 
 def tidy(db: Session, sensor_id: int) -> None:
     sensor = fetch(db, Sensor, sensor_id, lock=True)
-    chosen, now = preferences.load(db, LiveSettings), clock.now()
+    chosen, now = preferences.load(db, LiveSettings), timekeeping.proven_now(db)
     old = now - timedelta(hours=chosen.keep_blocks_hours)
     done_with = Block.closed | (Block.received_at < now - KEEP_OPEN_BLOCKS)
     for table, expired in (
@@ -68,7 +68,8 @@ def tidy_all(db: Session) -> None:
 
 
 def forget_read_events(db: Session) -> None:
-    events.forget(db, Event.kind == READ_EVENT, Event.at < clock.now() - KEEP_READ_EVENTS)
+    before = timekeeping.proven_now(db) - KEEP_READ_EVENTS
+    events.forget(db, Event.kind == READ_EVENT, Event.at < before)
 
 
 def spare(
@@ -91,7 +92,7 @@ def spare(
 
 
 def _spare_windows(db: Session, sensor: Sensor, chosen: LiveSettings) -> set[int]:
-    now, of_string = clock.now(), {"string_id": sensor.string_id, "voided_at": None}
+    now, of_string = timekeeping.proven_now(db), {"string_id": sensor.string_id, "voided_at": None}
     found = db.execute(
         sa.select(Window.recording_id, Window.end_at, Recording.created_at, Assessment)
         .join(Recording, Recording.id == Window.recording_id)

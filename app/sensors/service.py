@@ -11,7 +11,7 @@ from app.alarms.models import AlarmKind
 from app.alarms.schemas import AlarmRules
 from app.assets import register
 from app.assets.models import String
-from app.core import audit, clock, events, preferences
+from app.core import audit, clock, events, jobs, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.orm import fetch
@@ -26,6 +26,7 @@ from ml.reading.options import SignalKind
 READ_EVENT = "sensor.read"
 IN_SERVICE = Sensor.retired_at.is_(None)
 WAVEFORM_FIELDS = ("rate_hz", "mains_hz", "sample_format", "ma_per_unit")
+RETIME_JOB = "retime_sensors"
 SILENCES_AT_ONCE = 200
 
 
@@ -67,9 +68,15 @@ def change(db: Session, sensor_id: int, typed: SensorChange) -> Sensor:
 
 
 def store_rules(db: Session, rules: AlarmRules) -> None:
+    """A sensor that is pushing just now may be waiting for this transaction, so a job takes it."""
     preferences.store(db, rules)
+    retime_all(db, skip_busy=True)
+    jobs.enqueue(db, RETIME_JOB, lane=jobs.Lane.ALERT)
+
+
+def retime_all(db: Session, *, skip_busy: bool = False) -> None:
     in_service = sa.select(Sensor).where(IN_SERVICE).order_by(Sensor.string_id)
-    _retime(db, db.scalars(in_service.with_for_update(key_share=True)).all())
+    _retime(db, db.scalars(in_service.with_for_update(key_share=True, skip_locked=skip_busy)).all())
 
 
 def _retime(db: Session, sensors: Sequence[Sensor]) -> None:

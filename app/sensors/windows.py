@@ -5,7 +5,7 @@ import hashlib
 import io
 import math
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,6 +17,7 @@ from app.core import clock, jobs, preferences
 from app.core.clock import at
 from app.core.orm import fetch
 from app.core.storage import Checksummed, Storage, put_bytes
+from app.core.timekeeping import LEAP
 from app.recordings import service as recordings
 from app.recordings.models import HumiditySource, Recording
 from app.recordings.schemas import Details
@@ -68,16 +69,19 @@ class ClosedWindow:
     stretches: HumidStretches | None
 
 
-def _due() -> sa.Select[Sensor]:
-    return sa.select(Sensor).where(Sensor.window_due_at <= clock.now())
+def _due(db: Session) -> sa.Select[Sensor]:
+    """One that is due later than the setting allows was dated by a clock that has gone back."""
+    now, minutes = clock.now(), preferences.load(db, LiveSettings).grade_every_minutes
+    latest = now + timedelta(minutes=minutes) + LEAP
+    return sa.select(Sensor).where((Sensor.window_due_at <= now) | (Sensor.window_due_at > latest))
 
 
 def any_due(db: Session) -> bool:
-    return bool(db.scalar(sa.select(_due().exists())))
+    return bool(db.scalar(sa.select(_due(db).exists())))
 
 
 def queue_due(db: Session) -> None:
-    for sensor in db.scalars(_due().with_for_update(key_share=True, skip_locked=True)).all():
+    for sensor in db.scalars(_due(db).with_for_update(key_share=True, skip_locked=True)).all():
         queue(db, sensor, jobs.Lane.HEAVY)
 
 

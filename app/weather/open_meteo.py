@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import httpx2
 
+from app.core import tls
 from app.weather.hours import Hour, rain_and_snow_mm
 from app.weather.schemas import ReadingIn
 from ml.errors import InputError
@@ -47,7 +48,8 @@ def fetch_hours(url: str, key: str | None, latitude: float, longitude: float) ->
 
 
 def _get(url: httpx2.URL) -> bytes:
-    with httpx2.stream("GET", url, timeout=20, follow_redirects=True) as answer:
+    trust = tls.context(httpx2.create_ssl_context())
+    with httpx2.stream("GET", url, timeout=20, follow_redirects=True, verify=trust) as answer:
         return next(answer.raise_for_status().iter_bytes(MAX_BYTES), b"")
 
 

@@ -12,11 +12,11 @@ from sqlalchemy.orm import Session
 from app.assets import washes
 from app.assets.models import String
 from app.assets.schemas import WashIn
-from app.core import audit, clock, events
+from app.core import audit, clock, events, jobs
 from app.core.database import actor_of
 from app.core.errors import ConflictError, FieldError
 from app.core.fields import CLOCK_TOLERANCE, is_future
-from app.work_orders import service
+from app.work_orders import photos, service
 from app.work_orders.models import (
     UNDER_WAY,
     Entry,
@@ -82,6 +82,7 @@ def attach_photo(db: Session, order_id: int, stamp: EntryStamp, storage_key: str
         entry.storage_key = storage_key
         db.add(entry)
         db.flush()
+        jobs.enqueue(db, photos.JOB, {"entry_id": entry.id})
     return entry
 
 

@@ -3,7 +3,14 @@ from collections import Counter
 
 from tests.support.integrations import ago
 
-SCADA_MAY = {"list_points", "export_points", "push_waveform", "push_readings", "push_weather"}
+SCADA_MAY = {
+    "list_points",
+    "export_points",
+    "get_health_point",
+    "push_waveform",
+    "push_readings",
+    "push_weather",
+}
 
 
 def operations(web):

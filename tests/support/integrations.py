@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 import pytest
 
-from app.core import clock
+from app.core import clock, timekeeping
 from app.core.jobs import Lane
 from workers.execution import Slot, sweep
 
@@ -21,11 +21,12 @@ def ago(**span):
 
 @pytest.fixture
 def move_clock(monkeypatch):
-    """Forwards, for this process only."""
+    """Forwards, for this process only, as though the site had been running all the while."""
 
     def move(**span):
         earlier = clock.now
         monkeypatch.setattr(clock, "now", lambda: earlier() + timedelta(**span))
+        monkeypatch.setattr(timekeeping, "proven_now", lambda db: clock.now())
 
     return move
 
@@ -75,11 +76,13 @@ class Monitor:
 class Listener(ThreadingHTTPServer):
     """A webhook receiver on the loopback address."""
 
-    status, location = 204, None
+    status = 204
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Recorder)
-        self.url, self.calls = f"http://127.0.0.1:{self.server_port}/hook/s3cret-path", []
+        self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/hook/s3cret-path"
+        self.calls, self.answer_headers = [], {}
 
     @property
     def messages(self):
@@ -91,8 +94,8 @@ class _Recorder(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["content-length"]))
         self.server.calls.append((body, dict(self.headers)))
         self.send_response(self.server.status)
-        if self.server.location:
-            self.send_header("Location", self.server.location)
+        for header in self.server.answer_headers.items():
+            self.send_header(*header)
         self.end_headers()
 
     def log_message(self, *details):
@@ -100,8 +103,8 @@ class _Recorder(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening():
-    with Listener() as server:
+def listening(tls=None):
+    with Listener(tls) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

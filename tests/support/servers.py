@@ -118,6 +118,7 @@ def postgres(fsync="off"):
         subprocess.run([initdb, "-D", "data", *trusting], check=True, **options)
         listening = ["-h", "127.0.0.1", "-p", str(port), "-k", ""]
         command = [server, "-D", "data", *listening, "-c", f"fsync={fsync}"]
+        command += ["-c", "lock_timeout=90s"]  # Or a test could wait on itself for ever.
         with Service(command, is_ready, signal.SIGQUIT, **options) as service:
             yield service, url
 

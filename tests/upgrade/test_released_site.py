@@ -129,7 +129,7 @@ def test_a_site_of_0_1_0_opens_whole(upgraded, released):
 
 
 @pytest.mark.parametrize("upgraded", ["folder-sqlite", "folder-postgres"], indirect=True)
-def test_a_site_of_0_1_0_finishes_its_jobs_and_keeps_its_alarms(upgraded, released, clock):
+def test_a_site_of_0_1_0_finishes_its_jobs_and_keeps_its_alarms(upgraded, released, move_clock):
     answers = released["answers"]
     resumed = flights.send(upgraded.api, released["upload"], 1000, released["rest_of_upload"])
     assert resumed.status_code == 204
@@ -137,7 +137,7 @@ def test_a_site_of_0_1_0_finishes_its_jobs_and_keeps_its_alarms(upgraded, releas
     check_the_work_in_hand_was_finished(upgraded, answers)
     check_no_danger_was_dropped(upgraded, answers)
 
-    clock.shift(timedelta(days=2))  # Some of its jobs wait for hours, and tidy things away.
+    move_clock(days=2)  # Some of its jobs wait for hours, and tidy things away.
     upgraded.work()
     jobs = {job["id"]: job for job in ask(upgraded, "/jobs")["items"]}
     for job in answers["/jobs"]["items"]:

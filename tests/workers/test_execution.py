@@ -7,9 +7,9 @@ from dataclasses import replace
 from threading import Barrier, Event
 
 import pytest
+import sqlalchemy as sa
 
 from app.core import jobs
-from app.core.database import lock
 from app.core.jobs import Job, Lane
 from app.core.orm import fetch
 from tests.support import files
@@ -146,14 +146,14 @@ def test_a_job_that_loses_a_deadlock_is_run_again_at_once(empty, monkeypatch):
 
     def cross(db, job):
         first, second = job.payload["locks"]
-        lock(db, first)
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(first)))
         if job.attempts == 1:
             both_hold_one.wait()
-        lock(db, second)
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(second)))
 
     monkeypatch.setitem(KINDS, "cross", DatabaseJob(cross))
     with empty.site.write() as db:
-        queued = [jobs.enqueue(db, "cross", {"locks": locks}) for locks in ("ab", "ba")]
+        queued = [jobs.enqueue(db, "cross", {"locks": locks}) for locks in ([1, 2], [2, 1])]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda job: empty.work(), queued))
     with empty.site.read() as db:

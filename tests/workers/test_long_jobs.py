@@ -1,8 +1,6 @@
-from datetime import timedelta
-
 import pytest
 
-from app.core import jobs, long_jobs
+from app.core import jobs
 from app.reports import exports
 from tests.support.sites import REGISTER
 
@@ -13,13 +11,13 @@ def finished(utility, started):
     return utility.get(f"/jobs/{started.json()['id']}")
 
 
-def test_a_job_writes_the_file_that_a_download_gives_and_keeps_it_for_a_while(utility, monkeypatch):
+def test_a_job_writes_the_file_that_a_download_gives_and_keeps_it_for_a_while(utility, move_clock):
     job = finished(utility, utility.api.post("/exports/strings.csv?tower=T2"))
     file = utility.api.get(path := f"/jobs/{job['id']}/file")
     assert file.content == utility.api.get("/exports/strings.csv?tower=T2").content
     assert "strings.csv" in file.headers["content-disposition"]
 
-    monkeypatch.setattr(long_jobs, "FILES_KEPT_FOR", timedelta())
+    move_clock(days=2)
     with utility.site.write() as db:
         jobs.enqueue(db, "tidy_up")
     utility.work()

@@ -57,7 +57,7 @@ def tokens_page(caller: Admin) -> Response:
 @router.post("/tokens")
 def create_token(caller: Admin, form: Form) -> Response:
     with form, caller.write() as db:
-        _, secret = tokens.create(db, form.parse(NewToken))
+        _, secret = tokens.create(db, form.parse(NewToken), caller.owner_id)
         return redirect("/admin/tokens", "Copy this token now.", secret)
     return tokens_page(caller)
 

@@ -1,6 +1,8 @@
 """Files as answers: made on the spot, or stored, in which case a browser can seek in them."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
@@ -40,7 +42,7 @@ def stored_file(
     wanted = _RANGE.fullmatch(request.headers.get("range", ""))
     if not (wanted and any(wanted.groups())):
         headers["Content-Length"] = str(size)
-        return StreamingResponse(storage.chunks(key), 200, headers, media_type)
+        return StreamingResponse(_begun(storage.chunks(key)), 200, headers, media_type)
     first, last = wanted.groups()
     start = int(first) if first else max(size - int(last), 0)
     stop = min(int(last) + 1, size) if first and last else size
@@ -51,7 +53,12 @@ def stored_file(
     spans = (
         storage.span(key, at, min(_SPAN_BYTES, stop - at)) for at in range(start, stop, _SPAN_BYTES)
     )
-    return StreamingResponse(spans, 206, headers, media_type)
+    return StreamingResponse(_begun(spans), 206, headers, media_type)
+
+
+def _begun(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A fault in the first chunk can still be answered. A later one cuts the download short."""
+    return chain([next(chunks, b"")], chunks)
 
 
 def stored_download(request: Request, storage: Storage, key: str, filename: str) -> Response:

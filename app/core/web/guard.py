@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.core.web.bodies import MAX_OTHER_BODY_BYTES
-from app.core.web.problems import answer
+from app.core.web.problems import FOR_MONITORING, answer
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -56,14 +56,15 @@ def _is_ours(host: str, allowed_hosts: str) -> bool:
 class KnownHosts:
     """Refuses other people's host names, which could point a browser or a password link astray.
 
-    An IP address cannot be made to point elsewhere, so any will do.
+    An IP address cannot be made to point elsewhere, so any will do. Monitoring calls by whatever
+    name its network gives, and its answers hold no link.
     """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
+        if scope["type"] == "http" and scope["path"] not in FOR_MONITORING:
             request = Request(scope)
             host = request.url.hostname or ""
             if not _is_ours(host, request.app.state.site.settings.allowed_hosts):

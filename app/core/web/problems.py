@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.core import logs
+from app.core.database import is_full
 from app.core.errors import ConflictError, FieldError, NotFoundError, RowsError, TooLargeError
 from app.core.fields import field_error
 from app.core.labels import labelled
@@ -25,7 +26,9 @@ from ml.errors import InputError
 
 log = logging.getLogger(__name__)
 
-FOR_MACHINES = ("/api/", "/healthz", "/readyz", "/metrics", "/openapi.json")
+FOR_MONITORING = ("/healthz", "/readyz", "/metrics")
+FOR_MACHINES = ("/api/", *FOR_MONITORING, "/openapi.json")
+DISK_FULL = "The server's disk is full, so nothing was stored. Tell your admin."
 STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
 
 
@@ -145,11 +148,13 @@ def _describe(error: Exception) -> Problem:
             return _problem(400, "The connection closed before the whole request arrived.")
     log.error("A request failed", exc_info=error)
     if isinstance(error, OperationalError):
+        if is_full(error):
+            return _problem(507, DISK_FULL)
         return _problem(503, "The database is busy or out of reach. Try again in a moment.")
     if isinstance(error, StorageOutageError):
         return _problem(503, "File storage is out of reach. Try again in a moment.")
     if is_outage(error):
-        return _problem(507, "The server's disk is full, so nothing was stored. Tell your admin.")
+        return _problem(507, DISK_FULL)
     return _problem(500, "Something went wrong on the server. Its log has the details.")
 
 

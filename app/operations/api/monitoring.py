@@ -1,13 +1,18 @@
-"""What monitoring calls, at the root."""
+"""What monitoring calls. These paths are whole, since most are at the root."""
+
+from datetime import datetime
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import Field
 
-from app.accounts.access import Viewer, site_of
+from app.accounts.access import Viewer, ViewerOrScada, site_of
+from app.core import clock
 from app.core.fields import Output
 from app.core.web import downloads
-from app.operations import health
+from app.operations import health, troubles
 from app.operations.metrics import SiteCollector
+from app.scada.points import PointQuality
 
 router = APIRouter(tags=["Health"])
 
@@ -17,17 +22,44 @@ class Health(Output):
     failing: list[str] | None = None
 
 
+class HealthPoint(Output):
+    tag: str
+    value: int = Field(
+        description="0 when all is well. Otherwise the sum of 1, 2 and 4 for a stuck alert, quick "
+        "or heavy lane, 8 while sending is on hold, and 16 for a webhook that answered 410."
+    )
+    unit: None
+    time: datetime
+    quality: PointQuality
+    problems: list[str]
+
+
 @router.get("/healthz", response_model_exclude_none=True)
 async def liveness() -> Health:
     return Health(status="ok")
 
 
 @router.get("/readyz", responses={503: {"model": Health}})
-def readiness(request: Request, response: Response) -> Health:
+async def readiness(request: Request, response: Response) -> Health:
     """Whether the database and file storage answer."""
-    failing = health.failing_parts(site_of(request))
+    failing = await health.failing_parts(site_of(request))
     response.status_code = 503 if failing else 200
     return Health(status="failing" if failing else "ok", failing=failing)
+
+
+@router.get("/api/v1/scada/health", tags=["SCADA"])
+def get_health_point(caller: ViewerOrScada) -> HealthPoint:
+    """Whether Creepage itself is grading and sending. Alarm on any value but 0, or on no answer."""
+    with caller.read() as db:
+        found = troubles.find(db)
+    return HealthPoint(
+        tag="creepage.health",
+        value=sum(trouble.code for trouble in found),
+        unit=None,
+        time=clock.now(),
+        quality=PointQuality.GOOD,
+        problems=[trouble.text for trouble in found],
+    )
 
 
 @router.get("/metrics", **downloads.answers_with("text/plain"))

@@ -18,6 +18,8 @@ from app.operations.schemas import AuditEntryOut, AuditQuery, JobOut, JobQuery
 
 router = APIRouter(tags=["Jobs and audit log"])
 
+ASK_AN_ADMIN = "It failed. An admin can see why under Admin, Jobs."
+
 
 @router.get("/jobs")
 def list_jobs(caller: Admin, query: Annotated[JobQuery, Query()]) -> Listing[JobOut]:
@@ -31,8 +33,13 @@ def list_jobs(caller: Admin, query: Annotated[JobQuery, Query()]) -> Listing[Job
 
 @router.get("/jobs/{job_id}")
 def get_job(caller: Viewer, job_id: RowId) -> JobOut:
+    """Its result and its error's text are only for whoever started it, and for admins."""
     with caller.read() as db:
-        return JobOut.model_validate(fetch(db, Job, job_id))
+        job = fetch(db, Job, job_id)
+    shown = JobOut.model_validate(job)
+    if caller.may_look_into(job):
+        return shown
+    return shown.model_copy(update={"result": None, "error": job.error and ASK_AN_ADMIN})
 
 
 @router.get("/jobs/{job_id}/file", **downloads.answers_with("application/octet-stream"))
@@ -40,8 +47,10 @@ def get_job_file(caller: Viewer, job_id: RowId) -> Response:
     """What an export has written. It is kept for a day."""
     with caller.read() as db:
         job = fetch(db, Job, job_id)
-    if not (job.storage_key and job.result and "filename" in job.result):
-        raise NotFoundError("This job has no file: not yet, no longer, or not of its kind.")
+    if not (
+        caller.may_look_into(job) and job.storage_key and job.result and "filename" in job.result
+    ):
+        raise NotFoundError("This job has no file for you: not yet, no longer, or not yours.")
     key, named = long_jobs.file_key(job.storage_key), downloads.named(job.result["filename"])
     return downloads.stored_file(
         caller.request, caller.site.storage, key, job.result["media_type"], named

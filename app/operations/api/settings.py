@@ -15,7 +15,7 @@ from app.core.fields import Output
 from app.core.patches import patch_for, patched
 from app.core.preferences import Group, SitePreferences
 from app.notifications import receivers
-from app.notifications.schemas import MailSettings, WebhookSettings
+from app.notifications.schemas import MailSettings, SendingSettings, WebhookSettings
 from app.operations.retention import Retention
 from app.sensors import service as sensors
 from app.sensors.schemas import LiveSettings
@@ -59,6 +59,7 @@ _serve(SitePreferences)
 _serve(AlarmRules, sensors.store_rules)
 _serve(LiveSettings)
 _serve(WebhookSettings)
+_serve(SendingSettings)
 _serve(MailSettings, receivers.store_mail_settings)
 _serve(WeatherPreferences, _store_weather)
 _serve(Retention)

@@ -1,6 +1,7 @@
 """tus 1.0 (https://tus.io/protocols/resumable-upload) with creation, termination and expiration."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -9,8 +10,10 @@ from email.utils import format_datetime
 from typing import Annotated
 from uuid import uuid4
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Path, Request, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.accounts.access import Caller, Crew
 from app.core.errors import ConflictError, NotFoundError, TooLargeError
@@ -22,6 +25,7 @@ from app.recordings.uploads.schemas import TransferOut, parse_metadata
 from ml.errors import InputError
 
 VERSION = "1.0.0"
+PATH = "/api/v1/uploads"
 PART_TYPE = "application/offset+octet-stream"
 PART_BYTES = 16 << 20
 PART_EVERY_S = 10
@@ -31,7 +35,34 @@ QUIET_S = 1
 
 router = APIRouter(prefix="/uploads", tags=["Resumable uploads"])
 
-Token = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
+
+class TusProtocol:
+    """What tus asks of every request and answer, refusals included."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
+            return await self.app(scope, receive, send)
+        method = Headers(scope=scope).get("x-http-method-override", scope["method"]).upper()
+
+        async def send_with_version(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Tus-Resumable"] = VERSION
+            await send(message)
+
+        # A copy, since the server frames its answer by the method that was really sent.
+        return await self.app({**scope, "method": method}, receive, send_with_version)
+
+
+async def _well_formed(token: str) -> str:
+    if not re.fullmatch("[0-9a-f]{32}", token):
+        raise NotFoundError("There is no such upload. Start it again.")
+    return token
+
+
+Token = Annotated[str, Depends(_well_formed)]
 
 
 async def _speaks_tus(tus_resumable: Annotated[str, Header(examples=[VERSION])] = "") -> None:
@@ -46,7 +77,7 @@ def _answer(status: int, transfer: Transfer | None, headers: dict[str, str]) -> 
     if transfer:
         headers["Upload-Offset"] = str(transfer.received_bytes)
         headers["Upload-Expires"] = format_datetime(transfer.expires_at.astimezone(UTC), True)
-    return Response(status_code=status, headers=headers | {"Tus-Resumable": VERSION})
+    return Response(status_code=status, headers=headers)
 
 
 @router.options("", status_code=204)
@@ -74,7 +105,7 @@ def begin_upload(
     wanted = parse_metadata(upload_metadata)
     with caller.write() as db:
         transfer = service.begin(db, wanted, upload_length, upload_metadata)
-    return _answer(201, transfer, {"Location": f"/api/v1/uploads/{transfer.token}"})
+    return _answer(201, transfer, {"Location": f"{PATH}/{transfer.token}"})
 
 
 def _find(caller: Caller, token: str) -> Transfer:

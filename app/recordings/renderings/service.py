@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core import clock, jobs
+from app.core import clock, jobs, timekeeping
 from app.core.database import lock
 from app.core.errors import NotFoundError
 from app.core.jobs import JobState, Lane
@@ -82,5 +82,5 @@ def prepare_preview(db: Session, recording: Recording) -> None:
 
 
 def forget_old(db: Session) -> None:
-    old = sa.delete(Rendering).where(Rendering.created_at < clock.now() - KEPT_FOR)
+    old = sa.delete(Rendering).where(Rendering.created_at < timekeeping.proven_now(db) - KEPT_FOR)
     discard(db, [key for key in db.scalars(old.returning(Rendering.storage_key)) if key])

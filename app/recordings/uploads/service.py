@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core import clock, jobs
+from app.core import clock, jobs, timekeeping
 from app.core.database import actor_of, on_behalf_of
 from app.core.errors import ConflictError, NotFoundError
 from app.core.storage import Checksummed
@@ -104,8 +104,8 @@ def terminate(db: Session, token: str) -> None:
 
 
 def forget_expired(db: Session) -> None:
-    expired = sa.select(Transfer).where(Transfer.expires_at <= clock.now()).with_for_update()
-    transfers = db.scalars(expired).all()
+    expired = sa.select(Transfer).where(Transfer.expires_at <= timekeeping.proven_now(db))
+    transfers = db.scalars(expired.with_for_update()).all()
     discard(db, [transfer.folder for transfer in transfers])
     for transfer in transfers:
         db.delete(transfer)

@@ -1,3 +1,4 @@
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -8,8 +9,8 @@ from app.core.errors import NotFoundError
 from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing
-from app.core.storage import get_bytes
 from app.core.web import bodies, downloads
+from app.recordings.uploads import service as uploads
 from app.work_orders import briefing, entries, photos, queries, service
 from app.work_orders.models import Entry, WorkOrder
 from app.work_orders.schemas import (
@@ -26,6 +27,8 @@ from app.work_orders.schemas import (
 )
 
 router = APIRouter(prefix="/work-orders", tags=["Work orders"])
+
+PHOTO_WAIT_S = 3
 
 
 @router.get("")
@@ -102,9 +105,12 @@ def review_entries(caller: Planner, order_id: RowId, typed: Review) -> Listing[E
 def _keep_photo(caller: Caller, order_id: int, stamp: EntryStamp, data: bytes) -> EntryOut:
     with caller.read() as db:
         fetch(db, WorkOrder, order_id)
-    key = photos.store(caller.site.storage, data)
+    key = photos.receive(caller.site.storage, data)
     with caller.write() as db:
-        return EntryOut.model_validate(entries.attach_photo(db, order_id, stamp, key))
+        entry = entries.attach_photo(db, order_id, stamp, key)
+        if entry.storage_key != key:  # A repeat.
+            uploads.discard(db, [photos.folder_of(key)])
+        return EntryOut.model_validate(entry)
 
 
 @router.post("/{order_id}/photos", **bodies.TAKES_FILE)
@@ -116,10 +122,21 @@ async def send_photo(
     return await run_in_threadpool(_keep_photo, caller, order_id, stamp, data)
 
 
-@router.get("/{order_id}/photos/{entry_id}", **downloads.answers_with("image/jpeg"))
-def get_photo(caller: Viewer, order_id: RowId, entry_id: RowId) -> Response:
+def _photo_key(caller: Caller, order_id: int, entry_id: int) -> str:
     with caller.read() as db:
         entry = db.get(Entry, entry_id)
     if entry is None or entry.order_id != order_id or entry.storage_key is None:
         raise NotFoundError("This order has no such photo.")
-    return Response(get_bytes(caller.site.storage, entry.storage_key), media_type="image/jpeg")
+    return entry.storage_key
+
+
+@router.get("/{order_id}/photos/{entry_id}", **downloads.answers_with("image/jpeg"))
+def get_photo(caller: Viewer, order_id: RowId, entry_id: RowId) -> Response:
+    """A job shrinks each photo. If that takes more than a moment, this is the file as it came."""
+    key, until = _photo_key(caller, order_id, entry_id), time.monotonic() + PHOTO_WAIT_S
+    while not photos.is_shrunk(key) and time.monotonic() < until:
+        time.sleep(0.1)
+        key = _photo_key(caller, order_id, entry_id)
+    return downloads.stored_file(
+        caller.request, caller.site.storage, key, photos.media_type(key), {}
+    )

@@ -132,3 +132,51 @@ def test_pages_allow_no_inline_or_foreign_content(empty):
     policy = empty.stranger().get("/sign-in").headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert not re.search(r"unsafe|\*|https?:", policy)
+
+
+def test_tokens_that_write_stop_with_their_maker_and_the_rest_are_marked(empty):
+    def make(headers, role):
+        made = empty.stranger().post(
+            "/api/v1/tokens", json={"name": role, "role": role}, headers=headers
+        )
+        return {"Authorization": f"Bearer {made.json()['secret']}"}
+
+    def working():
+        points = "/api/v1/scada/points"
+        return [empty.stranger().get(points, headers=each).is_success for each in made]
+
+    shown = empty.admin.submit("/admin/tokens", name="Script", role="admin").text
+    first = {"Authorization": "Bearer " + re.search(r"crp_[\w-]+", shown)[0]}
+    made = [first, *(make(first, role) for role in ("planner", "viewer", "scada"))]
+    successor, _ = accept(empty, invite(empty, "next", "admin"))
+    for change, expected in (
+        ({"role": "planner"}, [False, True, True, True]),
+        ({"role": "admin"}, [True, True, True, True]),
+        ({"active": False}, [False, False, True, True]),
+    ):
+        empty.api.patch("/users/1", json=change).raise_for_status()
+        assert working() == expected
+    page = successor.words("/admin/tokens")
+    assert (page.count("It is suspended"), page.count("It still works")) == (2, 2)
+
+
+def test_changing_a_password_or_disabling_its_user_ends_an_unused_link(empty):
+    browser, _ = accept(empty, invite(empty, "north", "admin"))
+    with empty.site.write() as db:
+        link = users.invite(db, users.named(db, "north"))
+    browser.submit("/account", present_password=PASSWORD, password=f"{PASSWORD} too")
+    other = invite(empty, "south", "crew")
+    for active in (False, True):
+        empty.api.patch("/users/3", json={"active": active}).raise_for_status()
+    assert [empty.stranger().get(path).status_code for path in (link, other)] == [404, 404]
+
+
+def test_a_jobs_error_result_and_file_are_for_whoever_started_it(utility):
+    planner, viewer = utility.token("planner"), utility.token("viewer")
+    failed = planner.post("/assets/import-jobs", content="line,tower,string\nHill,,A").json()["id"]
+    exported = planner.post("/exports/register.csv").json()["id"]
+    utility.work()
+    for client, may in ((planner, True), (utility.api, True), (viewer, False)):
+        job = client.get(f"/jobs/{failed}").json()
+        assert (job["state"], "tower" in job["error"], bool(job["result"])) == ("failed", may, may)
+        assert client.get(f"/jobs/{exported}/file").is_success == may

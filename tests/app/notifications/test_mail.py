@@ -1,7 +1,7 @@
+import asyncio
 import email
 import email.policy
-import ssl
-import subprocess
+from unittest.mock import AsyncMock
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -10,9 +10,10 @@ from aiosmtpd.smtp import AuthResult
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.core import preferences
+from app.notifications import sending
 from app.notifications.schemas import MailSettings
 from tests.support.integrations import run_watched_jobs
-from tests.support.servers import free_port, program
+from tests.support.servers import free_port
 
 
 class Inbox(list):
@@ -85,20 +86,29 @@ def test_a_trickle_of_bulk_alarms_gathers_but_a_flashover_does_not_wait(utility,
     assert len(inbox) == 3
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    """For 127.0.0.1, signed by itself, with its key."""
-    path = tmp_path_factory.mktemp("tls") / "server.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
-    command = [program("openssl"), *request.split(), "-keyout", path, "-out", path]
-    subprocess.run(command, check=True, capture_output=True)
-    return path
+def test_a_server_that_is_slow_to_accept_and_rude_at_goodbye_gets_the_message_once(
+    utility, inbox, monkeypatch, move_clock
+):
+    async def slowly(self, server, session, envelope):
+        self.append(envelope)
+        await asyncio.sleep(0.6)
+        return "250 OK"
+
+    monkeypatch.setattr(sending, "ANSWER_WITHIN_S", 0.3)
+    monkeypatch.setattr(sending, "MAIL_GREETS_WITHIN_S", 0.5)
+    monkeypatch.setattr(Inbox, "handle_DATA", slowly)
+    monkeypatch.setattr(Inbox, "handle_QUIT", AsyncMock(return_value="421 No"), raising=False)
+    utility.post("/receivers/1/test")
+    run_watched_jobs(utility)
+    move_clock(minutes=1)
+    run_watched_jobs(utility)
+    assert (len(inbox), utility.get("/deliveries/1")["state"]) == (1, "delivered")
 
 
 @pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
 @pytest.mark.parametrize("security", ["starttls", "tls"])
 def test_mail_over_tls_needs_a_trusted_certificate_and_the_right_password(
-    utility, certificate, security, monkeypatch
+    utility, authority, security, monkeypatch
 ):
     def error_with(password):
         utility.api.patch("/settings/mail", json=mail | {"password": password}).raise_for_status()
@@ -112,8 +122,7 @@ def test_mail_over_tls_needs_a_trusted_certificate_and_the_right_password(
         passwords.append(given.password)
         return AuthResult(success=given == (b"creepage", b"correct horse"), handled=False)
 
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(certificate)
+    context = authority.server_context()
     ways = {
         "starttls": {"tls_context": context, "require_starttls": True},
         "tls": {"ssl_context": context, "auth_require_tls": False},
@@ -127,7 +136,7 @@ def test_mail_over_tls_needs_a_trusted_certificate_and_the_right_password(
     try:
         assert "certificate is not trusted" in error_with("correct horse")
         assert passwords == []
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority.certificate))
         assert "refused the user name or password" in error_with("wrong horse")
         assert received == []
         assert error_with("correct horse") is None

@@ -1,5 +1,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from email.utils import format_datetime
 
 import pytest
 import sqlalchemy as sa
@@ -8,7 +10,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from app.alarms import service as alarms
 from app.alarms.models import AlarmKind
 from app.conditions.models import Condition
-from app.core import events, jobs
+from app.core import clock, events, jobs
 from app.core.events import Event
 from app.notifications import outbox, receivers, sending
 from app.notifications.models import Channel
@@ -103,7 +105,7 @@ def test_regrades_fold_into_one_message_and_neither_they_nor_their_jobs_delay_an
 def test_no_redirect_is_followed_and_a_host_taken_off_the_list_is_not_called(utility, listener):
     receiver = subscribe(utility, listener)
     with listening() as elsewhere:
-        listener.status, listener.location = 307, elsewhere.url
+        listener.status, listener.answer_headers = 307, {"Location": elsewhere.url}
         utility.post(f"/receivers/{receiver['id']}/test")
         run_watched_jobs(utility)
     assert (len(listener.calls), elsewhere.calls) == (1, [])
@@ -154,7 +156,7 @@ def test_a_receiver_that_never_answers_costs_one_wait(monkeypatch):
         mute.accept()[0].close()
         with pytest.raises(BlockingIOError):
             mute.accept()
-    assert [each.error for each in outcomes] == ["There was no answer within 1 s."] * 3
+    assert [each.error for each in outcomes] == ["It did not answer in time."] * 3
 
 
 def test_a_new_alarm_reaches_one_receiver_while_another_still_hangs(utility, listener, monkeypatch):
@@ -193,3 +195,58 @@ def test_old_events_go_once_every_receiver_has_been_told(utility, listener, move
     with utility.site.write() as db:
         outbox.collect(db, ())
     assert kinds_after_tidying() == ["plan.proposed"]
+
+
+def test_a_receiver_that_is_gone_is_switched_off_until_an_admin_says_otherwise(
+    utility, listener, move_clock
+):
+    path, listener.status = f"/receivers/{subscribe(utility, listener)['id']}", 410
+    raise_alarm(utility)
+    regrade(utility, "IV")
+    run_watched_jobs(utility)
+    move_clock(hours=1)
+    run_watched_jobs(utility)
+    assert len(listener.calls) == 1
+    assert utility.api.post(f"{path}/test").status_code == 409
+    assert utility.get("/scada/health")["value"] & 16
+    listener.status = 204
+    assert utility.post(f"{path}/switch-on")["gone_at"] is None
+    run_watched_jobs(utility)
+    assert [message["type"] for message in listener.messages[1:]] == [
+        "alarm.opened",
+        "grades.changed",
+    ]
+
+
+def test_retry_after_rests_the_whole_receiver(utility, listener, move_clock):
+    subscribe(utility, listener)
+    listener.status, listener.answer_headers = 429, {"Retry-After": "120"}
+    raise_alarm(utility)
+    regrade(utility, "IV")
+    for wait_s, calls in ((0, 1), (100, 1), (21, 3)):
+        move_clock(seconds=wait_s)
+        run_watched_jobs(utility)
+        listener.status = 204
+        assert len(listener.calls) == calls
+
+
+def test_retry_after_is_seconds_or_a_date_and_at_most_a_day():
+    in_an_hour = format_datetime(clock.now() + timedelta(hours=1), usegmt=True)
+    assert sending.retry_after(in_an_hour).total_seconds() == pytest.approx(3600, abs=60)
+    assert sending.retry_after("9" * 5000) == timedelta(days=1)
+    assert [sending.retry_after(text) for text in ("", "soon", "-5", "²")] == [None] * 4
+
+
+def test_https_needs_a_trusted_certificate_and_says_what_is_wrong(authority, monkeypatch):
+    def error_at(url):
+        letters = [sending.Letter(1, "msg_1", "{}")]
+        sack = sending.Sack(Channel.WEBHOOK, url, ["whsec_AAAA"], letters, None, MailSettings())
+        return sending.send(sack)[0].error
+
+    with listening(authority.server_context()) as listener:
+        assert "SSL_CERT_FILE" in error_at(listener.url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority.certificate))
+        assert "for another name" in error_at(listener.url.replace("127.0.0.1", "localhost"))
+        assert listener.calls == []
+        assert error_at(listener.url) is None
+    assert Webhook("whsec_AAAA").verify(*listener.calls[0]) == {}

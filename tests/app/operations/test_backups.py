@@ -1,22 +1,26 @@
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from zipfile import ZipFile
 
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
 from app import derived
-from app.core import clock, jobs, migrating
+from app.core import jobs, migrating
 from app.core.settings import Settings, bundled
 from app.core.site import Site
 from app.operations import backups
 from app.operations.verification import verify
 from app.tables import metadata
+from cli.main import app as command
 from ml.errors import InputError
+from tests.app.notifications.test_webhooks import raise_alarm, subscribe
 from tests.support import files
+from tests.support.integrations import run_watched_jobs
 from tests.support.live import CREEPAGE, environment
 from tests.support.servers import running
 from tests.support.sites import Utility, days_ago
@@ -58,7 +62,7 @@ def test_a_backup_restores_whole_on_either_database_and_the_site_carries_on(
     used, new_site, tmp_path
 ):
     assert backups.back_up(used.site, tmp_path / "site.zip").missing == []
-    backups.restore(new_site, tmp_path / "site.zip")
+    backups.restore(new_site, tmp_path / "site.zip", hold_sending=False)
     assert everything(new_site) == everything(used.site)
     assert verify(new_site).ok
     restored = Utility(new_site, used.web, None)
@@ -111,6 +115,61 @@ def test_verify_finds_a_changed_file_a_missing_one_and_an_orphan(used, new_lapto
     assert [lost.name in key for key in findings.missing] == [True]
 
 
+def test_the_commands_exit_with_1_for_a_damaged_file_and_keep_the_last_good_backup(
+    used, new_laptop, tmp_path, monkeypatch
+):
+    def run(site, *arguments):
+        monkeypatch.setattr("cli.wiring.connect", lambda: site)
+        ran = CliRunner().invoke(command, [*map(str, arguments), "--json"], catch_exceptions=False)
+        return ran.exit_code, json.loads(ran.stdout)
+
+    path = tmp_path / "site.zip"
+    assert run(used.site, "backup", path)[0] == 0
+    good = path.read_bytes()
+    assert run(new_laptop, "restore", path)[1]["sending_held"]
+    original = next(new_laptop.storage.root.rglob(used.get("/recordings/1")["sha256"]))
+    original.write_bytes(b"cut")
+    for _ in range(2):
+        status, told = run(new_laptop, "backup", path)
+        assert (status, [original.name in key for key in told["damaged"]]) == (1, [True])
+    assert backups.before_damage(path).read_bytes() == good
+    with closing(Site(Settings(data_dir=tmp_path / "third"), derived.rebuild)) as third:
+        status, restored = run(third, "restore", path, "--resume-sending")
+        assert (status, restored["damaged"]) == (1, told["damaged"])
+        assert Utility(third, used.web, None).get("/settings/sending") == {"held": False}
+    for place, cause in (
+        (".", "is a folder"),
+        (tmp_path / "laptop/creepage.db", "not a backup"),
+        (new_laptop.storage.root / "site.zip", "among the files"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            run(new_laptop, "backup", place)
+
+
+def test_a_restored_site_sends_nothing_until_resumed_and_tells_scada_everything(
+    utility, listener, new_laptop, tmp_path
+):
+    subscribe(utility, listener, ["alarms"])
+    raise_alarm(utility)
+    backups.back_up(utility.site, tmp_path / "site.zip")
+    utility.inspect(0.5, tower="T2")
+    since = utility.get("/scada/points")["since"]
+    assert not utility.get("/scada/points", since=since)["complete"]
+
+    backups.restore(new_laptop, tmp_path / "site.zip")
+    restored = Utility(new_laptop, utility.web, utility.child)
+    for days in range(12):  # Its events come to outnumber those that were lost.
+        restored.post("/strings/6/washes", washed_at=days_ago(days))
+    polled = restored.get("/scada/points", since=since)
+    assert (polled["complete"], polled["items"]) == (True, restored.get("/scada/points")["items"])
+    run_watched_jobs(restored)
+    assert (listener.calls, restored.get("/scada/health")["value"]) == ([], 8)
+    assert "No alarm is being sent" in restored.person("viewer").words("/strings")
+    restored.admin.submit("/admin/push/resume")
+    run_watched_jobs(restored)
+    assert [message["type"] for message in listener.messages] == ["alarm.opened"]
+
+
 NEXT_MIGRATION = """
 import sqlalchemy as sa
 from alembic import op
@@ -135,7 +194,7 @@ def test_a_migration_that_remakes_a_parent_table_keeps_every_row(
     monkeypatch.setattr(migrating, "bundled", lambda name: folder)
     used.site.close()
     migrating.migrate(used.site.database)
-    backups.restore(new_laptop, tmp_path / "older.zip")
+    backups.restore(new_laptop, tmp_path / "older.zip", hold_sending=False)
     assert everything(used.site) == everything(new_laptop) == before
 
 
@@ -150,23 +209,21 @@ def test_two_servers_can_migrate_a_new_database_at_once(new_site, tmp_path):
     assert everything(new_site)["users"] == []
 
 
-def test_retention_is_off_until_set_and_then_drops_only_graded_originals(utility, monkeypatch):
+def test_retention_is_off_until_set_and_then_drops_only_graded_originals(utility, move_clock):
     content = files.uv_csv(0.2, seed=777)
     utility.grade(content)
     utility.grade(files.uv_csv(0.2, seed=778), captured_at=None)
-    utility.admin.get("/admin/storage")
+    assert utility.admin.submit("/admin/storage", keep_originals_days="").status_code == 200
 
     def originals_after_40_days():
-        with monkeypatch.context() as patch:
-            later = clock.now() + timedelta(days=40)
-            patch.setattr(clock, "now", lambda: later)
-            with utility.site.write() as db:
-                jobs.enqueue(db, "drop_old_originals")
-            utility.work()
+        move_clock(days=40)
+        with utility.site.write() as db:
+            jobs.enqueue(db, "drop_old_originals")
+        utility.work()
         return [utility.api.get(f"/recordings/{n}/original").status_code for n in (1, 2)]
 
     assert originals_after_40_days() == [200, 200]
-    utility.admin.submit("/admin/storage", keep_originals_days="30")
+    utility.api.patch("/settings/retention", json={"keep_originals_days": 30})
     assert originals_after_40_days() == [404, 200]
     utility.api.patch("/recordings/1", json={"humidity_pct": 80, "why": "Misread"})
     utility.work()

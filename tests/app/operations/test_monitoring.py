@@ -3,7 +3,11 @@ import json
 import re
 
 import httpx2
+import pytest
+import sqlalchemy as sa
 
+from app.core import jobs
+from app.core.jobs import Lane
 from app.core.storage import FolderStorage
 from tests.support import files
 from tests.support.live import serving
@@ -33,11 +37,50 @@ def test_a_full_disk_refuses_the_upload_fails_readiness_and_loses_nothing(utilit
     assert utility.upload(files.uv_csv(0.1)).status_code == 201
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_database_with_no_room_says_that_the_disk_is_full(utility):
+    assert utility.get("/me")
+    utility.site.close()
+    sa.event.listen(
+        utility.site.database.engine, "connect", lambda db, _: db.execute("PRAGMA max_page_count=1")
+    )
+    register = "line,tower,string\n" + "".join(f"Hill,T{n},A\n" for n in range(300))
+    answer = utility.import_register(register)
+    assert (answer.status_code, "disk is full" in answer.text) == (507, True)
+
+
+def test_a_lane_is_stuck_when_its_work_waits_and_none_is_being_done(utility, move_clock):
+    scada = utility.token("scada")
+
+    def health():
+        return scada.get("/scada/health").json()["value"]
+
+    for seed in range(2):
+        utility.upload(files.uv_csv(0.1, seed=seed))
+    assert health() == 0
+    move_clock(seconds=61)
+    assert health() == 2
+    assert "not being graded" in utility.admin.words("/strings")
+    assert "not being graded" not in utility.person("viewer").words("/strings")
+    with utility.site.write() as db:
+        lease = jobs.claim(db, Lane.QUICK, 30)
+    assert health() == 0
+    with utility.site.write() as db:
+        jobs.put_back(job := jobs.held(db, lease), 15)
+        job.attempts = jobs.STUCK_AFTER_ATTEMPTS  # As when storage is out of reach.
+    utility.work()
+    assert health() == 2
+    move_clock(seconds=16)
+    utility.work()
+    assert health() == 0
+
+
 def test_only_known_host_names_are_answered(empty):
     def status(host):
         return empty.stranger().get("/sign-in", headers={"Host": host}).status_code
 
     assert [status(host) for host in ("192.0.2.7:8000", "[::1]", "grid.example")] == [200, 200, 421]
+    assert empty.api.get("http://web:8000/metrics").status_code == 200
     empty.site.settings = empty.site.settings.model_copy(
         update={"allowed_hosts": "a, Grid.example"}
     )

@@ -150,9 +150,9 @@ def test_polling_misses_nothing_under_concurrent_writes(utility, noon):
 def test_a_write_that_commits_late_is_not_skipped(utility, noon):
     (screen := Screen(utility)).poll()
     with utility.site.write() as slow:
-        slow.execute(sa.update(Condition).filter_by(string_id=1).values(grade="IV"))
         events.publish(slow, "conditions.changed", string_ids=[1])
         set_condition(utility, 3)
+        slow.execute(sa.update(Condition).filter_by(string_id=1).values(grade="IV"))
         screen.poll()
     screen.poll()
     assert screen.points["Coast.T1.A.grade"] == (4, "uncertain")

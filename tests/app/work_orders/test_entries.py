@@ -107,9 +107,28 @@ def test_a_photo_is_kept_once_upright_and_anything_else_is_refused(utility):
     assert upload(jpeg.getvalue()[:2000]).status_code == 422
     kept = upload(jpeg.getvalue()).json()
     assert upload(jpeg.getvalue()).json() == kept
+    utility.work()
     shown = utility.api.get(f"{ORDER}/photos/{kept['id']}")
     assert Image.open(io.BytesIO(shown.content)).size == (200, 2000)
     send(utility, "note", 1, text="Cracked disc, third from the top")
     report = utility.api.get(f"{ORDER}/completion-report")
     assert "Cracked disc" in pdf_text(report)
     assert b"/DCTDecode" in report.content
+
+
+def test_the_web_process_decodes_no_photo_and_refuses_a_vast_one(utility, monkeypatch):
+    def upload(key, size, kind):
+        Image.new("1", size).save(file := io.BytesIO(), kind)
+        stamp = {"key": key, "made_at": days_ago(0)}
+        with monkeypatch.context() as patch:
+            patch.setattr(Image.core, "new", None)
+            answer = utility.api.post(f"{ORDER}/photos", params=stamp, content=file.getvalue())
+            assert utility.api.get(f"{ORDER}/completion-report").status_code == 200
+        return answer
+
+    assert "megapixels" in upload("photo-0001", (6000, 5000), "PNG").text
+    path = f"{ORDER}/photos/{upload('photo-0002', (40, 30), 'WEBP').json()['id']}"
+    monkeypatch.setattr("app.work_orders.api.orders.PHOTO_WAIT_S", 0)
+    assert utility.api.get(path).headers["content-type"] == "image/webp"
+    utility.work()
+    assert utility.api.get(path).headers["content-type"] == "image/jpeg"

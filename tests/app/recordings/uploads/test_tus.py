@@ -1,14 +1,9 @@
-from datetime import timedelta
-
 import pytest
-import sqlalchemy as sa
 
-from app.core import clock
 from app.recordings.uploads import service
-from app.recordings.uploads.models import Transfer
 from tests.support import files
 from tests.support.calibrating import on_sqlite
-from tests.support.flights import TUS, begin, path_of, send
+from tests.support.flights import PART, TUS, begin, path_of, send
 from tests.support.sites import days_ago
 
 CLIP = files.uv_csv(0.2)
@@ -71,14 +66,14 @@ def test_what_cannot_be_taken_is_refused_before_any_byte(utility):
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "expired"])
-def test_an_upload_that_ends_early_leaves_no_parts(utility, ending):
+def test_an_upload_that_ends_early_leaves_no_parts(utility, ending, move_clock):
     send(utility.api, path := started(utility), 0, CLIP[:1000])
     assert len(stored_parts(utility, path)) == 1
     if ending == "cancelled":
         assert utility.api.delete(path, headers=TUS).status_code == 204
     else:
+        move_clock(days=8)
         with utility.site.write() as db:
-            db.execute(sa.update(Transfer).values(expires_at=clock.now() - timedelta(seconds=1)))
             service.forget_expired(db)
     utility.work()
     assert utility.api.head(path, headers=TUS).status_code == 404
@@ -93,3 +88,18 @@ def test_a_lost_part_fails_the_upload_and_never_gives_a_shorter_file(utility):
     utility.work()
     assert "Send the file again" in utility.get(path)["message"]
     assert utility.get("/recordings")["items"] == []
+
+
+@on_sqlite
+def test_every_answer_names_the_version_and_a_post_can_stand_for_another_method(utility):
+    def post_as(method, headers=TUS, **body):
+        return utility.api.post(path, headers=headers | {"X-HTTP-Method-Override": method}, **body)
+
+    path = started(utility)
+    assert post_as("PATCH", PART | {"Upload-Offset": "0"}, content=CLIP[:9]).status_code == 204
+    assert post_as("HEAD").headers["Upload-Offset"] == "9"
+    answers = [post_as("HEAD", {}), post_as("DELETE"), post_as("HEAD")]
+    answers += [utility.api.head("/uploads/other", headers=TUS)]
+    answers += [utility.stranger().head(f"/api/v1{path}", headers=TUS)]
+    assert [answer.status_code for answer in answers] == [412, 204, 404, 404, 401]
+    assert {answer.headers["Tus-Resumable"] for answer in answers} == {"1.0.0"}

@@ -1,0 +1,53 @@
+"""What keeps the site from raising or sending alarms. Pages and SCADA both show it."""
+
+from dataclasses import dataclass
+from enum import IntFlag
+
+from sqlalchemy.orm import Session
+
+from app.core import clock, formats, jobs
+from app.core.jobs import Lane
+from app.notifications import outbox, receivers
+
+
+class TroubleCode(IntFlag):
+    """SCADA's health point is their sum."""
+
+    ALERT_LANE = 1
+    QUICK_LANE = 2
+    HEAVY_LANE = 4
+    SENDING_HELD = 8
+    RECEIVER_GONE = 16
+
+
+@dataclass(frozen=True)
+class Trouble:
+    code: TroubleCode
+    text: str
+    remedy: str
+    path: str
+    """The admin's page on which to put it right."""
+    is_for_everyone: bool = False
+
+
+_LANES = {
+    Lane.ALERT: (TroubleCode.ALERT_LANE, "Webhooks and e-mail are not being sent"),
+    Lane.QUICK: (TroubleCode.QUICK_LANE, "New recordings are not being graded"),
+    Lane.HEAVY: (TroubleCode.HEAVY_LANE, "Large files, plans and due dates are not being updated"),
+}
+
+
+def find(db: Session) -> list[Trouble]:
+    found = []
+    for lane, since in jobs.stuck_lanes(db).items():
+        code, effect = _LANES[lane]
+        wait = formats.duration((clock.now() - since).total_seconds())
+        text = f"{effect}: a job in the {lane} lane has waited {wait}."
+        found.append(Trouble(code, text, "Check its worker, Redis and storage", "/admin/jobs"))
+    if outbox.is_held(db):
+        text = "Webhooks and e-mail are on hold, as after a restore. No alarm is being sent."
+        found.append(Trouble(TroubleCode.SENDING_HELD, text, "Resume sending", "/admin/push", True))
+    if gone := receivers.count_gone(db):
+        text = f"Alarms no longer go to {formats.count(gone, 'webhook')} that answered 410 Gone."
+        found.append(Trouble(TroubleCode.RECEIVER_GONE, text, "See the receivers", "/admin/push"))
+    return found
