@@ -63,7 +63,7 @@ def area_series(kind, typical_px, frames, rng):
 
 
 @dataclass(frozen=True)
-class Trial:
+class ClipRecipe:
     seed: int
     style: str = "discs"
     """A key of STYLES, or "simulator" for the project's own."""
@@ -82,8 +82,8 @@ class Trial:
     size: tuple[int, int] = (720, 576)
 
     @property
-    def is_white(self) -> bool:
-        return self.overlay is Overlay.WHITE
+    def is_steady(self) -> bool:
+        return self.series == "constant"
 
     @property
     def is_soft(self) -> bool:
@@ -159,21 +159,23 @@ class Trial:
             cv2.circle(picture, (width - 40, 30), 9, (0, 0, 255), -1)
 
 
-def random_trial(seed: int) -> Trial:
+def random_recipe(seed: int, activity: str) -> ClipRecipe:
+    """`activity` is "steady", "flickering" or "none"."""
     rng = np.random.default_rng([seed, 1])
 
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
-    return Trial(
+    flickering = pick("flickering", "flickering", "steady", "steady", "rare")
+    return ClipRecipe(
         seed,
         style=pick(*STYLES, "simulator"),
-        series=pick("flickering", "flickering", "steady", "steady", "constant", "rare", "none"),
+        series={"steady": "constant", "flickering": flickering, "none": "none"}[activity],
         typical_px=pick(100, 300, 1000, 3000, 12000),
         overlay=pick(Overlay.WHITE, pick(*list(Overlay)[1:])),
         opacity=pick(1.0, 1.0, 0.6),
         blobs=pick(1, 1, 3),
-        jitter_px=pick(0, 2, 8),
+        jitter_px=pick(0, 2, 8) * (activity != "steady"),
         sway_px=pick(0, 4, 12),
         noise=pick(1, 2, 4),
         specks=pick(0, 3, 12),

@@ -7,7 +7,13 @@ import av
 import cv2
 import numpy as np
 
-COLOURS_BGR = {"white": (255, 255, 255), "red": (30, 30, 255), "rainbow": None}
+COLOURS_BGR = {
+    "white": (255, 255, 255),
+    "red": (30, 30, 255),
+    "blue": (255, 60, 20),
+    "black": (0, 0, 0),
+    "rainbow": None,
+}
 WHITE = COLOURS_BGR["white"]
 
 
@@ -22,6 +28,8 @@ class Sketch:
     duty: float = 1.0
     """The share of frames in which a site burns."""
     sites: int = 1
+    spread: float = 0.17
+    """How far from the middle a site may lie, as a share of the picture."""
     stretch: float = 1.0
     jitter_px: float = 0.0
     blur_px: float = 0.0
@@ -37,8 +45,13 @@ class Sketch:
     size: tuple[int, int] = (640, 480)
 
     @property
-    def is_white(self) -> bool:
-        return self.colour == "white"
+    def overlay(self) -> str:
+        """As a setup would state it."""
+        return "red" if self.colour == "rainbow" else self.colour
+
+    @property
+    def is_steady(self) -> bool:
+        return self.duty == 1 and self.flicker <= 0.05 and not self.jitter_px
 
     @property
     def is_soft(self) -> bool:
@@ -64,7 +77,7 @@ class Sketch:
 
     def _pictures(self, scene, true_px):
         rng, (width, height) = np.random.default_rng(self.seed), self.size
-        sites = rng.uniform(0.33, 0.67, (self.sites, 2)) * self.size
+        sites = rng.uniform(0.5 - self.spread, 0.5 + self.spread, (self.sites, 2)) * self.size
         glints = rng.uniform(0.1, 0.9, (12, 2)) * self.size
         grain = rng.normal(0, self.noise, (height + 50, width, 3)).round().astype(np.int8)
         for index in range(self.frames):
@@ -113,7 +126,8 @@ class Sketch:
         return cv2.applyColorMap(heat, cv2.COLORMAP_JET)
 
 
-def random_sketch(seed: int) -> Sketch:
+def random_sketch(seed: int, activity: str) -> Sketch:
+    """`activity` is "steady", "flickering" or "none"."""
     rng = np.random.default_rng([seed, 2])
 
     def pick(*choices):
@@ -121,16 +135,19 @@ def random_sketch(seed: int) -> Sketch:
 
     radius_px = pick(3, 6, 10, 16, 28)
     nuisance = pick("", "", "", "", "", "parallax", "glints", "outside")
+    steady = activity == "steady"
+    sites = pick(1, 1, 2, 4, 10 if radius_px < 10 else 1)
     return Sketch(
         seed,
-        colour=pick(*["white"] * 6, "red", "red", "rainbow"),
+        colour=pick(*["white"] * 6, "red", "red", "blue", "black", "rainbow"),
         opacity=pick(1.0, 1.0, 1.0, 0.8, 0.5),
         radius_px=radius_px,
-        flicker=pick(0.05, 0.15, 0.35),
-        duty=pick(1, 1, 1, 1, 0.7, 0.7, 0.1, 0),
-        sites=pick(1, 1, 2, 4),
+        flicker=pick(0, 0.05) if steady else pick(0.15, 0.35),
+        duty={"steady": 1, "flickering": pick(1, 1, 1, 1, 0.7, 0.7, 0.1), "none": 0}[activity],
+        sites=sites,
+        spread=0.27 if sites == 10 else 0.17,
         stretch=pick(1, 1, 1.6),
-        jitter_px=pick(0, 0, 1, 4),
+        jitter_px=0 if steady else pick(0, 0, 1, 4),
         blur_px=pick(0, 0, min(radius_px / 4, 2), radius_px / 3),
         sway_px=pick(0, 3, 8) or 3 * (nuisance == "parallax"),
         whole_pixels=pick(False, True),

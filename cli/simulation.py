@@ -105,15 +105,15 @@ def rebuild_sites(
     seed: options.Seed = 0,
 ) -> None:
     """Train the network that finds discharge in video again, on simulated clips."""
-    from ml.simulation.site_examples.examples import examples
-    from ml.simulation.site_examples.photos import read_photos
-    from ml.uv import sites, sites_training
+    from ml.simulation.location_examples.examples import examples
+    from ml.simulation.location_examples.photos import read_photos
+    from ml.uv import locations, locations_training
 
     with naming(photos):
         scenes = read_photos(photos)
-    network = sites_training.train(examples(seed, clips, scenes), steps, seed)
-    with naming(out := out or sites.NETWORK):
-        sites_training.save(network, out)
+    network = locations_training.train(examples(seed, clips, scenes), steps, seed)
+    with naming(out := out or locations.NETWORK):
+        locations_training.save(network, out)
     print(f"Trained on {clips:,} simulated clips over {len(scenes)} photographs; {out}")
 
 

@@ -12,7 +12,7 @@ from app.core.database import on_behalf_of
 from app.core.jobs import Job
 from app.core.orm import fetch
 from app.hazards import service as hazards
-from app.recordings import channels
+from app.recordings import channels, overlays
 from app.recordings import service as recordings
 from app.recordings.flights import clips
 from app.recordings.models import Measurement, Recording, State
@@ -49,6 +49,7 @@ def _task(db: Session, recording: Recording) -> GradingTask:
         models=calibrations.in_use(db, recording.setup_id),
         thresholds=sensors.thresholds_for(db, recording.string_id),
         wants_thumbnail=recording.flight_id is not None,
+        usual_overlay=None if stored else overlays.usual_overlay(db, recording.setup),
     )
 
 

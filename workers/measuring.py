@@ -1,7 +1,7 @@
 """The child process's part of grading a recording."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ml.leakage.hazards import Episode, Thresholds, scan
 from ml.measurements.series import Measurement, MeasurementKind, duration_s
 from ml.reading import files
 from ml.reading.contents import FileContents, Progress
-from ml.reading.options import ReadingOptions
+from ml.reading.options import Overlay, ReadingOptions
 
 THUMBNAIL_AT_S = 1
 
@@ -35,6 +35,8 @@ class GradingTask:
     """Both are its setup's. Any other kind of measurement is graded by its starter."""
     thresholds: Thresholds
     wants_thumbnail: bool
+    usual_overlay: Overlay | None = field(compare=False)
+    """A help in measuring. A result does not go stale when the setup learns it."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Question:
 def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -> Graded | Question:
     if task.measurement_key:
         return _grade(task, storage, measurements.load(storage, task.measurement_key))
-    options = ReadingOptions.parse(task.options)
+    options = replace(ReadingOptions.parse(task.options), usual_overlay=task.usual_overlay)
     with storage.local_copy(task.original_key) as path:
         try:
             measured = files.measure(path, options, progress)

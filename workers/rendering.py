@@ -1,7 +1,7 @@
 """The jobs that make what a recording's page shows of its original."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -15,7 +15,7 @@ from app.recordings.renderings.models import Rendering
 from app.recordings.renderings.service import EXCERPT_FILE
 from ml.leakage.excerpts import read_excerpt
 from ml.reading.contents import Progress
-from ml.reading.options import ReadingOptions
+from ml.reading.options import Overlay, ReadingOptions
 from workers.work import Kinds, SubprocessJob
 
 
@@ -31,7 +31,11 @@ def _load(db: Session, job: Job) -> RenderingTask | None:
         return None
     original_key = fetch(db, Original, rendering.original_id).storage_key
     folder = f"renderings/{rendering.name}-{job.created_at:%Y%m%d%H%M%S}"
-    return RenderingTask(original_key, ReadingOptions.parse(rendering.options), folder)
+    usual = rendering.options.get("usual_overlay")
+    options = replace(
+        ReadingOptions.parse(rendering.options), usual_overlay=usual and Overlay(usual)
+    )
+    return RenderingTask(original_key, options, folder)
 
 
 def make_preview(task: RenderingTask, storage: Storage, progress: Progress) -> None:

@@ -13,6 +13,7 @@ from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.recordings import overlays
 from app.recordings.models import Setup
 from ml.models.card import MAX_ERROR_BOUND
 
@@ -28,7 +29,10 @@ def train(caller: Planner, setup_id: RowId, form: Form) -> Response:
     with caller.read() as db:
         setup = fetch(db, Setup, setup_id)
         return caller.render(
-            "recordings/setup.html", setup=setup, kinds=reports.readiness(db, setup)
+            "recordings/setup.html",
+            setup=setup,
+            kinds=reports.readiness(db, setup),
+            usual_overlay=overlays.usual_overlay(db, setup),
         )
 
 

@@ -40,9 +40,9 @@ def count(how_many: int, noun: str, plural: str | None = None) -> str:
 
 
 def measure(name: str) -> str:
-    """`mean_rms_ma` as “Mean RMS, mA”."""
+    """`mean_rms_ma` as “Mean RMS, mA”. A model sees areas scaled to a standard picture."""
     quantity, _, unit = name.replace("rms", "RMS").rpartition("_")
-    return f"{words(quantity)}, {unit.replace('ma', 'mA')}"
+    return f"{words(quantity)}, {unit.replace('ma', 'mA').replace('px', 'scaled pixels')}"
 
 
 def words(code: str) -> str:

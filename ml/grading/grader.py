@@ -22,7 +22,7 @@ from ml.kinds.base import MIN_ROWS
 from ml.measurements.series import Measurement
 from ml.models.activity import statistics, trend
 from ml.models.methods import TrainingMethod
-from ml.models.model import LEAST_ESDD_MG_CM2, Estimate, Model, paper_input, voted_rank
+from ml.models.model import LEAST_ESDD_MG_CM2, Z_90, Estimate, Model, paper_input, voted_rank
 from ml.models.regression import Array
 from ml.models.store import starter
 
@@ -67,6 +67,8 @@ def assess(measurement: Measurement, capture: Capture, model: Model | None = Non
         assert index is not None
         if refusal := _too_quiet(screened, capture, model, index, activity):
             result = _inconclusive(refusal, screened, capture, model, None)
+            if doubt := RULES[measurement.kind].doubt(screened.rows):
+                result = replace(result, message=f"{result.message} {doubt}")
         else:
             result = _conclusive(screened, capture, model, index)
     sentences = [result.message]
@@ -151,10 +153,14 @@ def _conclusive(screened: Screened, capture: Capture, model: Model, index: float
     assert humidity_pct is not None
     doubts = [] if card.calibrated else [_uncalibrated(model)]
     doubts += screened.doubts
+    rules = RULES[card.kind]
+    upper_rows = rules.at_most(screened.rows)
+    headroom = _index(model, statistics(upper_rows)) - index if upper_rows else 0.0
     if (worst := _worst_spell(screened, model)) > index + _unsteady_margin(screened, model):
         index = worst
         doubts.append("Activity changed greatly during it, so its most active third was graded.")
     upper_bound_only = card.calibrated and _is_quiet(screened, model, index)
+    upper_index = index + headroom
     if upper_bound_only:
         index = model.regression.activity.low
     outside = _outside_range(model, index, humidity_pct) if card.calibrated else []
@@ -167,6 +173,9 @@ def _conclusive(screened: Screened, capture: Capture, model: Model, index: float
         screened.usable_s,
         capture.humidity_sd_pct,
     )
+    if headroom > 0 and upper_index > index:
+        estimate = _reaching(model, estimate, index, upper_index, humidity_pct)
+        doubts += filter(None, [rules.doubt(screened.rows)])
     low, high = estimate.low_mg_cm2, estimate.high_mg_cm2
     esdd_mg_cm2 = high if upper_bound_only else estimate.esdd_mg_cm2
     grade = grade_of(esdd_mg_cm2)
@@ -188,6 +197,14 @@ def _conclusive(screened: Screened, capture: Capture, model: Model, index: float
         upper_bound_only=upper_bound_only,
         explanation=_explanation(model, estimate, votes, model.paper_share(index, humidity_pct)),
     )
+
+
+def _reaching(
+    model: Model, estimate: Estimate, index: float, upper_index: float, humidity_pct: float
+) -> Estimate:
+    """With its upper end raised to where the greater activity would put it."""
+    rise = model.ln_esdd(upper_index, humidity_pct) - model.ln_esdd(index, humidity_pct)
+    return replace(estimate, sd_above=estimate.sd_above + rise / Z_90)
 
 
 def _uncalibrated(model: Model) -> str:

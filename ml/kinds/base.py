@@ -78,6 +78,14 @@ class KindRules(ABC, Generic[Rows]):
     def shows_nothing(self, rows: Rows) -> bool:
         return False
 
+    def at_most(self, rows: Rows) -> Rows | None:
+        """The rows as they would be if all that could be activity were, where that is more."""
+        return None
+
+    def doubt(self, rows: Rows) -> str | None:
+        """In words, if those two readings differ widely."""
+        return None
+
     @abstractmethod
     def refuse_quiet(
         self, capture: Capture, *, calibrated: bool, quiet: bool, faint: bool

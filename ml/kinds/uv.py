@@ -6,12 +6,14 @@ import numpy as np
 
 from ml.grading.assessment import Capture, Reason, Refusal
 from ml.grading.grades import Grade
-from ml.kinds.base import MIN_ROWS, InstrumentKind, KindRules, Mask, leading
-from ml.measurements.series import Flags, Floats, Quality, UvMeasurement, series
+from ml.kinds.base import MIN_ROWS, InstrumentKind, KindRules, Mask, leading, mean
+from ml.measurements.series import UPPER_AREA, Flags, Floats, Quality, UvMeasurement, series
 from ml.uv import samples
 
 BURNT_OUT_FRAME_SHARE = 0.5
 NO_DISCHARGE_PX = 0.1
+WIDE_RATIO, WIDE_PX = 1.3, 3.0
+"""The upper count differs widely if it is over so many times the count, and so many pixels."""
 QUIET_CLIP = Refusal(
     Reason.NO_SIGNAL,
     "The clip shows next to no discharge. A clean string looks like that, but so do a dead circuit "
@@ -32,9 +34,13 @@ class UvRules(KindRules[UvMeasurement]):
     def with_columns(
         self, rows: UvMeasurement, keep: Mask, columns: dict[str, Floats]
     ) -> UvMeasurement:
-        area_px = columns["spot_area_px"][keep]
+        kept = {name: values[keep] for name, values in columns.items()}
         return replace(
-            rows, time_s=rows.time_s[keep], quality=rows.quality[keep], spot_area_px=area_px
+            rows,
+            time_s=rows.time_s[keep],
+            quality=rows.quality[keep],
+            spot_area_px=kept["spot_area_px"],
+            upper_spot_area_px=kept.get(UPPER_AREA),
         )
 
     def flag(self, rows: UvMeasurement, quality: Flags, unflagged: Mask) -> None:
@@ -62,6 +68,21 @@ class UvRules(KindRules[UvMeasurement]):
 
     def shows_nothing(self, rows: UvMeasurement) -> bool:
         return bool(rows.spot_area_px.mean() < NO_DISCHARGE_PX)
+
+    def at_most(self, rows: UvMeasurement) -> UvMeasurement | None:
+        upper_px = rows.upper_spot_area_px
+        if upper_px is None or not (upper_px > rows.spot_area_px).any():
+            return None
+        return replace(rows, spot_area_px=np.fmax(upper_px, rows.spot_area_px))
+
+    def doubt(self, rows: UvMeasurement) -> str | None:
+        upper = self.at_most(rows)
+        if not upper or mean(upper.spot_area_px) <= WIDE_RATIO * mean(rows.spot_area_px) + WIDE_PX:
+            return None
+        return (
+            "Much that could be discharge was not counted. The clip's preview marks it: draw a "
+            "region clear of it if it is scenery, or film again with an opaque, coloured overlay."
+        )
 
     def refuse_quiet(
         self, capture: Capture, *, calibrated: bool, quiet: bool, faint: bool

@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.measurements.series import (
+    UPPER_AREA,
     WAVEFORM_PARAMETERS,
     Floats,
     LogMeasurement,
@@ -27,17 +28,20 @@ _QUALITY_NAMES = np.array([flag.name.lower() for flag in Quality], object)
 def write_csv(measurement: Measurement, file: IO[bytes]) -> None:
     """A gap's values are left empty."""
     columns = series(measurement)
+    # The upper area comes last, so that scripts find the other columns by their places.
+    last = {UPPER_AREA: columns.pop(UPPER_AREA)} if UPPER_AREA in columns else {}
     names, row_format = ["time_s", *columns], "%r" + ",%.9g" * len(columns)
     if isinstance(measurement, UvMeasurement):
         names += _FRAME
         row_format += f",{measurement.frame_width_px},{measurement.frame_height_px}"
-    file.write(f"{','.join(names)},quality\n".encode())
+    row_format += ",%s" + ",%.9g" * len(last)
+    file.write(f"{','.join([*names, 'quality', *last])}\n".encode())
     for first in range(0, len(measurement.time_s), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        values = [_shortened(column[rows]) for column in columns.values()]
+        before, after = ([_shortened(c[rows]) for c in part.values()] for part in (columns, last))
         quality = _QUALITY_NAMES[measurement.quality[rows]]
-        cells = np.column_stack([measurement.time_s[rows], *values, quality])
-        text = f"{row_format},%s\n" * len(cells) % tuple(cells.ravel().tolist())
+        cells = np.column_stack([measurement.time_s[rows], *before, quality, *after])
+        text = f"{row_format}\n" * len(cells) % tuple(cells.ravel().tolist())
         file.write(text.replace(",nan", ",").encode())
 
 
@@ -58,7 +62,7 @@ def value_columns(names: Collection[str]) -> tuple[str, ...]:
     for needed in (_UV, WAVEFORM_PARAMETERS):
         present = [name for name in needed if name in names]
         if len(present) == len(needed):
-            return needed
+            return (*needed, UPPER_AREA) if needed is _UV and UPPER_AREA in names else needed
         if telling := {"spot_area_px", "d5_ma", "d6_ma"}.intersection(present):
             lacking = " and ".join(name for name in needed if name not in names)
             raise InputError(f"This measurement has {min(telling)} but not {lacking}. Add that.")
@@ -81,6 +85,11 @@ def from_columns(columns: Mapping[str, Seconds]) -> Measurement:
             for name, column in columns.items()
             if name not in ("time_s", "quality", *_FRAME)
         }
+    if UPPER_AREA in values:  # A blank says only that there is no second count.
+        area_px = values["spot_area_px"]
+        values[UPPER_AREA] = np.where(
+            np.isnan(area_px), area_px, np.fmax(values[UPPER_AREA], area_px)
+        )
     for name, column in values.items():
         if (column < 0).any():
             raise InputError(
@@ -90,7 +99,9 @@ def from_columns(columns: Mapping[str, Seconds]) -> Measurement:
         quality[np.isnan(column) & (quality == Quality.OK)] = Quality.GAP
     if "spot_area_px" in values:
         width_px, height_px = (_frame_side_px(name, columns[name]) for name in _FRAME)
-        return UvMeasurement(time_s, quality, values["spot_area_px"], width_px, height_px)
+        return UvMeasurement(
+            time_s, quality, frame_width_px=width_px, frame_height_px=height_px, **values
+        )
     if "d6_ma" in values:
         return WaveformMeasurement(time_s, quality, **values)
     ((name, current_ma),) = values.items()

@@ -51,6 +51,8 @@ class UvMeasurement:
     spot_area_px: Floats
     frame_width_px: int
     frame_height_px: int
+    upper_spot_area_px: Floats | None = None
+    """The most that could be discharge. None if the source gives only one count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +102,11 @@ def series(measurement: Measurement) -> dict[str, Floats]:
     if isinstance(measurement, LogMeasurement):
         return {"rms_ma" if measurement.is_rms else "peak_ma": measurement.current_ma}
     if isinstance(measurement, UvMeasurement):
-        return {"spot_area_px": measurement.spot_area_px}
+        upper_px = measurement.upper_spot_area_px
+        upper = {} if upper_px is None else {UPPER_AREA: upper_px}
+        return {"spot_area_px": measurement.spot_area_px, **upper}
     return {name: getattr(measurement, name) for name in WAVEFORM_PARAMETERS}
 
 
+UPPER_AREA = "upper_spot_area_px"
 WAVEFORM_PARAMETERS = ("peak_ma", "mean_ma", "d5_ma", "d6_ma", "distortion_ratio_pct")

@@ -12,7 +12,8 @@ from ml.measurements.series import (
     series,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no upper spot area."""
 
 
 def to_bytes(measurement: Measurement) -> bytes:

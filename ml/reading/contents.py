@@ -57,6 +57,9 @@ class Measured:
     rate_hz: float | None = None
     mains_hz: int | None = None
     overlay: str | None = None
+    usual_overlay: str | None = None
+    overlay_seen: bool | None = None
+    """Discharge flickered in that colour, which leaves no doubt of it."""
 
 
 @dataclass(frozen=True)

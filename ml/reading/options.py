@@ -39,6 +39,7 @@ class Overlay(StrEnum):
     CYAN = "cyan"
     BLUE = "blue"
     MAGENTA = "magenta"
+    BLACK = "black"
 
 
 class Region(NamedTuple):
@@ -70,6 +71,8 @@ class ReadingOptions:
     end_s: float | None = None
     region: Region | None = None
     overlay: Overlay | None = None
+    usual_overlay: Overlay | None = None
+    """The colour that the camera's other clips show. Nobody types it, and the clip outranks it."""
 
     @classmethod
     def parse(cls, typed: Mapping[str, object]) -> Self:

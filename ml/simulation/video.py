@@ -25,6 +25,7 @@ OVERLAY_BGR = {
     Overlay.CYAN: (255, 255, 0),
     Overlay.BLUE: (255, 0, 0),
     Overlay.MAGENTA: (255, 0, 255),
+    Overlay.BLACK: (0, 0, 0),
 }
 _WHITE = OVERLAY_BGR[Overlay.WHITE]
 _SITES = 4

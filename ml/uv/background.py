@@ -1,14 +1,16 @@
 """What a window's frames would show without discharge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, reduce
 
 import cv2
 import numpy as np
 
-from ml.uv.flicker import Flicker, find_flicker
+from ml.uv.colours import OverlayColour
 from ml.uv.graphics import Graphics, find_graphics, recording_lamps
-from ml.uv.ink import Ink
+from ml.uv.locations import DischargeLocations, find_locations
+from ml.uv.lookalikes import Lookalike
 from ml.uv.motion import to_frame, to_reference
 from ml.uv.picture import Image, black_for
 from ml.uv.shapes import (
@@ -24,9 +26,8 @@ from ml.uv.shapes import (
     square,
     stroke_px,
 )
-from ml.uv.sites import Sites, find_sites
-from ml.uv.summary import summarise
-from ml.uv.windows import Shot, Window
+from ml.uv.summary import aligned_scores, seen_part, summarise
+from ml.uv.windows import FrameWindow, Shot
 
 _LEVELS = np.arange(256, dtype=np.float32)
 _MIN_MARGIN = 7
@@ -67,24 +68,27 @@ class Contrast:
 class Background:
     """Scores in the reference frame, but for `graphics`, which stay put on the screen."""
 
-    ink: Ink
+    colour: OverlayColour
     contrast: Contrast
     floor: Image
     """The scenery's score."""
     ceiling: Image
     """The highest score nearby, which imperfect tracking cannot make scenery exceed."""
     barred: Image
-    """Whatever rises above the floor and is no site: text, glints, scenery that moves by itself."""
+    """What rises above the floor and is not discharge: text, glints, scenery that moves."""
     graphics: Image
     """The score of the camera's fixed text and lines, and zero elsewhere."""
     graphics_level: Image
     burnt_out: Image
     """Patches of scenery wide enough to hide discharge."""
-    sites: Image
+    locations: Image
     """Where discharge was seen to burn."""
     astir: Image
     """Around what is barred."""
-    flicker: Flicker
+    lowest: Image
+    peak: Image
+    """The lowest and highest score in any sample, discharge and all."""
+    lookalikes: Sequence[Lookalike]
     _firm_levels: dict[float, Image] = field(default_factory=dict)
 
     @cached_property
@@ -98,51 +102,56 @@ class Background:
         return cv2.max(to_frame(self._firm_levels[gain], shot.pose, 255), self.graphics_level)
 
     def gain(self, shot: Shot) -> float:
-        return _gain(shot, self.ink)
+        return _gain(shot, self.colour)
 
 
-def _gain(shot: Shot, ink: Ink) -> float:
+def _gain(shot: Shot, colour: OverlayColour) -> float:
     """In steps, so that most frames share one table of levels."""
-    return round(shot.gain * 50) / 50 if ink.is_white else 1.0
+    return round(shot.gain * 50) / 50 if colour.is_white else 1.0
 
 
-def learn_background(window: Window, ink: Ink) -> Background:
+def learn_background(window: FrameWindow, colour: OverlayColour) -> Background:
     """Discharge only ever raises the score, so the scenery is the lowest that each place shows."""
-    scores = [ink.score(shot.picture) for shot in window.samples]
+    scores = [colour.score(shot) for shot in window.samples]
     poses = [shot.pose for shot in window.samples]
-    pure = ink.pure_score(window.white)
+    pure = colour.pure_score(window.white)
     sway_px = np.ptp(np.array(poses)[:, :, 2], axis=0).max()
     moves = sway_px > _STILL_PX
     slack_px = round(detail_scale(scores[0].shape) + 0.6) if moves else 1
 
-    sites = find_sites(summarise(ink, pure, window.samples, scores, window.followers), pure)
+    aligned = aligned_scores(window.samples, scores)
+    summary = summarise(colour, pure, window.samples, aligned, window.followers)
+    locations = find_locations(summary, pure, colour.is_white)
     graphics = find_graphics(scores, pure, sway_px)
-    if ink.is_white and (lamps := recording_lamps(window)) is not None:
+    if not colour.has_hue and (lamps := recording_lamps(window)) is not None:
         graphics.score[lamps > 0] = 255
-        scores = [score | lamps for score in scores]
-    aligned = [to_reference(score, pose, 255) for score, pose in zip(scores, poses, strict=True)]
-    margin = max(_MIN_MARGIN if ink.is_white else _MIN_COLOUR_MARGIN, noise_margin(aligned))
-    floor = reduce(cv2.min, aligned)
+        aligned = [view | to_reference(lamps, p, 0) for view, p in zip(aligned, poses, strict=True)]
+    margin = max(_MIN_COLOUR_MARGIN if colour.has_hue else _MIN_MARGIN, noise_margin(aligned))
+    lowest = reduce(cv2.min, aligned)
+    floor = lowest.copy()
     ceiling = reduce(cv2.min, (grown(score, slack_px) for score in aligned))
     if not moves:  # Else a tiny spot that jitters about one place would raise the ceiling there.
         ceiling = cv2.min(ceiling, cv2.add(grown(floor, 1), np.full_like(floor, margin)))
 
-    _take_out(sites, floor, ceiling, slack_px)
-    graphics.score[grown(above(sites.lift, margin), 3 * slack_px) & ~graphics.drawn > 0] = 0
+    _take_out(locations, floor, ceiling, slack_px)
+    graphics.score[grown(above(locations.lift, margin), 3 * slack_px) & ~graphics.drawn > 0] = 0
 
-    bare = ~above(grown(graphics.score, 1), 0)
-    lit = [to_reference(score & bare, pose, 0) for score, pose in zip(scores, poses, strict=True)]
+    lit = [seen_part(view) for view in aligned]
+    if area_of(graphics.score):
+        bare = ~above(grown(graphics.score, 1), 0)
+        lit = [view & to_reference(bare, pose, 0) for view, pose in zip(lit, poses, strict=True)]
     # Without the ringing at a spot's edge, which is broader in colour.
-    calmed = (cv2.medianBlur(s, 3) if ink.is_white else cv2.erode(s, square(3)) for s in lit)
-    gain = max(_gain(shot, ink) for shot in window.samples)
+    calmed = (cv2.erode(s, square(3)) if colour.has_hue else cv2.medianBlur(s, 3) for s in lit)
+    gain = max(_gain(shot, colour) for shot in window.samples)
     faintest = Contrast(pure, _MIN_OPACITY, margin)
-    seen = _opacity(reduce(cv2.max, calmed) & sites.likely, ceiling, faintest, gain)
-    contrast = replace(faintest, opacity=seen or ink.opacity)
+    peak = reduce(cv2.max, calmed)
+    seen = _opacity(peak & locations.likely, ceiling, faintest, gain)
+    contrast = replace(faintest, opacity=seen or colour.opacity)
 
-    barred = _stirring(lit, contrast.level(ceiling, _ASTIR_PART, gain), sites, 2 * slack_px)
+    barred = _stirring(lit, contrast.level(ceiling, _ASTIR_PART, gain), locations, 2 * slack_px)
     stroke = stroke_px(floor.shape)
     return Background(
-        replace(ink, opacity=contrast.opacity),
+        replace(colour, opacity=contrast.opacity),
         contrast,
         floor,
         ceiling,
@@ -150,36 +159,40 @@ def learn_background(window: Window, ink: Ink) -> Background:
         graphics.score,
         _graphics_level(graphics, contrast, moves),
         opened(above(floor, contrast.blinding), square(stroke)),
-        grown(sites.likely, 1),
-        grown(barred, stroke) & ~grown(sites.likely, stroke),
-        find_flicker(window, ink, graphics.score),
+        grown(locations.likely, 1),
+        grown(barred, stroke) & ~grown(locations.likely, stroke),
+        seen_part(lowest),
+        peak,
+        locations.lookalikes,
     )
 
 
-def _take_out(sites: Sites, floor: Image, ceiling: Image, slack_px: int) -> None:
+def _take_out(locations: DischargeLocations, floor: Image, ceiling: Image, slack_px: int) -> None:
     """Lower both maps, in place, to the scenery under steady discharge."""
-    cv2.subtract(floor, sites.lift, floor)
+    cv2.subtract(floor, locations.lift, floor)
     # A sharp core leaves a thin ring of itself behind.
-    lowered = grown(above(sites.lift, _CORE_LIFT), 1)
-    lowered |= grown(lowered, 1) & grown(sites.likely, 1)
+    lowered = grown(above(locations.lift, _CORE_LIFT), 1)
+    lowered |= grown(lowered, 1) & grown(locations.likely, 1)
     np.minimum(floor, cv2.medianBlur(floor, 5), out=floor, where=lowered > 0)
-    near = grown(sites.likely | above(sites.lift, 0), slack_px)
+    near = grown(locations.likely | above(locations.lift, 0), slack_px)
     np.minimum(ceiling, grown(floor, slack_px), out=ceiling, where=near > 0)
     # No edge of the scenery shows inside a core, and its own rim must not be taken for one.
-    core = above(sites.lift, cv2.convertScaleAbs(grown(sites.lift, 3), alpha=0.6, beta=10))
+    core = above(locations.lift, cv2.convertScaleAbs(grown(locations.lift, 3), alpha=0.6, beta=10))
     np.minimum(ceiling, floor, out=ceiling, where=core > 0)
 
 
-def _stirring(views: list[Image], level: Image, sites: Sites, reach_px: int) -> Image:
-    """What rises above the level in two views or more, and is neither a site nor its fringe."""
+def _stirring(
+    views: list[Image], level: Image, locations: DischargeLocations, reach_px: int
+) -> Image:
+    """What rises above the level in two views or more, and is neither a location nor its fringe."""
     once, twice = np.zeros_like(level), np.zeros_like(level)
     for view in views:
         risen = above(view, level)
         twice |= once & risen
         once |= risen
-    near = grown(sites.likely, 3 * stroke_px(level.shape))
-    fringe = joined_to((twice & near) | sites.likely, sites.likely)
-    return grown(twice & ~fringe, reach_px) & ~grown(sites.likely, reach_px)
+    near = grown(locations.likely, 3 * stroke_px(level.shape))
+    fringe = joined_to((twice & near) | locations.likely, locations.likely)
+    return grown(twice & ~fringe, reach_px) & ~grown(locations.likely, reach_px)
 
 
 def _graphics_level(graphics: Graphics, contrast: Contrast, moves: bool) -> Image:

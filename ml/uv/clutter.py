@@ -5,6 +5,7 @@ One spot says little, so each is judged with all those of its window.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -22,22 +23,32 @@ _CELL_PX = 14
 _GRID_PX = 4
 
 
-def without_clutter(spots_by_frame: Sequence[list[Spot]], graphics: Image) -> list[list[Spot]]:
-    """`graphics` is set where the camera's fixed text and lines are."""
-    frames = len(spots_by_frame)
+def without_clutter(
+    spots_by_frame: Sequence[list[Spot]], graphics: Image
+) -> tuple[list[list[Spot]], list[list[Spot]]]:
+    """Each frame's spots of discharge, and those that are only probably noise.
+
+    `graphics` is set where the camera's fixed text and lines are.
+    """
     spots = [spot for spots in spots_by_frame for spot in spots]
-    clutter = _specks(spots, frames, graphics.shape)
+    clutter, doubtful = _specks(spots, len(spots_by_frame), graphics.shape)
     clutter.update(spot for spot in spots if _is_rule(spot, graphics.shape))
-    for site in _sites([spot for spot in spots if spot not in clutter], graphics.shape):
-        if _is_text(site, graphics) or _is_symbol(site, graphics.shape):
-            clutter.update(site)
-    return [[spot for spot in spots if spot not in clutter] for spots in spots_by_frame]
+    for location in _locations([spot for spot in spots if spot not in clutter], graphics.shape):
+        if _is_text(location, graphics) or _is_symbol(location, graphics.shape):
+            clutter.update(location)
+    return (
+        [[spot for spot in spots if spot not in clutter] for spots in spots_by_frame],
+        [[spot for spot in spots if spot in doubtful] for spots in spots_by_frame],
+    )
 
 
-def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]:
-    """Discharge recurs at one place; specks fall anywhere. Each size is judged by itself."""
+def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> tuple[set[Spot], set[Spot]]:
+    """Discharge recurs at one place; specks fall anywhere. Each size is judged by itself.
+
+    Returns the specks, and those of them that are larger than nearly all the others.
+    """
     if not spots:
-        return set()
+        return set(), set()
     scale = detail_scale(shape)
     areas_px = np.array([spot.area_px for spot in spots])
     centres = np.array([spot.box.centre for spot in spots])
@@ -59,7 +70,9 @@ def _specks(spots: list[Spot], frames: int, shape: tuple[int, ...]) -> set[Spot]
         if size_px < max(_ALWAYS_SPECK_PX, 2.1 * showered_px):  # Two specks may touch.
             specks |= lone & (areas_px >= size_px) & (areas_px < _SIZE_STEP * size_px)
         size_px *= _SIZE_STEP
-    return {spot for spot, speck in zip(spots, specks, strict=True) if speck}
+    usual_px = np.quantile(areas_px[specks], 0.9) if showered_px and specks.any() else 0
+    large = specks & (areas_px > _SIZE_STEP * usual_px)
+    return set(compress(spots, specks)), set(compress(spots, large))
 
 
 def _is_a_shower(centres: Image, least: float, shape: tuple[int, ...]) -> bool:
@@ -72,33 +85,33 @@ def _is_rule(spot: Spot, shape: tuple[int, ...]) -> bool:
     return across <= stroke_px(shape) * 0.6 and along >= 3.5 * across
 
 
-def _sites(spots: list[Spot], shape: tuple[int, ...]) -> list[list[Spot]]:
+def _locations(spots: list[Spot], shape: tuple[int, ...]) -> list[list[Spot]]:
     """Spots grouped by the place on the screen at which they appear."""
     grid = np.zeros((shape[0] // _GRID_PX + 1, shape[1] // _GRID_PX + 1), np.uint8)
     cells = (np.array([spot.box for spot in spots], int) // _GRID_PX).tolist()
     for x, y, width, height in cells:
         cv2.rectangle(grid, (x - 1, y - 1), (x + width, y + height), 255, cv2.FILLED)
     labels = cv2.connectedComponents(grid)[1]
-    sites = defaultdict(list)
+    locations = defaultdict(list)
     for spot, (x, y, _, _) in zip(spots, cells, strict=True):
-        sites[labels[y, x]].append(spot)
-    return list(sites.values())
+        locations[labels[y, x]].append(spot)
+    return list(locations.values())
 
 
-def _extent(site: list[Spot]) -> Box:
-    return Box(*cv2.boundingRect(np.concatenate([spot.outline for spot in site])))
+def _extent(location: list[Spot]) -> Box:
+    return Box(*cv2.boundingRect(np.concatenate([spot.outline for spot in location])))
 
 
-def _is_text(site: list[Spot], graphics: Image) -> bool:
+def _is_text(location: list[Spot], graphics: Image) -> bool:
     """A counter or clock: thin strokes, no taller than a letter, that keep to one line."""
-    areas_px = np.array([spot.area_px for spot in site])
-    thickness = np.array([spot.thickness_px for spot in site])
-    boxes = np.array([cv2.boundingRect(spot.outline) for spot in site])
+    areas_px = np.array([spot.area_px for spot in location])
+    thickness = np.array([spot.thickness_px for spot in location])
+    boxes = np.array([cv2.boundingRect(spot.outline) for spot in location])
     shape, stroke = graphics.shape, stroke_px(graphics.shape)
     if thickness.max() > 1.3 * stroke or boxes[:, 3].max() > MAX_LETTER_HEIGHT * shape[0] + stroke:
         return False
     stroked = np.average(areas_px > 2.2 * thickness**2, weights=areas_px)
-    extent = _extent(site)
+    extent = _extent(location)
     beside_text = extent.padded(3 * stroke, graphics).of(graphics).any()
     if extent.near_border(shape):
         return bool(stroked > (0.15 if beside_text else 0.4))
@@ -107,11 +120,11 @@ def _is_text(site: list[Spot], graphics: Image) -> bool:
     return bool(stroked > 0.6 and on_a_line > 0.5 and extent.width > 2 * extent.height > 14)
 
 
-def _is_symbol(site: list[Spot], shape: tuple[int, ...]) -> bool:
+def _is_symbol(location: list[Spot], shape: tuple[int, ...]) -> bool:
     """A blinking lamp such as the recording dot: small, at the border, and always the same."""
-    boxes = np.array([spot.box for spot in site])
+    boxes = np.array([spot.box for spot in location])
     usual = Box(*np.median(boxes, axis=0).astype(int))
-    if len(site) < 5 or not usual.may_be_text(shape):
+    if len(location) < 5 or not usual.may_be_text(shape):
         return False
     same = (abs(boxes - usual) <= 1).all(axis=1)
-    return bool(np.average(same, weights=[spot.area_px for spot in site]) > 0.85)
+    return bool(np.average(same, weights=[spot.area_px for spot in location]) > 0.85)

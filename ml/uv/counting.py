@@ -1,6 +1,5 @@
 """Counting the discharge in a stream of frames, a window at a time."""
 
-from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,18 +8,17 @@ import cv2
 import numpy as np
 
 from ml.reading.options import Overlay, ReadingOptions, Region
-from ml.uv.background import Background, learn_background
-from ml.uv.clutter import without_clutter
-from ml.uv.flicker import unexplained_px
-from ml.uv.ink import Ink, find_colours
+from ml.uv.choosing import ColourChooser
+from ml.uv.doubts import Doubt, lookalike_doubts
+from ml.uv.flicker import unexplained
 from ml.uv.picture import Image
 from ml.uv.shapes import above, grown, share
-from ml.uv.spots import Spot, find_spots
+from ml.uv.spots import Spot
+from ml.uv.trials import ColourTrial
 from ml.uv.video import Frame
-from ml.uv.windows import Window, batches, is_flat, study, thumb_of
+from ml.uv.windows import batches, is_flat, study, thumb_of
 
 _MIDDLE = Region(0.15, 0.15, 0.85, 0.85)
-_SETTLED_AFTER_WINDOWS = 2
 _FRINGE_OPACITY = 0.36
 _MISSED_SHARE = 0.4
 _MISSED_PICTURE_SHARE = 1e-4
@@ -32,6 +30,7 @@ class Counted:
 
     frame: Frame
     spots: Sequence[Spot] = ()
+    doubts: Sequence[Doubt] = ()
     flat: bool = False
     """It shows no scenery."""
     dropout: bool = False
@@ -46,27 +45,25 @@ class Counted:
     def area_px(self) -> int:
         return sum(spot.area_px for spot in self.spots)
 
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    background: Background
-    spots: list[list[Spot]]
-    total_px: int
-    evidence: float
+    @property
+    def upper_area_px(self) -> float:
+        return self.area_px + sum(doubt.area_px for doubt in self.doubts)
 
 
 class SpotCounter:
-    """Counts one video's frames. `overlay` is the colour that has shown most discharge so far."""
+    """Counts one video's frames."""
 
     def __init__(self, options: ReadingOptions) -> None:
         self._options = options
-        self._leader = Ink.named(options.overlay or Overlay.WHITE)
-        self._evidence: dict[Overlay, float] = dict.fromkeys(Overlay, 0.0)
-        self._wins: Counter[Overlay] = Counter()
+        self._chooser = ColourChooser(options.overlay, options.usual_overlay)
 
     @property
     def overlay(self) -> Overlay:
-        return self._options.overlay or self._leader.overlay
+        return self._chooser.overlay
+
+    @property
+    def overlay_seen(self) -> bool:
+        return self.overlay in self._chooser.seen_flickering
 
     def count(self, frames: Iterator[Frame]) -> Generator[Counted, None, None]:
         """Close this before the video: a thread may be decoding ahead."""
@@ -80,13 +77,16 @@ class SpotCounter:
         flat = {frame for frame, thumb in thumbs.items() if is_flat(thumb)}
         dropouts = _dropouts(thumbs, flat)
         live = [frame for frame in pictures if frame not in dropouts]
-        spots, hiding_share, undercounted = {}, 0.0, False
+        spots, doubts, hiding_share, undercounted = {}, {}, 0.0, False
         if live:
             window = study([pictures[frame] for frame in live], [thumbs[frame] for frame in live])
             region = self._options.region and _mask(self._options.region, pictures[live[0]].y)
-            trial = self._best_trial(window, region)
-            undercounted = _is_undercounted(window, trial, region)
+            trial, rivals = self._chooser.choose(window, region)
+            outlines = [[spot.outline for spot in frame] for frame in trial.spots]
+            missed = unexplained(window, trial.background, outlines, region)
+            undercounted = _is_undercounted(trial, sum(doubt.area_px for doubt in missed))
             spots = dict(zip(live, trial.spots, strict=True))
+            doubts = dict(zip(live, _doubts(trial, rivals, missed, region), strict=True))
             hiding_share = _hiding_share(trial, self._options.region)
         for frame in batch:
             if frame not in pictures:
@@ -97,6 +97,7 @@ class SpotCounter:
             yield Counted(
                 frame,
                 spots.get(frame, ()),
+                doubts.get(frame, ()),
                 frame in flat,
                 frame in dropouts,
                 white_share,
@@ -104,64 +105,33 @@ class SpotCounter:
                 undercounted,
             )
 
-    def _best_trial(self, window: Window, region: Image | None) -> _Trial:
-        trials = {ink.overlay: _try(ink, window, region) for ink in self._inks(window, region)}
-        white_px = trials[Overlay.WHITE].total_px if Overlay.WHITE in trials else 0
-        for overlay, trial in trials.items():
-            self._evidence[overlay] += _weight(trial, white_px) * trial.evidence
-        best = trials[max(trials, key=self._evidence.__getitem__)]
-        self._leader = best.background.ink
-        self._wins[self._leader.overlay] += any(best.spots)
-        return best
 
-    def _inks(self, window: Window, region: Image | None) -> list[Ink]:
-        """The inks worth trying; on equal evidence the first wins."""
-        leader, told = self._leader, self._options.overlay
-        if told is Overlay.WHITE or (
-            not leader.is_white and self._wins[leader.overlay] >= _SETTLED_AFTER_WINDOWS
-        ):
-            return [leader]
-        found = find_colours(window, region)
-        if told:
-            return [found.get(told, leader)]
-        if (like_leader := found.pop(leader.overlay, None)) and like_leader.rainbow:
-            leader = like_leader
-        return [leader, *([] if leader.is_white else [Ink()]), *found.values()]
+def _doubts(
+    trial: ColourTrial, rivals: list[ColourTrial], missed: list[Doubt], region: Image | None
+) -> Iterator[list[Doubt]]:
+    """For each shot, all else that could be discharge."""
+    lookalikes = lookalike_doubts(trial, region)
+    rival = max(rivals, key=lambda rival: rival.total_px, default=None)
+    of_rivals = [lookalike_doubts(each, region) for each in rivals if not each.shows_discharge]
+    for index, shot in enumerate(trial.window.shots):
+        doubts = [doubt for by_shot in (lookalikes, *of_rivals) for doubt in by_shot[index]]
+        doubts += [Doubt.of(spot) for spot in trial.doubtful[index]]
+        doubts += [doubt.seen_in(shot) for doubt in missed]
+        # A camera has one overlay colour, so a rival's count stands in for this one.
+        if rival and rival.total_px > trial.total_px and rival.areas_px[index]:
+            beyond = max(1 - trial.areas_px[index] / rival.areas_px[index], 0)
+            doubts += [Doubt(spot.outline, beyond * spot.area_px) for spot in rival.spots[index]]
+        yield doubts
 
 
-def _try(ink: Ink, window: Window, region: Image | None) -> _Trial:
-    background = learn_background(window, ink)
-    found = [find_spots(shot, background, region) for shot in window.shots]
-    spots = without_clutter(found, background.graphics)
-    areas_px = np.array([sum(spot.area_px for spot in frame) for frame in spots])
-    # Flicker is the mark of discharge: a red marker ball or a passing car keeps its size.
-    flicker_px, total_px = np.abs(np.diff(areas_px)).sum(), areas_px.sum()
-    tinted = not ink.is_white and background.ink.opacity < 0.45 and flicker_px < 0.03 * total_px
-    return _Trial(background, spots, total_px, 0 if tinted else flicker_px + 0.002 * total_px)
-
-
-def _weight(trial: _Trial, white_px: int) -> float:
-    """Light colours raise the luma too, and scenery seldom flickers in a strong colour."""
-    ink = trial.background.ink
-    if ink.is_white:
-        return 1
-    if ink.opacity >= 0.5:
-        return 12
-    # White ink takes the colour out of what it covers, which looks like a faint opposite tint.
-    return 0.7 if ink.opacity < 0.35 or white_px > 3 * trial.total_px else 3
-
-
-def _is_undercounted(window: Window, trial: _Trial, region: Image | None) -> bool:
-    background = trial.background
-    outlines = [[spot.outline for spot in frame] for frame in trial.spots]
-    missed_px = unexplained_px(
-        background.flicker, window, outlines, background.contrast.pure, background.barred, region
-    )
-    counted_px = sum(spot.area_px for frame in trial.spots for spot in frame) / len(trial.spots)
+def _is_undercounted(trial: ColourTrial, missed_px: float) -> bool:
+    background, counted_px = trial.background, trial.total_px / len(trial.spots)
     least_px = _MISSED_PICTURE_SHARE * background.floor.size
     # No camera draws so faintly: this is the fringe of a glow whose middle was taken for scenery.
-    ink = background.ink
-    only_fringe = ink.is_white and ink.opacity < _FRINGE_OPACITY and counted_px > 5 * least_px
+    colour = background.colour
+    only_fringe = (
+        not colour.has_hue and colour.opacity < _FRINGE_OPACITY and counted_px > 5 * least_px
+    )
     return only_fringe or missed_px > _MISSED_SHARE * counted_px + least_px
 
 
@@ -176,7 +146,7 @@ def _dropouts(thumbs: dict[Frame, Image], flat: set[Frame]) -> set[Frame]:
     return {frame for frame, shade in shades.items() if shade < 200 and abs(shade - behind) > 12}
 
 
-def _hiding_share(trial: _Trial, region: Region | None) -> float:
+def _hiding_share(trial: ColourTrial, region: Region | None) -> float:
     burnt_out = trial.background.burnt_out[::8, ::8].copy()
     if not burnt_out.any():
         return 0.0

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.measurements.series import Flags, Quality, Seconds
+from ml.reading.options import Overlay
 from ml.uv.counting import Counted
 from ml.uv.picture import Image
 
@@ -53,7 +54,7 @@ class FrameLog:
             )
         )
 
-    def flags(self, time_s: Seconds, white_overlay: bool) -> Flags:
+    def flags(self, time_s: Seconds, overlay: Overlay) -> Flags:
         columns = np.frombuffer(self._rows, np.float32).reshape(-1, _COLUMNS).T
         lit, changed, white, hiding = columns[:4]
         cut_off, flat, dropout, undercounted = columns[4:8] > 0
@@ -61,7 +62,7 @@ class FrameLog:
         seen = lit > 0
         flags = np.full(time_s.size, Quality.OK, np.uint8)
         flags[undercounted] = Quality.OBSCURED
-        if white_overlay:
+        if overlay in (Overlay.WHITE, Overlay.BLACK):
             limit = _HIDING_SHARE_SEEN if seen.mean() > 0.02 else _HIDING_SHARE_UNSEEN
             flags[cut_off | (hiding > limit)] = Quality.OBSCURED
         # Discharge on black shows that the camera works, so its quiet frames are true zeros.
@@ -70,7 +71,8 @@ class FrameLog:
         black = seen.any() & (shade[seen].min(initial=255) < _BLACK_SHADE)
         flags[blank | (_frozen(time_s, changed, lit) & ~black)] = Quality.NO_SIGNAL
         flooded = lit > _FLOODED_SHARE * self._region_share
-        flags[flooded | ((white > _BURNT_OUT_SHARE) & (white_overlay | flat))] = Quality.SATURATED
+        burnt_out = (white > _BURNT_OUT_SHARE) & (flat | (overlay is Overlay.WHITE))
+        flags[flooded | burnt_out] = Quality.SATURATED
         flags[np.isnan(lit)] = Quality.GAP
         return flags
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ml.uv.ink import Ink
+from ml.uv.background import Background
+from ml.uv.colours import OverlayColour
+from ml.uv.doubts import Doubt
 from ml.uv.motion import rescaled
 from ml.uv.picture import Image, resized
 from ml.uv.shapes import above, area_of, border_band, filled, grown, largest, square, stroke_px
-from ml.uv.windows import Shot, Window, thumb_size
+from ml.uv.windows import FrameWindow, Shot, thumb_size
 
 _PAIRS = 12
 _RECURS_SHARE = 0.2
@@ -39,7 +41,7 @@ class Flicker:
         return np.where(changes > _RECURS_SHARE * _PAIRS, np.uint8(255), np.uint8(0))
 
 
-def find_flicker(window: Window, ink: Ink, graphics: Image) -> Flicker:
+def _find_flicker(window: FrameWindow, colour: OverlayColour, graphics: Image) -> Flicker:
     """`graphics` is set where the camera's fixed text and lines are."""
     size = thumb_size(graphics.shape)
     drawn = grown(above(resized(grown(graphics, 3), size), 0), 1)
@@ -49,29 +51,30 @@ def find_flicker(window: Window, ink: Ink, graphics: Image) -> Flicker:
         before, after = (
             _aligned(
                 cv2.blur(
-                    shot.thumb if ink.is_white else resized(ink.score(shot.picture), size), (3, 3)
+                    shot.thumb if colour.is_white else resized(colour.score(shot), size),
+                    (3, 3),
                 ),
                 shot,
             )
             for shot in pair
         )
-        changes[first] = _changed(before, after, ink) & ~above(_aligned(drawn, pair[0]), 0)
+        changes[first] = _changed(before, after, colour) & ~above(_aligned(drawn, pair[0]), 0)
         brightest = cv2.max(brightest, cv2.max(before, after))
     return Flicker(changes, brightest)
 
 
-def unexplained_px(
-    flicker: Flicker,
-    window: Window,
+def unexplained(
+    window: FrameWindow,
+    background: Background,
     outlines: Sequence[Sequence[Image]],
-    pure: int,
-    barred: Image,
     region: Image | None,
-) -> float:
-    """The area that keeps flickering away from the outlines of each shot's spots.
+) -> list[Doubt]:
+    """What keeps flickering away from the outlines of each shot's spots, in the reference frame.
 
-    `barred` is what was taken for scenery. Only as far as glints go is that believed.
+    Glints that were taken for scenery are passed over: a thumbnail would swell them.
     """
+    flicker = _find_flicker(window, background.colour, background.graphics)
+    pure, barred = background.contrast.pure, background.barred
     shape = flicker.brightest.shape
     scale = shape[1] / window.shots[0].picture.y.shape[1]
     ignored = border_band(shape) if region is None else ~above(resized(region, shape[::-1]), 0)
@@ -80,7 +83,7 @@ def unexplained_px(
         reach = _reach([*outlines[first], *outlines[first + 1]], scale, ignored)
         left[first] = change & ~above(_aligned(reach, window.shots[first]), 0)
     recurring = Flicker(left, flicker.brightest).recurring
-    area, glint_px = 0, _GLINT_STROKES * stroke_px(barred.shape) * scale
+    doubts, glint_px = [], _GLINT_STROKES * stroke_px(barred.shape) * scale
     barred = above(resized(barred, shape[::-1]), 0)
     for outline, tight in largest(recurring, 30):
         if max(tight[2:]) > _LINE_ASPECT * min(tight[2:]):  # A counting frame that is being moved.
@@ -92,8 +95,9 @@ def unexplained_px(
         # Leaves and ripples stir too, but are no brighter than what lies around them.
         around = float(np.median(brightest))
         if cv2.minMaxLoc(brightest, inside)[1] - around > 0.15 * (pure - around):
-            area += area_of(inside & box.of(recurring))
-    return float(area / scale**2)
+            area_px = area_of(inside & box.of(recurring)) / scale**2
+            doubts.append(Doubt(((outline + 0.5) / scale).astype(np.int32), area_px))
+    return doubts
 
 
 def _aligned(thumb: Image, shot: Shot) -> Image:
@@ -113,11 +117,11 @@ def _reach(outlines: Sequence[Image], scale: float, ignored: Image) -> Image:
     return mask
 
 
-def _changed(before: Image, after: Image, ink: Ink) -> Image:
+def _changed(before: Image, after: Image, colour: OverlayColour) -> Image:
     """By more than noise, exposure and an error in tracking would give."""
     change = cv2.absdiff(before, after)
     slope = cv2.morphologyEx(cv2.min(before, after), cv2.MORPH_GRADIENT, square(3))
     least = _MIN_CHANGE + 2 * float(np.median(change[::4, ::4]))
-    coarse = 1 if ink.is_white else 2  # Chroma is stored at half size, and compressed harder.
+    coarse = 2 if colour.has_hue else 1  # Chroma is stored at half size, and compressed harder.
     limit = cv2.convertScaleAbs(slope, alpha=coarse * _TRACKING_ERROR_PX / 2, beta=coarse * least)
     return above(change, limit)

@@ -20,7 +20,7 @@ from ml.uv.shapes import (
     square,
     stroke_px,
 )
-from ml.uv.windows import Window
+from ml.uv.windows import FrameWindow
 
 _LAMP_CHROMA = 205
 
@@ -43,7 +43,7 @@ def find_graphics(scores: list[Image], pure: int, sway_px: float) -> Graphics:
     return Graphics(cv2.bitwise_and(score, drawn) if sway_px < stroke else score, drawn)
 
 
-def recording_lamps(window: Window) -> Image | None:
+def recording_lamps(window: FrameWindow) -> Image | None:
     """Where a red symbol shows at the border. As it blinks, the scenery under it seems to flash."""
     red = above(reduce(cv2.max, (shot.picture.v for shot in window.samples)), _LAMP_CHROMA)
     lamps = [box for _, box in largest(red, 4) if box.may_be_text(red.shape)]
@@ -58,7 +58,7 @@ def recording_lamps(window: Window) -> Image | None:
 
 
 def _fixed_strokes(always: Image, pure: int) -> Image:
-    """Thin strokes near the ink's score, in lines or rows, that every sample has in one place."""
+    """Thin strokes near the pure score, in lines or rows, that every sample has in one place."""
     stroke = stroke_px(always.shape)
     broad = opened(always, square(stroke))
     strokes: Image = above(cv2.subtract(always, broad), 15) & above(always, pure - 90)

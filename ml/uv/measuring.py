@@ -9,7 +9,7 @@ import numpy as np
 from ml.errors import InputError
 from ml.measurements.series import Quality, UvMeasurement
 from ml.reading.contents import Measured, Progress, no_progress
-from ml.reading.options import Overlay, ReadingOptions, Region
+from ml.reading.options import ReadingOptions, Region
 from ml.uv.counting import SpotCounter
 from ml.uv.flags import FrameLog
 from ml.uv.video import open_video
@@ -23,7 +23,7 @@ def measure_video(
     """Spot areas in the video's own pixels, at times that count from the file's first frame."""
     left, top, right, bottom = options.region or Region(0, 0, 1, 1)
     counter, log = SpotCounter(options), FrameLog((right - left) * (bottom - top))
-    times_s, areas_px = array("d"), array("f")
+    times_s, areas_px, upper_areas_px = array("d"), array("f"), array("f")
     with (
         open_video(path) as video,
         closing(counter.count(video.frames(options.start_s, options.end_s))) as frames,
@@ -32,21 +32,32 @@ def measure_video(
         span_s = min(options.end_s or np.inf, video.stated_duration_s) - start_s
         for counted in frames:
             times_s.append(counted.frame.time_s)
-            if picture := counted.frame.picture:
-                areas_px.append(counted.area_px * video.width_px * video.height_px / picture.y.size)
-            else:
-                areas_px.append(np.nan)
+            picture = counted.frame.picture
+            scale = video.width_px * video.height_px / picture.y.size if picture else np.nan
+            areas_px.append(counted.area_px * scale)
+            upper_areas_px.append(round(counted.upper_area_px) * scale)
             log.add(counted)
             if span_s > 0:
                 progress(min(max(counted.frame.time_s - start_s, 0) / span_s, 1))
     if not times_s:
         raise InputError(EMPTY_SPAN)
     time_s = np.array(times_s)
-    quality = log.flags(time_s, counter.overlay is Overlay.WHITE)
+    quality = log.flags(time_s, counter.overlay)
     if video.cut_short:
         quality[-1] = Quality.TRUNCATED
     progress(1.0)
     measurement = UvMeasurement(
-        time_s, quality, np.array(areas_px), video.width_px, video.height_px
+        time_s,
+        quality,
+        np.array(areas_px),
+        video.width_px,
+        video.height_px,
+        np.array(upper_areas_px),
     )
-    return Measured(measurement, video.format, overlay=counter.overlay)
+    return Measured(
+        measurement,
+        video.format,
+        overlay=counter.overlay,
+        usual_overlay=options.usual_overlay,
+        overlay_seen=counter.overlay_seen,
+    )

@@ -15,6 +15,7 @@ from ml.uv.counting import Counted, SpotCounter
 from ml.uv.encoding import write_video
 from ml.uv.measuring import EMPTY_SPAN
 from ml.uv.picture import Image
+from ml.uv.shapes import Box
 from ml.uv.video import Video, open_video
 
 MAX_PREVIEW_S = 60.0
@@ -23,6 +24,8 @@ _PREVIEW_SIZE = (1280, 720)
 _THUMBNAIL_SIZE = (320, 240)
 _MAX_RATE_HZ = 31
 _MAGENTA, _GREEN, _YELLOW = (255, 0, 255), (0, 255, 0), (0, 220, 255)
+_ORANGE, _BLACK = (0, 150, 255), (0, 0, 0)
+_DOUBT_MARGIN_PX = 5
 _REDDISH = (Overlay.RED, Overlay.ORANGE, Overlay.MAGENTA, Overlay.BLUE)
 
 
@@ -71,13 +74,17 @@ def thumbnail(path: Path, at_s: float) -> bytes:
 
 
 class _Painter:
-    """Outlines each frame's discharge, and keeps what the still and the heat map need."""
+    """Outlines each frame's discharge, and boxes what else could be.
+
+    It keeps what the still and the heat map need.
+    """
 
     def __init__(self, size: tuple[int, int], region: Region | None) -> None:
         self._size, self._region = size, region
         self._heat = np.zeros(size[::-1], np.float32)
         self.still: Image = np.zeros((*size[::-1], 3), np.uint8)
         self._has_still = False
+        self._most_doubted: tuple[float, list[Box]] = (0, [])
 
     def outlined(self, counted: Counted, overlay: Overlay) -> Image:
         if (picture := counted.frame.picture) is None:
@@ -85,12 +92,20 @@ class _Painter:
         bgr = picture.to_bgr(self._size)
         if not self._has_still:
             self.still, self._has_still = bgr.copy(), not counted.flat
+        scale = np.divide(self._size, picture.y.shape[::-1])
         if counted.spots:
-            scale = np.divide(self._size, picture.y.shape[::-1])
             shapes = [((spot.outline + 0.5) * scale).astype(np.int32) for spot in counted.spots]
             self._heat += cv2.drawContours(np.zeros_like(self._heat), shapes, -1, 1, cv2.FILLED)
             cv2.drawContours(bgr, shapes, -1, _GREEN if overlay in _REDDISH else _MAGENTA, 2)
-        return self._with_region(bgr)
+        boxes = [
+            Box(*cv2.boundingRect(((doubt.outline + 0.5) * scale).astype(np.int32)))
+            for doubt in counted.doubts
+            if doubt.area_px
+        ]
+        self._most_doubted = max(
+            self._most_doubted, (counted.upper_area_px - counted.area_px, boxes)
+        )
+        return self._marked(bgr, boxes)
 
     def heat_map(self) -> Image:
         """Brightest where discharge was seen most often, over a dimmed grey still."""
@@ -99,9 +114,13 @@ class _Painter:
         colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
         grey = 0.7 * cv2.cvtColor(self.still, cv2.COLOR_BGR2GRAY)[..., None]
         cover = np.minimum(5 * heat, 0.9)[..., None]
-        return self._with_region((grey + cover * (colours - grey)).astype(np.uint8))
+        picture = (grey + cover * (colours - grey)).astype(np.uint8)
+        return self._marked(picture, self._most_doubted[1])
 
-    def _with_region(self, bgr: Image) -> Image:
+    def _marked(self, bgr: Image, doubted: list[Box]) -> Image:
+        for colour, width_px in ((_BLACK, 4), (_ORANGE, 2)):
+            for box in doubted:
+                cv2.rectangle(bgr, box.padded(_DOUBT_MARGIN_PX, bgr), colour, width_px)
         if self._region:
             corners = (np.reshape(self._region, (2, 2)) * self._size).astype(int).tolist()
             cv2.rectangle(bgr, corners[0], corners[1], _YELLOW, 2)

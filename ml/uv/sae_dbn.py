@@ -16,7 +16,7 @@ LAYERS = len(SAE_WIDTHS) + len(DBN_WIDTHS) - 1
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class DenseNetwork:
     """Sigmoid layers under a softmax over the five grades. Weights are (outputs, inputs)."""
 
     range_px: Floats
@@ -43,7 +43,7 @@ class SaeDbn:
     """A network for each humidity that had enough data; the nearest one answers."""
 
     humidities_pct: tuple[float, ...]
-    networks: tuple[Network, ...]
+    networks: tuple[DenseNetwork, ...]
 
     def votes(self, samples_px: Floats, humidity_pct: float) -> NDArray[np.float64]:
         """The share of the four-second samples that went to each grade."""
@@ -64,7 +64,7 @@ class SaeDbn:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         humidities_pct = tuple(arrays["humidities_pct"].tolist())
         networks = (
-            Network(
+            DenseNetwork(
                 arrays[f"{at}.range_px"],
                 tuple(arrays[f"{at}.weight.{layer}"] for layer in range(LAYERS)),
                 tuple(arrays[f"{at}.bias.{layer}"] for layer in range(LAYERS)),

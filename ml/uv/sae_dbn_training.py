@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ml.grading.grades import GRADES
 from ml.measurements.series import Floats
-from ml.uv.sae_dbn import DBN_WIDTHS, SAE_WIDTHS, Network, SaeDbn, scaled
+from ml.uv.sae_dbn import DBN_WIDTHS, SAE_WIDTHS, DenseNetwork, SaeDbn, scaled
 
 # The paper's settings.
 HUMIDITIES_PCT = (80.0, 85.0, 90.0)
@@ -91,9 +91,9 @@ def train_network(
     return autoencoder + belief, range_px
 
 
-def export(network: nn.Sequential, range_px: Floats) -> Network:
+def export(network: nn.Sequential, range_px: Floats) -> DenseNetwork:
     layers = [layer for layer in network if isinstance(layer, nn.Linear)]
-    return Network(
+    return DenseNetwork(
         range_px,
         tuple(layer.weight.detach().numpy().copy() for layer in layers),
         tuple(layer.bias.detach().numpy().copy() for layer in layers),

@@ -15,9 +15,11 @@ MAX_SAMPLES = 256
 def normalised(clip: UvMeasurement, distance_ratio: float) -> UvMeasurement:
     """The areas that a 720×576 camera would have seen from the setup's standard distance."""
     resolution = FRAME_WIDTH_PX * FRAME_HEIGHT_PX / (clip.frame_width_px * clip.frame_height_px)
+    scale, upper_px = np.float32(resolution * distance_ratio**2), clip.upper_spot_area_px
     return replace(
         clip,
-        spot_area_px=clip.spot_area_px * np.float32(resolution * distance_ratio**2),
+        spot_area_px=clip.spot_area_px * scale,
+        upper_spot_area_px=None if upper_px is None else upper_px * scale,
         frame_width_px=FRAME_WIDTH_PX,
         frame_height_px=FRAME_HEIGHT_PX,
     )

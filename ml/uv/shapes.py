@@ -33,6 +33,12 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return self.x + self.width / 2, self.y + self.height / 2
 
+    def reaches(self, x: float, y: float, within_px: float) -> bool:
+        return (
+            self.x - within_px < x < self.x + self.width + within_px
+            and self.y - within_px < y < self.y + self.height + within_px
+        )
+
     def near_border(self, within: tuple[int, ...]) -> bool:
         """Whether it is in the band where cameras write their text and symbols."""
         x, y = self.centre
@@ -108,14 +114,15 @@ def largest(mask: Image, count: int) -> Iterator[tuple[Image, Box]]:
 
 def joined_to(mask: Image, seeds: Image) -> Image:
     """The pieces of a mask that hold a seed."""
-    count, found = cv2.connectedComponents(mask)
-    if count == 2 and area_of(mask & seeds):
-        return mask
-    labels = np.asarray(found, np.int32)
-    keep = np.zeros(count, np.uint8)
-    keep[labels[seeds > 0]] = 255
-    keep[0] = 0
-    return keep.take(labels)
+    # Filling from the seeds is quicker than labelling every piece.
+    marked = mask.copy()
+    for edge in cv2.findContours(
+        cv2.bitwise_and(mask, seeds), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+    )[0]:
+        x, y = edge[0, 0].tolist()
+        if marked[y, x] == 255:
+            cv2.floodFill(marked, None, (x, y), 1, flags=8)
+    return cv2.inRange(marked, 1, 1)
 
 
 def ring(mask: Image, gap_px: int, width_px: int) -> Image:

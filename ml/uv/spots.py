@@ -1,7 +1,7 @@
 """The patches of one frame that rise above its background."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -28,10 +28,11 @@ from ml.uv.shapes import (
 from ml.uv.windows import Shot
 
 MIN_SPOT_PX = 4
+_MIN_FAINT_PX = 20
 _MAX_BOXES = 150
 _MOST = 0.65
-_SEED_PART = {True: 0.7, False: 0.58}
-"""How much of the lift a spot must reach somewhere, for white or not: chroma is blurred more."""
+_SEED_PART = {False: 0.7, True: 0.58}
+"""How much of the lift a spot must reach somewhere, by whether it has a hue: chroma is blurred."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,12 @@ class Spot:
     thickness_px: float
     runs_into_white: bool
     """Much of its edge is on burnt-out scenery, so it may be far larger."""
+    faint: bool = False
+    """It nowhere comes near the overlay's strength."""
 
 
 def find_spots(shot: Shot, background: Background, region: Image | None) -> list[Spot]:
-    score = background.ink.score(shot.picture)
+    score = background.colour.score(shot)
     firm = above(score, background.firm_level_for(shot))
     if region is not None:
         firm &= region
@@ -60,10 +63,13 @@ def find_spots(shot: Shot, background: Background, region: Image | None) -> list
     spots: list[Spot] = []
     for box in _merged(boxes, score):
         found, hidden = _refine(box.of(score), box.of(firm), box, shot, background)
+        if faint := not area_of(found) and area_of(box.of(firm)) >= _MIN_FAINT_PX:
+            found = box.of(firm).copy()
         if region is not None:
             found &= box.of(region)
         if area_of(found) >= MIN_SPOT_PX:
-            spots.extend(_spots_in(box, found, hidden, score, firm, shot, background))
+            pieces = _spots_in(box, found, hidden, score, firm, shot, background)
+            spots.extend(replace(spot, faint=True) if faint else spot for spot in pieces)
     return spots
 
 
@@ -93,44 +99,52 @@ def _spots_in(
         if (area_px := area_of(body)) < MIN_SPOT_PX:
             continue
         thickness = thickness_px(body & box.of(firm))
-        astir, sites = (
-            to_frame(m, shot.pose, 0, box) for m in (background.astir, background.sites)
-        )
         # A thick spot may be a flash that no sample caught.
-        if thickness < 2 * stroke_px(score.shape) and share(astir, body) > _MOST:
+        if (
+            thickness < 2 * stroke_px(score.shape)
+            and _covers(background.astir, body, box, shot) > _MOST
+        ):
             continue
         rim = ring(body, 1, 2)
-        if _stands_out(score, box, body, rim, background, share(sites, body) > _MOST):
+        if _stands_out(score, box, body, rim, shot, background):
             spot = Spot(
                 piece + np.array(within[:2], np.int32),
                 box,
                 area_px,
                 thickness,
-                background.has_burnt_out
-                and share(to_frame(background.burnt_out, shot.pose, 0, box), rim) > 0.12,
+                background.has_burnt_out and _covers(background.burnt_out, rim, box, shot) > 0.12,
             )
             if not _lies_on_a_rule(spot, body, score, background.contrast.pure):
                 yield spot
+
+
+def _covers(reference_mask: Image, mask: Image, box: Box, shot: Shot) -> float:
+    """The share that it covers of a mask of the box."""
+    return share(to_frame(reference_mask, shot.pose, 0, box), mask)
 
 
 def _looks_lit(shot: Shot, score: Image, box: Box, inside: Image, background: Background) -> Image:
     """Enclosed pixels that belong to a spot: a missed core, text, or a white-hot centre."""
     contrast, around = background.contrast, cv2.mean(score, ring(inside, 1, 2))[0]
     lit = above(score, around + 0.6 * contrast.opacity * (contrast.pure - around))
+    if background.colour.is_black:
+        return lit
     return cv2.bitwise_or(lit, above(box.of(shot.picture.y), shot.picture.white - 14))
 
 
 def _stands_out(
-    score: Image, box: Box, body: Image, rim: Image, background: Background, at_site: bool
+    score: Image, box: Box, body: Image, rim: Image, shot: Shot, background: Background
 ) -> bool:
     """Scenery that something dark has uncovered rises above the background too, but is no
     brighter than what lies around it."""
     contrast = background.contrast
     peak, around = cv2.minMaxLoc(box.of(score), body)[1], cv2.mean(box.of(score), rim)[0]
-    if not background.ink.is_white and peak < NEUTRAL + contrast.margin:
+    if background.colour.has_hue and peak < NEUTRAL + contrast.margin:
         return False  # Where one colour goes out, its opposite seems to flash, but is grey.
     lift = contrast.opacity * (contrast.pure - around)
-    if at_site or peak - around > max(0.45 * lift, 2 * contrast.margin):
+    if peak - around > max(0.45 * lift, 2 * contrast.margin):
+        return True
+    if _covers(background.locations, body, box, shot) > _MOST:
         return True
     # On white nothing can stand out. Keep it, unless it is where the camera blinks its symbols.
     return peak > contrast.blinding - contrast.margin and not box.may_be_text(score.shape)
@@ -181,8 +195,10 @@ def _refine(
     contrast, gain = background.contrast, background.gain(shot)
     graphics = box.of(background.graphics)
     ceiling = cv2.max(to_frame(background.ceiling, shot.pose, 255, box), graphics)
-    seeds = firm & above(score, contrast.level(ceiling, _SEED_PART[background.ink.is_white], gain))
-    seeds |= firm & to_frame(background.sites, shot.pose, 0, box)
+    seeds = firm & above(
+        score, contrast.level(ceiling, _SEED_PART[background.colour.has_hue], gain)
+    )
+    seeds |= firm & to_frame(background.locations, shot.pose, 0, box)
     if not area_of(seeds):
         return seeds, seeds
     stroke = stroke_px(background.floor.shape)

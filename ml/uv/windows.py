@@ -31,10 +31,12 @@ class Shot:
     pose: Image
     gain: float
     """Its exposure against the darkest sample's."""
+    aligned_thumb: Image
+    """In the reference frame: zero where the shot does not reach, and only there."""
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class FrameWindow:
     shots: Sequence[Shot]
     samples: Sequence[Shot]
     """Shots spread over the window, and those in which most is new."""
@@ -81,11 +83,15 @@ def is_flat(thumb: Image) -> bool:
     """No scenery: nothing but noise, text and thin lines on one shade."""
     height, width = thumb.shape
     inner = thumb[height // 8 : -height // 8, width // 8 : -width // 8]
-    darkest, lightest, _, _ = cv2.minMaxLoc(cv2.medianBlur(inner, 5))
-    return lightest - darkest < _FLAT_LEVELS
+    # A strip is enough to show most pictures' scenery.
+    for part in (inner[len(inner) // 2 :][:9], inner):
+        darkest, lightest, _, _ = cv2.minMaxLoc(cv2.medianBlur(part, 5)[2:-2])
+        if lightest - darkest >= _FLAT_LEVELS:
+            return False
+    return True
 
 
-def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
+def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> FrameWindow:
     # Some cameras fill the whole range without saying so. Eroding removes mere ringing.
     white = (
         255 if max(cv2.erode(t, square(3)).max() for t in thumbs[::4]) > 246 else pictures[0].white
@@ -93,14 +99,21 @@ def study(pictures: Sequence[Picture], thumbs: Sequence[Image]) -> Window:
     poses = track(thumbs, pictures[0].y.shape, white)
     small_poses = [rescaled(pose, pictures[0].y.shape, thumbs[0].shape) for pose in poses]
     even = np.unique(np.linspace(0, len(pictures) - 1, _EVEN_SAMPLES).round().astype(int)).tolist()
-    luma = [to_reference(thumb, pose, 0) for thumb, pose in zip(thumbs, small_poses, strict=True)]
-    chosen = {*even, *_most_novel(luma, even), *_most_colourful(pictures, even)}
+    luma = [to_reference(t | 1, pose, 0) for t, pose in zip(thumbs, small_poses, strict=True)]
+    chosen = {
+        *even,
+        *_most_novel(luma, even),
+        *_rare_darkening(luma, even),
+        *_most_colourful(pictures, even),
+    }
     exposure = _exposures(luma, white)
     gains = np.clip(exposure / exposure[sorted(chosen)].min(), 1, _MAX_GAIN)
-    shots = [Shot(*shot) for shot in zip(pictures, thumbs, poses, gains.tolist(), strict=True)]
+    shots = [
+        Shot(*shot) for shot in zip(pictures, thumbs, poses, gains.tolist(), luma, strict=True)
+    ]
     samples = [shots[index] for index in sorted(chosen)]
     followers = [shots[index + 1] if index in even[:-1] else None for index in sorted(chosen)]
-    return Window(shots, samples, followers, white)
+    return FrameWindow(shots, samples, followers, white)
 
 
 def _most_novel(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:
@@ -110,9 +123,16 @@ def _most_novel(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:
     return np.argsort(novelty)[-2:].tolist()  # type: ignore[no-any-return]
 
 
+def _rare_darkening(luma: Sequence[Image], seen: Sequence[int]) -> list[int]:
+    """The same for a black overlay."""
+    known = cv2.erode(reduce(cv2.min, (luma[index] for index in seen)), square(3))
+    novelty = [cv2.norm(cv2.subtract(known, thumb), cv2.NORM_INF, thumb) for thumb in luma]
+    return [int(np.argmax(novelty))] if max(novelty) > 2 * np.median(novelty) + 15 else []
+
+
 def _most_colourful(pictures: Sequence[Picture], seen: Sequence[int]) -> list[int]:
     novelty = np.zeros(len(pictures))
-    for planes in ([p.u for p in pictures], [p.v for p in pictures]):
+    for planes in ([p.u[::2] for p in pictures], [p.v[::2] for p in pictures]):
         neutral = np.full_like(planes[0], NEUTRAL)
         highest = grown(reduce(cv2.max, (planes[index] for index in seen), neutral), 1)
         lowest = ~grown(~reduce(cv2.min, (planes[index] for index in seen), neutral), 1)

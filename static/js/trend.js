@@ -4,7 +4,7 @@ import { axis, chart, colour, faded } from "./charts.js";
 import { element } from "./elements.js";
 
 const PANELS = [
-  ["Spot area, pixels", { spot_area_px: "Area" }],
+  ["Spot area, video pixels", { spot_area_px: "Counted", upper_spot_area_px: "Most that could be discharge" }],
   ["Current, mA", { peak_ma: "Peak", rms_ma: "RMS", mean_ma: "Mean" }],
   ["Wavelet bands, mA", { d6_ma: "D6 (mains)", d5_ma: "D5" }],
   ["Distortion ratio, %", { distortion_ratio_pct: "Ratio" }],

@@ -6,7 +6,7 @@ from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.recordings import setups
+from app.recordings import overlays, setups
 from app.recordings.models import Setup
 from app.recordings.schemas import SetupIn
 
@@ -36,7 +36,10 @@ def setup_page(caller: Viewer, setup_id: RowId) -> Response:
     with caller.read() as db:
         setup = fetch(db, Setup, setup_id)
         return caller.render(
-            "recordings/setup.html", setup=setup, kinds=reports.readiness(db, setup)
+            "recordings/setup.html",
+            setup=setup,
+            kinds=reports.readiness(db, setup),
+            usual_overlay=overlays.usual_overlay(db, setup),
         )
 
 

@@ -4,7 +4,8 @@ import { axis, chart, colour, faded, uPlot } from "../charts.js";
 import { element } from "../elements.js";
 
 const LABELS = {
-  spot_area_px: "Spot area, pixels",
+  spot_area_px: "Spot area, video pixels",
+  upper_spot_area_px: "Upper count, video pixels",
   peak_ma: "Peak, mA",
   rms_ma: "RMS, mA",
   mean_ma: "Mean, mA",

@@ -137,6 +137,36 @@ def test_an_empty_clip_is_an_upper_bound_only_if_a_calibrated_camera_is_shown_to
     assert 0.03 < result.esdd_mg_cm2 == result.esdd_high < 0.07
 
 
+def test_the_upper_count_raises_only_the_upper_end_and_if_far_off_withholds_trust(camera):
+    def result(times):
+        return assess(replace(CLIP, upper_spot_area_px=CLIP.spot_area_px * times), HUMID, camera)
+
+    alone, same, near, far = assess(CLIP, HUMID, camera), result(1), result(1.2), result(2)
+    assert same == alone
+    assert {(r.esdd_mg_cm2, r.esdd_low) for r in (near, far)} == {
+        (alone.esdd_mg_cm2, alone.esdd_low)
+    }
+    doubled = assess(replace(CLIP, spot_area_px=CLIP.spot_area_px * 2), HUMID, camera)
+    assert alone.esdd_high < near.esdd_high < far.esdd_high
+    assert far.esdd_high == pytest.approx(doubled.esdd_high, rel=0.05)
+    assert (near.status, far.status) == (Status.GRADED, Status.PROVISIONAL)
+    assert "could be discharge" in far.message
+
+
+def test_an_empty_clip_is_bounded_by_what_could_be_discharge(camera):
+    def result(upper_px, capture):
+        empty = replace(CLIP, spot_area_px=CLIP.spot_area_px * 0, upper_spot_area_px=upper_px)
+        return assess(empty, capture, camera)
+
+    working = Capture(85, discharge_seen_on_flight=True)
+    assert result(np.full_like(CLIP.spot_area_px, 10), working) == result(None, working)
+    assert result(None, working).status is Status.GRADED
+    doubted = result(CLIP.spot_area_px, working)
+    assert (doubted.status, doubted.hazard) == (Status.PROVISIONAL, None)
+    assert doubted.esdd_high > 0.15
+    assert "could be discharge" in result(CLIP.spot_area_px, HUMID).message
+
+
 def test_mains_current_shows_that_a_sensor_works_unless_it_is_implausibly_small(sensor):
     def result(scale):
         instrument = Instrument(scale=scale)

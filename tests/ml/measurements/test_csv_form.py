@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ml.errors import InputError
 from ml.measurements.csv_form import write_csv
 from ml.measurements.series import LogMeasurement, Quality, UvMeasurement, WaveformMeasurement
+from ml.measurements.store import from_bytes, to_bytes
 from tests.ml.leakage.recordings import assert_same, measured
 
 TIME_S = 30 + np.arange(6) / 6
@@ -15,6 +16,7 @@ FLAGS = np.array(list(Quality), np.uint8)
 VALUES = np.array([0.054, np.nan, 1234.5678, 0, 1e-7, 3], np.float32)
 MEASUREMENTS = {
     "uv": UvMeasurement(TIME_S, FLAGS, VALUES, 720, 576),
+    "uv with an upper count": UvMeasurement(TIME_S, FLAGS, VALUES, 720, 576, VALUES * 3),
     "waveform": WaveformMeasurement(TIME_S, FLAGS, *(VALUES * n for n in range(1, 6))),
     "peak log": LogMeasurement(TIME_S, FLAGS, VALUES, is_rms=False),
     "rms log": LogMeasurement(TIME_S, FLAGS, VALUES, is_rms=True),
@@ -65,6 +67,18 @@ def test_the_columns_are_the_documented_ones():
         "30.0,0.054,720,576,ok",
         "30.166666666666668,,720,576,gap",
     ]
+
+
+def test_the_upper_count_comes_last_and_is_never_under_the_count(read):
+    heading = "time_s,spot_area_px,frame_width_px,frame_height_px,quality,upper_spot_area_px"
+    assert text_of(MEASUREMENTS["uv with an upper count"]).split()[0] == heading
+    uv = read(f"{heading}\n0,5,720,576,ok,\n1,5,720,576,ok,2\n2,5,720,576,ok,9\n")
+    assert (list(uv.upper_spot_area_px), list(uv.quality)) == ([5, 5, 9], [0, 0, 0])
+
+
+@pytest.mark.parametrize("kind", MEASUREMENTS)
+def test_a_stored_measurement_reads_back_exactly(kind):
+    assert_same(from_bytes(to_bytes(MEASUREMENTS[kind])), MEASUREMENTS[kind])
 
 
 def test_a_script_may_leave_out_the_quality(read):

@@ -16,6 +16,7 @@ def test_lookalikes_are_not_videos(head):
 
 
 def test_no_public_sample_file_is_taken_for_a_video(samples):
-    heads = [path.read_bytes()[:4096] for path in samples.glob("*/*") if path.is_file()]
+    others = [path for path in samples.glob("*/*") if path.is_file() and path.suffix != ".mp4"]
+    heads = [path.read_bytes()[:4096] for path in others]
     assert heads
     assert not any(map(is_video, heads))

@@ -5,55 +5,16 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.uv_clips import Trial
+from benchmarks.uv_clips import ClipRecipe
 from benchmarks.uv_sketches import Sketch
 from ml.measurements.series import Quality
 from ml.reading.options import Overlay, ReadingOptions, Region
-from ml.simulation.scenes import drawn_scene
-from ml.uv.encoding import write_video
 from ml.uv.measuring import measure_video
+from tests.ml.uv.filming import SIZE, WHITE, error, film, measure, with_spot
 
-SIZE = (400, 320)
-SMALL = Trial(1, size=SIZE, frames=36, typical_px=400)
-SKETCH = Sketch(1, size=SIZE, frames=30)
+SMALL = ClipRecipe(1, size=SIZE, frames=24, typical_px=400)
+SKETCH = Sketch(1, size=SIZE, frames=24)
 BLACK = np.zeros((8, 8, 3), np.uint8)
-WHITE = (255, 255, 255)
-
-
-@pytest.fixture(scope="module")
-def scenery():
-    """A string, with what a threshold takes for discharge: a white wall, glints, a red roof."""
-    picture = drawn_scene(SIZE, np.random.default_rng(0)).picture
-    cv2.rectangle(picture, (345, 250), (390, 300), WHITE, -1)
-    cv2.rectangle(picture, (80, 240), (130, 270), (30, 30, 220), -1)
-    cv2.rectangle(picture, (150, 280), (300, 320), (30, 190, 40), -1)
-    for glint in np.random.default_rng(1).integers(20, 300, (12, 2)):
-        cv2.circle(picture, glint.tolist(), 2, WHITE, -1)
-    return picture
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "clip.mp4"
-
-
-def measure(path, **options):
-    return measure_video(path, ReadingOptions(**options))
-
-
-def error(measured, true_px):
-    return np.abs(measured.measurement.spot_area_px - true_px).sum() / true_px.sum()
-
-
-def film(path, pictures, noise=3):
-    rng = np.random.default_rng(0)
-    grain = rng.normal(0, noise, (SIZE[1] + 99, SIZE[0], 1))
-    noisy = ((p + grain[rng.integers(99) :][: SIZE[1]]).clip(0, 255) for p in pictures)
-    write_video(path, ((n / 25, p.astype(np.uint8)) for n, p in enumerate(noisy)), SIZE, 25)
-
-
-def with_spot(picture, radius, centre=(200, 160), colour=WHITE):
-    return cv2.circle(picture.copy(), centre, int(radius), colour, -1)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +29,7 @@ def with_spot(picture, radius, centre=(200, 160), colour=WHITE):
         {"style": "simulator", "series": "steady", "sway_px": 4, "graphics": True},
         {"series": "rare", "overlay": Overlay.RED, "opacity": 0.5, "sway_px": 4},
         {"series": "constant", "overlay": Overlay.MAGENTA},
-        *({"overlay": overlay, "sway_px": 4} for overlay in list(Overlay)[1:]),
+        *({"overlay": overlay, "sway_px": 4, "frames": 12} for overlay in list(Overlay)[1:]),
     ],
     ids=str,
 )
@@ -88,7 +49,7 @@ def test_discharge_is_counted_and_scenery_is_not(path, scenery, changes):
         {"typical_px": 12, "jitter_px": 10, "graphics": True},
         {"typical_px": 40_000, "series": "constant"},
         {"series": "rare", "noise": 0},
-        {"series": "steady", "style": "gaussians", "noise": 8},
+        {"series": "steady", "style": "gaussians", "noise": 8, "frames": 36},
     ],
     ids=str,
 )
@@ -102,7 +63,7 @@ def test_white_on_black_is_a_valid_picture_quiet_frames_and_all(path, changes):
 @pytest.mark.parametrize(
     "trial",
     [
-        replace(SMALL, style="gaussians", series="steady", sway_px=4),
+        replace(SMALL, style="gaussians", series="steady", sway_px=4, frames=36),
         replace(SMALL, series="rare", typical_px=30, specks=4),
         replace(SKETCH, blur_px=4, flicker=0),
         replace(SKETCH, seed=3, opacity=0.5, flicker=0.05, radius_px=10),
@@ -154,7 +115,7 @@ def test_scenery_that_stirs_by_itself_is_not_discharge(path, scenery, nuisance):
 @pytest.mark.parametrize("radius_px", [40, 110])
 def test_heavy_discharge_that_never_goes_out_is_counted(path, scenery, colour, radius_px):
     trial = replace(SKETCH, colour=colour, radius_px=radius_px, flicker=0.03, noise=2, sway_px=3)
-    true_px = replace(trial, size=(640, 480)).write(path, scenery)
+    true_px = replace(trial, size=(640, 480), frames=16).write(path, scenery)
     assert error(measure(path), true_px) < 0.06
 
 

@@ -18,7 +18,19 @@ FRAMES = 30
 X265 = {"x265-params": "log-level=none", "preset": "ultrafast"}
 
 
-def record(
+_recorded = {}
+
+
+def record(path, *form, **more):
+    """A disc of changing size in the top left quarter of a dim picture; returns its areas."""
+    if (key := repr((form, more))) not in _recorded:
+        _recorded[key] = _encode(path, *form, **more), path.read_bytes()
+    areas_px, content = _recorded[key]
+    path.write_bytes(content)
+    return areas_px
+
+
+def _encode(
     path,
     container="mp4",
     codec="libx264",
@@ -32,10 +44,10 @@ def record(
     full_range=False,
     second_field_dark=False,
 ):
-    """A disc of changing size in the top left quarter of a dim picture; returns its areas."""
+    quick = {"preset": "veryfast"} if codec == "libx264" else {}
     rng, areas_px = np.random.default_rng(0), []
     with av.open(path, "w", container, container_options=muxer or {}) as out:
-        stream = out.add_stream(codec, 25, {"qmax": "12"} | (options or {}))
+        stream = out.add_stream(codec, 25, {"qmax": "12"} | quick | (options or {}))
         stream.width, stream.height, stream.pix_fmt = *size, pixels
         stream.codec_context.gop_size = 10
         colour_range = ColorRange.JPEG if full_range or "j" in pixels else ColorRange.MPEG

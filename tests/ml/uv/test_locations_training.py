@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import torch
 
+from ml.simulation.location_examples.examples import example, examples
 from ml.simulation.scenes import drawn_scene
-from ml.simulation.site_examples.examples import example, examples
-from ml.uv import sites_training
+from ml.uv import locations_training
 from ml.uv.summary import CHANNELS, network_input
 
 PHOTOS = [drawn_scene((600, 480), np.random.default_rng(0)).picture]
@@ -30,15 +30,15 @@ def test_the_truth_lies_where_the_summary_shows_discharge(clips):
 
 
 def test_training_learns_and_opencv_runs_the_result_at_any_size(clips, tmp_path, monkeypatch):
-    monkeypatch.setattr(sites_training, "_CROP_PX", 64)
-    network = sites_training.train(clips, steps=40, seed=0)
+    monkeypatch.setattr(locations_training, "_CROP_PX", 64)
+    network = locations_training.train(clips, steps=40, seed=0)
     summaries = network_input(clips[:, :CHANNELS])
     with torch.no_grad():
         output = network(torch.from_numpy(summaries)).numpy()
     odds, most = output[:, 0], clips[:, CHANNELS]
     assert odds[most > 200].mean() > odds[most == 0].mean() + 0.5
 
-    sites_training.save(network, tmp_path / "sites.onnx")
-    saved = cv2.dnn.readNetFromONNX(str(tmp_path / "sites.onnx"))
+    locations_training.save(network, tmp_path / "locations.onnx")
+    saved = cv2.dnn.readNetFromONNX(str(tmp_path / "locations.onnx"))
     saved.setInput(summaries[:1])
     assert saved.forward() == pytest.approx(output[:1], abs=1e-3)

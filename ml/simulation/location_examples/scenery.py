@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ml.simulation.site_examples.chance import Chance
+from ml.simulation.location_examples.chance import Chance
 from ml.uv.picture import Image
 
 Colour = tuple[float, float, float]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ml.simulation.site_examples.chance import Chance
+from ml.simulation.location_examples.chance import Chance
 from ml.uv.picture import Image
 
 MARGIN_PX = 24
@@ -12,7 +12,7 @@ _SUNLESS = 55
 _WHITE = (255, 255, 255)
 
 
-class Camera:
+class SwayingCamera:
     """Sways before two layers of scenery, through noise and changing exposure."""
 
     def __init__(self, near: Image, far: Image, chance: Chance) -> None:
@@ -81,7 +81,7 @@ def _depth(side: int, chance: Chance) -> Image:
     return gaps
 
 
-class Screen:
+class CameraScreen:
     """What the camera draws: text, lines of the counting frame, and specks."""
 
     def __init__(self, side: int, chance: Chance) -> None:

@@ -1,11 +1,11 @@
-"""The many ways in which one site of discharge may look and behave."""
+"""The many ways in which one location of discharge may look and behave."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
-from ml.simulation.site_examples.chance import Chance
+from ml.simulation.location_examples.chance import Chance
 from ml.uv.picture import Image
 
 _TURN = np.linspace(0, 2 * np.pi, 32, endpoint=False)
@@ -16,7 +16,7 @@ class Style:
     """How one camera draws discharge."""
 
     def __init__(self, chance: Chance) -> None:
-        self.draw: Callable[[Image, Image, float, Site], None] = chance.pick(
+        self.draw: Callable[[Image, Image, float, SimulatedLocation], None] = chance.pick(
             _disc, _disc, _disc, _blob, _blob, _glow, _glow, _photons, _cluster
         )
         self.whole_pixels = chance.of(0.5)
@@ -31,7 +31,7 @@ class Style:
         self.dimming = chance.pick(0, 0, 0, 0, chance.between(0, 0.25))
 
 
-class Site:
+class SimulatedLocation:
     def __init__(self, side: int, style: Style, chance: Chance, tiny: bool = False) -> None:
         self.style, self.chance = style, chance
         self.centre = np.array(chance.point(side - 16)) + 8 + chance.rng.random(2)
@@ -84,47 +84,47 @@ class Site:
         return lobes
 
 
-def _disc(cover: Image, centre: Image, radius_px: float, site: Site) -> None:
-    axes, bits = site.axes(radius_px), 0 if site.style.whole_pixels else 4
+def _disc(cover: Image, centre: Image, radius_px: float, location: SimulatedLocation) -> None:
+    axes, bits = location.axes(radius_px), 0 if location.style.whole_pixels else 4
     middle, size = (np.rint(v * 2**bits).astype(int).tolist() for v in (centre, np.hypot(*axes)))
-    if site.stretch == 1:
-        cv2.circle(cover, middle, size[0], 255, -1, site.style.line_type, bits)
+    if location.stretch == 1:
+        cv2.circle(cover, middle, size[0], 255, -1, location.style.line_type, bits)
         return
     angle_deg = float(np.degrees(np.arctan2(axes[1, 0], axes[0, 0])))
-    cv2.ellipse(cover, middle, size, angle_deg, 0, 360, 255, -1, site.style.line_type, bits)
+    cv2.ellipse(cover, middle, size, angle_deg, 0, 360, 255, -1, location.style.line_type, bits)
 
 
-def _blob(cover: Image, centre: Image, radius_px: float, site: Site) -> None:
+def _blob(cover: Image, centre: Image, radius_px: float, location: SimulatedLocation) -> None:
     orders = np.arange(2, 9)[:, None]
-    ripples = np.cos(orders * _TURN + 3 * site.lobes[:, :1]) * site.lobes[:, 1:2] / orders
-    radii = np.exp(site.style.raggedness * ripples.sum(axis=0))[:, None]
-    outline = np.rint(16 * (centre + radii * _CIRCLE @ site.axes(radius_px).T)).astype(np.int32)
-    cv2.fillPoly(cover, [outline], 255, site.style.line_type, 4)
+    ripples = np.cos(orders * _TURN + 3 * location.lobes[:, :1]) * location.lobes[:, 1:2] / orders
+    radii = np.exp(location.style.raggedness * ripples.sum(axis=0))[:, None]
+    outline = np.rint(16 * (centre + radii * _CIRCLE @ location.axes(radius_px).T)).astype(np.int32)
+    cv2.fillPoly(cover, [outline], 255, location.style.line_type, 4)
 
 
-def _cluster(cover: Image, centre: Image, radius_px: float, site: Site) -> None:
+def _cluster(cover: Image, centre: Image, radius_px: float, location: SimulatedLocation) -> None:
     """Overlapping discs, with perhaps a streamer."""
-    for x, y, size in site.lobes[: 2 + site.style.dot_px]:
+    for x, y, size in location.lobes[: 2 + location.style.dot_px]:
         place = centre + 0.5 * radius_px * np.array([x, y])
-        _disc(cover, place, 0.6 * radius_px * np.exp(0.3 * size), site)
-    if site.spins:
-        path = centre + np.cumsum(site.lobes[:4, :2] * 0.7 * radius_px, axis=0)
+        _disc(cover, place, 0.6 * radius_px * np.exp(0.3 * size), location)
+    if location.spins:
+        path = centre + np.cumsum(location.lobes[:4, :2] * 0.7 * radius_px, axis=0)
         points = np.vstack([centre, path]).astype(np.int32)
         cv2.polylines(cover, [points], False, 255, int(radius_px / 5) + 1)
 
 
-def _glow(cover: Image, centre: Image, radius_px: float, site: Site) -> None:
-    (a, b), (c, d) = np.linalg.inv(site.axes(radius_px)).tolist()
+def _glow(cover: Image, centre: Image, radius_px: float, location: SimulatedLocation) -> None:
+    (a, b), (c, d) = np.linalg.inv(location.axes(radius_px)).tolist()
     x, y = (np.arange(len(cover), dtype=np.float32) - at for at in centre.tolist())
     squared = (a * x + b * y[:, None]) ** 2 + (c * x + d * y[:, None]) ** 2
-    style = site.style
+    style = location.style
     fade = cv2.pow(np.minimum(squared, 16), style.falloff / 2) * -float(np.log(2 * style.overdrive))
     cover[:] = cv2.convertScaleAbs(cv2.exp(fade), alpha=255 * style.overdrive)
 
 
-def _photons(cover: Image, centre: Image, radius_px: float, site: Site) -> None:
+def _photons(cover: Image, centre: Image, radius_px: float, location: SimulatedLocation) -> None:
     """A cloud of dots that merge in the middle."""
-    dot_px = max(site.style.dot_px, int(radius_px / 9))
-    count = 1 + int((radius_px / dot_px) ** 2 * site.stretch * 1.3)
-    for dot in site.chance.rng.normal(centre, radius_px / 2, (count, 2)).astype(int).tolist():
+    dot_px = max(location.style.dot_px, int(radius_px / 9))
+    count = 1 + int((radius_px / dot_px) ** 2 * location.stretch * 1.3)
+    for dot in location.chance.rng.normal(centre, radius_px / 2, (count, 2)).astype(int).tolist():
         cv2.circle(cover, dot, dot_px, 255, -1)

@@ -1,4 +1,4 @@
-"""The site network, a small U-Net, and how it learns from simulated clips."""
+"""The location network, a small U-Net, and how it learns from simulated clips."""
 
 import warnings
 from itertools import pairwise
@@ -33,8 +33,8 @@ class _Layer(nn.Module):
         return functional.relu(self.norm(x), inplace=True)
 
 
-class SiteNetwork(nn.Module):
-    """From a summary, the log odds of a site at each pixel, and the steady lift of its score."""
+class LocationNetwork(nn.Module):
+    """From a summary, the log odds of discharge at each pixel, and the steady lift of its score."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class SiteNetwork(nn.Module):
         self.merges = nn.ModuleList(_Layer(a, a, 3 if n else 1) for n, (a, _) in enumerate(steps))
         self.head = nn.Conv2d(_WIDTHS[0], 2 * 4, 1)
         assert self.head.bias is not None
-        self.head.bias.data[:4] = -3  # Few pixels are sites.
+        self.head.bias.data[:4] = -3  # Few pixels are locations.
 
     def forward(self, summary: Tensor) -> Tensor:
         levels = [self.stem(summary)]
@@ -59,10 +59,12 @@ class SiteNetwork(nn.Module):
         return functional.pixel_shuffle(self.head(x), 2)
 
 
-def train(examples: Image, steps: int, seed: int, progress: Progress = no_progress) -> SiteNetwork:
-    """`examples` are those of `ml.simulation.site_examples`, stacked."""
+def train(
+    examples: Image, steps: int, seed: int, progress: Progress = no_progress
+) -> LocationNetwork:
+    """`examples` are those of `ml.simulation.location_examples`, stacked."""
     torch.manual_seed(seed)
-    rng, network = np.random.default_rng(seed), SiteNetwork()
+    rng, network = np.random.default_rng(seed), LocationNetwork()
     matrices = [weights for weights in network.parameters() if weights.ndim == 2]
     others = [weights for weights in network.parameters() if weights.ndim != 2]
     optimisers = (
@@ -103,23 +105,25 @@ def _batch(examples: Image, rng: np.random.Generator) -> Image:
 def _loss(output: Tensor, truth: Tensor) -> Tensor:
     odds, lift = output.chunk(2, dim=1)
     white, most, _, true_lift, full_lift = truth.chunk(5, dim=1)
-    site = ((most - 96) / 64).clamp(0, 1)
-    # A small site matters nearly as much as a large one, and so does a small false one.
-    claimed = functional.avg_pool2d(torch.maximum(site, odds.detach().sigmoid()), 4)
+    location = ((most - 96) / 64).clamp(0, 1)
+    # A small location matters nearly as much as a large one, and so does a small false one.
+    claimed = functional.avg_pool2d(torch.maximum(location, odds.detach().sigmoid()), 4)
     near = functional.max_pool2d(claimed, 3, 1, 1)
     crowding = functional.avg_pool2d(claimed, 9, 1, 4) + 0.02
     weight = 1 + near * ((0.5 / crowding).clamp(0.4, 8) - 1)
     weight = functional.interpolate(weight, scale_factor=4.0)
-    weight = weight * ((white == 0) | (full_lift > 10) | (site == 0))  # White on white is unseen.
-    # The lift is read only at sites, so it is learnt as if there were one.
+    weight = weight * (
+        (white == 0) | (full_lift > 10) | (location == 0)
+    )  # White on white is unseen.
+    # The lift is read only at locations, so it is learnt as if there were one.
     glowing = functional.max_pool2d(functional.max_pool2d(most, 4), 3, 1, 1) > 6
     heed = functional.interpolate(0.05 + glowing.float(), scale_factor=4.0)
     error = (lift * LEVELS_PER_UNIT - true_lift).abs() / full_lift.clamp(min=40)
-    wrong = functional.binary_cross_entropy_with_logits(odds, site, reduction="none")
+    wrong = functional.binary_cross_entropy_with_logits(odds, location, reduction="none")
     return torch.mean(weight * (wrong + 2 * heed * error))
 
 
-def save(network: SiteNetwork, path: Path) -> None:
+def save(network: LocationNetwork, path: Path) -> None:
     """As ONNX, which OpenCV runs."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(

@@ -1,0 +1,1 @@
+"""Small simulated clips, as varied as can be, on which the location network is trained."""
