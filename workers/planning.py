@@ -10,7 +10,7 @@ from app.core.storage import Storage
 from app.planning import approval, inputs, plans
 from app.planning.inputs import Inputs
 from app.planning.models import PlanState
-from app.planning.schemas import Comparison, Summary
+from app.planning.schemas import Comparison, PlanSummary
 from ml.errors import InputError
 from ml.planning.planner import plan
 from ml.planning.problem import Schedule
@@ -69,7 +69,7 @@ def compare(task: CrewComparison, storage: Storage, progress: Progress) -> Compa
         "as_now": problem.crews,
         "one_more": [*problem.crews, replace(model, crew_id=ADDED_CREW_ID, days_off=frozenset())],
     }
-    summaries: dict[str, Summary] = {}
+    summaries: dict[str, PlanSummary] = {}
     for name, crews in choices.items():
         schedule = plan(
             replace(problem, crews=crews),

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.assets.models import String
-from app.core import audit, clock, events, formats, long_jobs, preferences
+from app.core import audit, clock, formats, long_jobs, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError
 from app.core.jobs import Job
@@ -121,7 +121,6 @@ def _record(db: Session, granted: Granted, done: Approved) -> None:
         plan.state = PlanState.APPROVED
     told = {"orders": len(done.order_ids), "despite": granted.despite or None}
     audit.record(db, "approved a plan", f"plan {plan.id}", **told)
-    events.publish(db, "plan.approved", plan_id=plan.id, order_ids=done.order_ids)
 
 
 def _order(db: Session, route: PlanRoute, draft: bool) -> list[str]:

@@ -26,7 +26,7 @@ Crews = dict[str, WashCrew | None]
 """By name. An order can name a crew that was never set up."""
 
 
-class Stop(NamedTuple):
+class MapStop(NamedTuple):
     tower_id: int
     line: str
     tower: str
@@ -42,12 +42,12 @@ class Booking:
     where: str
     towers: int
     strings: int
-    stops: list[Stop]
+    stops: list[MapStop]
     late_strings: int = 0
 
 
 @dataclass(frozen=True)
-class Calendar:
+class CrewCalendar:
     weeks: list[list[date]]
     crews: Crews
     bookings: dict[tuple[str, date], list[Booking]]
@@ -73,12 +73,12 @@ def _where(lines: Iterable[str]) -> str:
     return f"{first} +{len(others)}" if others else first
 
 
-def _stops(db: Session, listed: sa.Select[*tuple[Any, ...]]) -> dict[int, list[Stop]]:
+def _stops(db: Session, listed: sa.Select[*tuple[Any, ...]]) -> dict[int, list[MapStop]]:
     """Each string's tower, by the order or route that is selected."""
     placed = listed.add_columns(Tower.id, Line.name, Tower.name, Tower.latitude, Tower.longitude)
     stops = defaultdict(list)
     for row in db.execute(placed.join(String.tower).join(Tower.line)).all():
-        stops[row[0]].append(Stop._make(row[1:]))
+        stops[row[0]].append(MapStop._make(row[1:]))
     return stops
 
 
@@ -136,7 +136,7 @@ def bookings(
     return dict(found)
 
 
-def starting(db: Session, day: date, plan: Plan | None, today: date, page: int) -> Calendar:
+def starting(db: Session, day: date, plan: Plan | None, today: date, page: int) -> CrewCalendar:
     """From the Monday before `day`: the more crews, the fewer weeks, and then the more pages."""
     active = crews.active(db)
     count = min(5, max(1, CREW_WEEKS_SHOWN // max(1, len(active))))
@@ -148,4 +148,4 @@ def starting(db: Session, day: date, plan: Plan | None, today: date, page: int) 
     every = with_booked(db, active, span, plan)
     page = max(1, min(page, math.ceil(len(every) / CREWS_SHOWN)))
     shown = dict(islice(every.items(), (page - 1) * CREWS_SHOWN, page * CREWS_SHOWN))
-    return Calendar(weeks, shown, bookings(db, span, shown, plan, today), page, len(every))
+    return CrewCalendar(weeks, shown, bookings(db, span, shown, plan, today), page, len(every))

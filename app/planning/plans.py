@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.core import audit, clock, events, jobs, preferences
+from app.core import audit, clock, jobs, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.jobs import Job, Lane
 from app.core.orm import fetch
 from app.planning.inputs import Inputs
 from app.planning.models import Plan, PlanItem, PlanRoute, PlanState, PlanSurvey
-from app.planning.schemas import ComparisonIn, PlanIn, Summary
+from app.planning.schemas import ComparisonIn, PlanIn, PlanSummary
 from app.work_orders import crews
 from ml.planning.problem import CrewRoute, Obstacle, Schedule
 from ml.planning.surveys import Survey
@@ -107,9 +107,9 @@ def _left_out(inputs: Inputs, schedule: Schedule) -> list[tuple[int, Obstacle]]:
     return sorted(left, key=lambda pair: (-inputs.known[pair[0]].risk, pair[0]))
 
 
-def summarise(inputs: Inputs, schedule: Schedule) -> Summary:
+def summarise(inputs: Inputs, schedule: Schedule) -> PlanSummary:
     left = _left_out(inputs, schedule)
-    return Summary(
+    return PlanSummary(
         strings=sum(len(_string_ids(route)) for route in schedule.routes),
         crew_days=len(schedule.routes),
         travel_km=sum(route.travel_km for route in schedule.routes),
@@ -160,4 +160,3 @@ def store(
             db.connection().execute(sa.insert(listing), placed)
     plan.state, plan.basis = PlanState.PROPOSED, inputs.basis
     plan.summary = summarise(inputs, schedule).model_dump()
-    events.publish(db, "plan.proposed", plan_id=plan.id)

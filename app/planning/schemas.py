@@ -49,7 +49,7 @@ class PlanIn(Input):
     days: Annotated[int, Field(ge=1, le=MAX_DAYS), Typed] = 28
 
 
-class Summary(BaseModel):
+class PlanSummary(BaseModel):
     strings: int
     crew_days: int
     travel_km: float
@@ -65,7 +65,7 @@ class PlanOut(Output):
     first_day: date
     last_day: date
     message: str | None
-    summary: Summary | None
+    summary: PlanSummary | None
     created_at: datetime
     created_by: str
 
@@ -76,9 +76,9 @@ class ComparisonIn(Input):
 
 class Comparison(BaseModel):
     crew: str
-    one_fewer: Summary
-    as_now: Summary
-    one_more: Summary
+    one_fewer: PlanSummary
+    as_now: PlanSummary
+    one_more: PlanSummary
 
 
 class ComparisonOut(BaseModel):
@@ -88,7 +88,7 @@ class ComparisonOut(BaseModel):
     result: Comparison | None
 
 
-class Changes(BaseModel):
+class PlanChanges(BaseModel):
     """What has happened since a plan was made."""
 
     sentences: list[str]

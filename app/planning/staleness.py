@@ -1,10 +1,8 @@
 """What has changed since a plan was made, among the days that are still to approve."""
 
-import hashlib
+import heapq
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 from sqlalchemy.orm import Session
 
 from app.assets import register
@@ -13,44 +11,40 @@ from app.conditions.models import Condition
 from app.core import clock, formats, preferences
 from app.planning import inputs
 from app.planning.models import Plan, PlanItem, PlanRoute
-from app.planning.schemas import Changes
+from app.planning.schemas import PlanChanges
 from app.work_orders import safety
 from app.work_orders.service import ON_ORDER
 
 EXAMPLES = 5
-RISK_SCALE = 10**15
+RISK_STEP = 5
 
 
-def changes(db: Session, plan: Plan) -> Changes:
+def changes(db: Session, plan: Plan) -> PlanChanges:
     now = inputs.basis(db, plan.first_day, plan.last_day)
     sentences = [text for text, digest in now.items() if (plan.basis or {}).get(text) != digest]
-    strings = {what: _risks(db, found) for what, found in _changed_strings(db, plan).items()}
+    strings = {
+        what: db.connection()
+        .execute(found.with_only_columns(Condition.string_id, Condition.risk))
+        .all()
+        for what, found in _changed_strings(db, plan).items()
+    }
     sentences += [
         f"{formats.count(len(rows), 'string has', 'strings have')} {what}."
         for what, rows in strings.items()
-        if len(rows)
+        if rows
     ]
     sentences += _lost_days(db, plan)
-    every = np.concatenate([*strings.values()])
-    ids, once = np.unique(every[:, 0], return_index=True)
-    risks = every[once, 1]
-    worst = ids[np.argsort(-risks, kind="stable")[:EXAMPLES]].tolist()
+    risks = {string_id: risk for rows in strings.values() for string_id, risk in rows}
+    ids = sorted(risks)
+    worst = heapq.nlargest(EXAMPLES, ids, key=risks.__getitem__)
     # Risk drifts from day to day, but a hazard adds tens: the planner must see that afresh.
-    seen = hashlib.sha256(np.array([ids, risks // (5 * RISK_SCALE)], "<i8").tobytes()).hexdigest()
+    seen = [ids, [risks[string_id] // RISK_STEP for string_id in ids]]
     labels = register.labels(db, worst)
-    return Changes(
+    return PlanChanges(
         sentences=sentences,
         examples=[labels[string_id] for string_id in worst],
         token=inputs.digest([plan.id, sentences, now, seen]) if sentences else None,
     )
-
-
-def _risks(db: Session, strings: sa.Select[int]) -> NDArray[np.int64]:
-    """Rows of id and scaled risk. They come as one text, since a whole site can fall due."""
-    scaled = sa.cast(Condition.risk * float(RISK_SCALE), sa.BigInteger)
-    pair = sa.cast(Condition.string_id, sa.Text) + " " + sa.cast(scaled, sa.Text)
-    text = db.scalar(strings.with_only_columns(sa.func.aggregate_strings(pair, " ")))
-    return np.fromstring(text or "", np.int64, sep=" ").reshape(-1, 2)
 
 
 def _changed_strings(db: Session, plan: Plan) -> dict[str, sa.Select[int]]:

@@ -50,7 +50,7 @@ QUICK_ROWS = 1500
 
 
 @dataclass(frozen=True)
-class Table:
+class ExportTable:
     name: str
     header: Sequence[str]
     rows: Iterator[Sequence[Cell]]
@@ -61,7 +61,7 @@ class Export:
     filters: type[BaseModel]
     source: type[Base]
     """It has a row for each that can be exported, which is enough to show progress."""
-    read: Callable[[Site, Any], Table]
+    read: Callable[[Site, Any], ExportTable]
 
 
 class MaintenanceQuery(OrderQuery):
@@ -78,10 +78,10 @@ def _listed(
     find: Callable[[Session, Any], Listing[Any]],
     site: Site,
     query: Any,
-) -> Table:
+) -> ExportTable:
     columns, items = lists.columns(model), lists.every(site, query, find)
     rows = ([lists.cell(item, path) for path in columns.values()] for item in items)
-    return Table(name, list(columns), rows)
+    return ExportTable(name, list(columns), rows)
 
 
 def _strings(db: Session, page: StringQuery) -> Listing[StringOut]:
@@ -112,7 +112,7 @@ def _latest_plan_id(site: Site) -> int:
         return plan.id
 
 
-def _plan(site: Site, query: ItemQuery) -> Table:
+def _plan(site: Site, query: ItemQuery) -> ExportTable:
     plan_id = _latest_plan_id(site)
 
     def find(db: Session, page: ItemQuery) -> Listing[PlanItemOut]:
@@ -121,7 +121,7 @@ def _plan(site: Site, query: ItemQuery) -> Table:
     return _listed("plan", PlanItemOut, find, site, query)
 
 
-def _surveys(site: Site, query: SurveyQuery) -> Table:
+def _surveys(site: Site, query: SurveyQuery) -> ExportTable:
     plan_id = _latest_plan_id(site)
 
     def find(db: Session, page: SurveyQuery) -> Listing[SurveyOut]:
@@ -130,7 +130,7 @@ def _surveys(site: Site, query: SurveyQuery) -> Table:
     return _listed("surveys", SurveyOut, find, site, query)
 
 
-def _maintenance(site: Site, query: MaintenanceQuery) -> Table:
+def _maintenance(site: Site, query: MaintenanceQuery) -> ExportTable:
     with site.read() as db:
         saved = preferences.load(db, ExportLayout)
     layout = maintenance_export.preset(query.preset) if query.preset else saved
@@ -142,10 +142,10 @@ def _maintenance(site: Site, query: MaintenanceQuery) -> Table:
 
     rows = (row for order in lists.every(site, query, find) for row in order)
     headings = [column.heading for column in layout.columns]
-    return Table(f"work-orders-{query.preset or 'import'}", headings, rows)
+    return ExportTable(f"work-orders-{query.preset or 'import'}", headings, rows)
 
 
-def _register(site: Site, query: RegisterQuery) -> Table:
+def _register(site: Site, query: RegisterQuery) -> ExportTable:
     with site.read() as db:
         lines = [register.find_line(db, query.line)] if query.line else register.lines(db)
 
@@ -154,7 +154,7 @@ def _register(site: Site, query: RegisterQuery) -> Table:
             return register_export.rows(db, line_id)
 
     rows = (row for line in lines for row in on_line(line.id))
-    return Table(REGISTER, register_export.HEADER, rows)
+    return ExportTable(REGISTER, register_export.HEADER, rows)
 
 
 EXPORTS = {
@@ -183,7 +183,7 @@ class File:
     data: bytes
 
 
-def read(site: Site, name: str, form: RegisterFormat, filters: Mapping[str, str]) -> Table:
+def read(site: Site, name: str, form: RegisterFormat, filters: Mapping[str, str]) -> ExportTable:
     """Its rows are fetched only as they are taken."""
     is_table = form in (RegisterFormat.CSV, RegisterFormat.XLSX)
     if name not in EXPORTS or not (is_table or name == REGISTER):
@@ -191,7 +191,7 @@ def read(site: Site, name: str, form: RegisterFormat, filters: Mapping[str, str]
     return EXPORTS[name].read(site, validate(EXPORTS[name].filters, filters))
 
 
-def write(site: Site, table: Table, form: RegisterFormat) -> File:
+def write(site: Site, table: ExportTable, form: RegisterFormat) -> File:
     with site.read() as db:
         zone = preferences.site_zone(db)
     if table.name == REGISTER:
@@ -201,7 +201,7 @@ def write(site: Site, table: Table, form: RegisterFormat) -> File:
     return File(f"{table.name}.{form}", register_export.MEDIA_TYPES[form], data)
 
 
-def write_if_short(site: Site, table: Table, form: RegisterFormat) -> File | None:
+def write_if_short(site: Site, table: ExportTable, form: RegisterFormat) -> File | None:
     first = list(islice(table.rows, QUICK_ROWS + 1))
     return None if len(first) > QUICK_ROWS else write(site, replace(table, rows=iter(first)), form)
 

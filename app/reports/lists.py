@@ -18,7 +18,7 @@ from app.core.fields import Day, Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
 from app.recordings.models import CONFIRMED, Recording, State
-from app.work_orders.models import OrderState, Outcome, WorkOrder
+from app.work_orders.models import ItemOutcome, OrderState, WorkOrder
 from ml.planning.methods import WashMethod
 
 MAX_ROWS = 250_000
@@ -166,7 +166,7 @@ def order_row(order: WorkOrder) -> OrderRow:
         "lines": list(dict.fromkeys(tower.line.name for tower in towers)),
         "towers": len(towers),
         "strings": len(order.items),
-        "washed": order.count(Outcome.WASHED),
-        "skipped": order.count(Outcome.SKIPPED),
+        "washed": order.count(ItemOutcome.WASHED),
+        "skipped": order.count(ItemOutcome.SKIPPED),
     }
     return OrderRow.model_validate(vars(order) | worked_out)

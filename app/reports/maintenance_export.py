@@ -36,7 +36,7 @@ def _known_fields(value: str) -> str:
     return value
 
 
-class Column(Input):
+class ExportColumn(Input):
     heading: Name
     value: Annotated[Sentence, AfterValidator(_known_fields)] = Field(examples=["Wash {tower}"])
     max_length: int | None = Field(default=None, ge=1, le=32_000)
@@ -62,9 +62,9 @@ class ExportLayout(Preferences):
     group = "work_order_export"
 
     row_per: RowPer = RowPer.ORDER
-    columns: Annotated[list[Column], Field(max_length=60), BeforeValidator(_typed_columns)] = Field(
-        default_factory=list
-    )
+    columns: Annotated[
+        list[ExportColumn], Field(max_length=60), BeforeValidator(_typed_columns)
+    ] = Field(default_factory=list)
 
 
 class Preset(StrEnum):
@@ -130,7 +130,7 @@ def _filled(value: str, fields: dict[str, str]) -> str:
     return PLACEHOLDER.sub(lambda found: fields[found[1]], value)
 
 
-def _cell(column: Column, fields: dict[str, str]) -> str:
+def _cell(column: ExportColumn, fields: dict[str, str]) -> str:
     """Only descriptive text after the last exact field may be cut."""
     text = _filled(column.value, fields)
     if column.max_length is None or len(text) <= column.max_length:

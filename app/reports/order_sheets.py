@@ -11,8 +11,8 @@ from app.core import clock, formats, preferences
 from app.core.storage import MissingFileError, Storage, get_bytes
 from app.reports import pictures
 from app.work_orders import briefing, entries, photos
-from app.work_orders.briefing import Task
-from app.work_orders.models import Entry, EntryKind, EntryState, Outcome, WorkOrder
+from app.work_orders.briefing import BriefingTask
+from app.work_orders.models import EntryKind, EntryState, FieldEntry, ItemOutcome, WorkOrder
 
 MOST_PHOTOS = 60
 
@@ -58,7 +58,7 @@ def _sheet(db: Session, order: WorkOrder, site_url: str) -> dict[str, Any]:
     }
 
 
-def _row(task: Task, zone: ZoneInfo) -> dict[str, Any]:
+def _row(task: BriefingTask, zone: ZoneInfo) -> dict[str, Any]:
     item = task.item
     return {
         "name": item.string.name,
@@ -84,7 +84,7 @@ def _shrunk_photo(storage: Storage, key: str) -> bytes | None:
 def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -> dict[str, Any]:
     zone, told = preferences.site_zone(db), entries.of_order(db, order.id)
 
-    def caption(entry: Entry) -> str:
+    def caption(entry: FieldEntry) -> str:
         about = f"{entry.string.label}, " if entry.string else ""
         return f"{about}{formats.moment(entry.made_at, zone)}, {entry.sent_by}"
 
@@ -99,8 +99,8 @@ def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -
         "order": _sheet(db, order, site_url),
         "closed": closed if order.closed_at else "Not yet",
         "closing_note": order.closing_note,
-        "washed": f"{order.count(Outcome.WASHED)} of {len(order.items)}",
-        "skipped": str(order.count(Outcome.SKIPPED)),
+        "washed": f"{order.count(ItemOutcome.WASHED)} of {len(order.items)}",
+        "skipped": str(order.count(ItemOutcome.SKIPPED)),
         "in_review": sum(entry.state is EntryState.IN_REVIEW for entry in told),
         "notes": [(entry.text, caption(entry)) for entry in told if entry.kind is EntryKind.NOTE],
         "photos": shown,

@@ -19,7 +19,7 @@ from app.core.storage import Storage
 from app.reports import asset_sheets, lettering, order_sheets
 from app.reports.exports import File
 from app.work_orders import queries
-from app.work_orders.models import Entry, OrderItem, WorkOrder
+from app.work_orders.models import FieldEntry, OrderItem, WorkOrder
 from app.work_orders.schemas import OrderFilter
 from ml.reading.contents import Progress
 
@@ -80,7 +80,7 @@ def _batch(db: Session, storage: Storage, wanted: OrderFilter, site_url: str) ->
 
 
 def _completion_rows(db: Session, order: Subject) -> int:
-    photos = _count(db, Entry.order_id == order.id, Entry.storage_key.is_not(None))
+    photos = _count(db, FieldEntry.order_id == order.id, FieldEntry.storage_key.is_not(None))
     return _order_rows(db, order) + ROWS_A_PHOTO * photos
 
 

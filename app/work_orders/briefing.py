@@ -30,7 +30,7 @@ RESULTS = {
 
 
 @dataclass(frozen=True)
-class Task:
+class BriefingTask:
     item: OrderItem
     hold: str | None
     """Why it must not be washed as ordered."""
@@ -40,21 +40,21 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Stop:
+class BriefingStop:
     tower: Tower
-    tasks: list[Task]
+    tasks: list[BriefingTask]
     still_live: list[str]
 
 
 @dataclass(frozen=True)
 class Briefing:
     order: WorkOrder
-    stops: list[Stop]
+    stops: list[BriefingStop]
     isolated: list[str]
     limits: list[str]
 
     @property
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[BriefingTask]:
         return [task for stop in self.stops for task in stop.tasks]
 
     @property
@@ -85,10 +85,12 @@ def of(db: Session, order: WorkOrder) -> Briefing:
         isolated = {each for each in safety.isolated_circuits(db, day) if each in ordered}
         live = _still_live(db, order, isolated)
     stops = [
-        Stop(
+        BriefingStop(
             tower,
             [
-                Task(item, *(told.get(item.string_id) for told in (holds, remarks, results)))
+                BriefingTask(
+                    item, *(told.get(item.string_id) for told in (holds, remarks, results))
+                )
                 for item in items
             ],
             live.get(tower.id, []),

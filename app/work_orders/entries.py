@@ -19,35 +19,37 @@ from app.core.fields import CLOCK_TOLERANCE, is_future
 from app.work_orders import photos, service
 from app.work_orders.models import (
     UNDER_WAY,
-    Entry,
     EntryKind,
     EntryState,
+    FieldEntry,
+    ItemOutcome,
     OrderItem,
     OrderState,
-    Outcome,
     WorkOrder,
 )
-from app.work_orders.schemas import EntryIn, EntryStamp, Review
+from app.work_orders.schemas import EntryIn, EntryReview, EntryStamp
 
 MARKS = (EntryKind.WASHED, EntryKind.SKIPPED)
 DETAILS = {"checked", "permit", "reclose_block", "signed_by"}
 
 
-def of_order(db: Session, order_id: int) -> Sequence[Entry]:
-    return db.scalars(sa.select(Entry).filter_by(order_id=order_id).order_by(Entry.id)).all()
+def of_order(db: Session, order_id: int) -> Sequence[FieldEntry]:
+    return db.scalars(
+        sa.select(FieldEntry).filter_by(order_id=order_id).order_by(FieldEntry.id)
+    ).all()
 
 
-def known(db: Session, order_id: int, stamp: EntryStamp, kind: EntryKind) -> Entry | None:
-    entry = db.scalar(sa.select(Entry).filter_by(order_id=order_id, key=stamp.key))
+def known(db: Session, order_id: int, stamp: EntryStamp, kind: EntryKind) -> FieldEntry | None:
+    entry = db.scalar(sa.select(FieldEntry).filter_by(order_id=order_id, key=stamp.key))
     if entry and (entry.kind, entry.string_id) != (kind, stamp.string_id):
         raise ConflictError("Another entry has this key. Give each entry a key of its own.")
     return entry
 
 
-def _new(db: Session, order_id: int, stamp: EntryStamp, kind: EntryKind) -> Entry:
+def _new(db: Session, order_id: int, stamp: EntryStamp, kind: EntryKind) -> FieldEntry:
     if stamp.string_id and db.get(String, stamp.string_id) is None:
         raise FieldError("string_id", "There is no such string.")
-    return Entry(
+    return FieldEntry(
         **stamp.model_dump(include=set(EntryStamp.model_fields)),
         order_id=order_id,
         kind=kind,
@@ -58,7 +60,7 @@ def _new(db: Session, order_id: int, stamp: EntryStamp, kind: EntryKind) -> Entr
     )
 
 
-def receive(db: Session, order_id: int, typed: EntryIn) -> Entry:
+def receive(db: Session, order_id: int, typed: EntryIn) -> FieldEntry:
     order, kind = service.locked(db, order_id), EntryKind(typed.kind)
     if entry := known(db, order_id, typed, kind):
         return entry
@@ -75,7 +77,7 @@ def receive(db: Session, order_id: int, typed: EntryIn) -> Entry:
     return entry
 
 
-def attach_photo(db: Session, order_id: int, stamp: EntryStamp, storage_key: str) -> Entry:
+def attach_photo(db: Session, order_id: int, stamp: EntryStamp, storage_key: str) -> FieldEntry:
     service.locked(db, order_id)
     if (entry := known(db, order_id, stamp, EntryKind.PHOTO)) is None:
         entry = _new(db, order_id, stamp, EntryKind.PHOTO)
@@ -86,11 +88,11 @@ def attach_photo(db: Session, order_id: int, stamp: EntryStamp, storage_key: str
     return entry
 
 
-def _item(order: WorkOrder, entry: Entry) -> OrderItem | None:
+def _item(order: WorkOrder, entry: FieldEntry) -> OrderItem | None:
     return next((item for item in order.items if item.string_id == entry.string_id), None)
 
 
-def _doubt(db: Session, order: WorkOrder, entry: Entry, revision: int) -> str | None:
+def _doubt(db: Session, order: WorkOrder, entry: FieldEntry, revision: int) -> str | None:
     item = _item(order, entry)
     if order.state not in UNDER_WAY or order.issued_at is None:
         return f"The order was already {order.state}." if order.closed_at else "It was a draft."
@@ -104,19 +106,19 @@ def _doubt(db: Session, order: WorkOrder, entry: Entry, revision: int) -> str | 
     if item and contradicts and item.marked_at and entry.made_at < item.marked_at:
         return f"A later entry says that it was {item.outcome}."
     if entry.kind is EntryKind.SIGN_OFF:
-        waiting = sa.select(Entry.id).filter_by(order_id=order.id, state=EntryState.IN_REVIEW)
+        waiting = sa.select(FieldEntry.id).filter_by(order_id=order.id, state=EntryState.IN_REVIEW)
         if db.scalar(waiting.limit(1)):
             return "Earlier entries are waiting for review."
-        if order.count(Outcome.PENDING):
+        if order.count(ItemOutcome.PENDING):
             return "Some strings are marked neither washed nor skipped."
     return None
 
 
-def _when(entry: Entry) -> datetime:
+def _when(entry: FieldEntry) -> datetime:
     return min(entry.made_at, entry.received_at)
 
 
-def _apply(db: Session, order: WorkOrder, entry: Entry) -> None:
+def _apply(db: Session, order: WorkOrder, entry: FieldEntry) -> None:
     if entry.kind is EntryKind.NOTE:
         return
     if order.state is OrderState.ISSUED:
@@ -130,13 +132,13 @@ def _apply(db: Session, order: WorkOrder, entry: Entry) -> None:
         _mark(db, order, entry, entry.string_id)
     elif entry.kind is EntryKind.SIGN_OFF and order.state in UNDER_WAY:
         for item in order.items:
-            if item.outcome is Outcome.PENDING:
+            if item.outcome is ItemOutcome.PENDING:
                 service.mark_skipped(db, order, item, _when(entry), "Not marked by the crew.")
         by = entry.detail.get("signed_by", entry.sent_by)
         service.sign_off(db, order, by, _when(entry), entry.text)
 
 
-def _mark(db: Session, order: WorkOrder, entry: Entry, string_id: int) -> None:
+def _mark(db: Session, order: WorkOrder, entry: FieldEntry, string_id: int) -> None:
     item = _item(order, entry)
     if item and entry.kind is EntryKind.WASHED:
         service.mark_washed(db, order, item, _when(entry))
@@ -146,7 +148,7 @@ def _mark(db: Session, order: WorkOrder, entry: Entry, string_id: int) -> None:
         washes.record(db, string_id, WashIn(washed_at=_when(entry), note=order.number))
 
 
-def review(db: Session, order_id: int, typed: Review) -> list[Entry]:
+def review(db: Session, order_id: int, typed: EntryReview) -> list[FieldEntry]:
     """Accepted entries count as though they had come in time, in the order they were made."""
     order, wanted = service.locked(db, order_id), set(typed.entry_ids)
     waiting = [entry for entry in of_order(db, order_id) if entry.state is EntryState.IN_REVIEW]
@@ -163,11 +165,11 @@ def review(db: Session, order_id: int, typed: Review) -> list[Entry]:
     return chosen
 
 
-def _turn(entry: Entry) -> tuple[bool, datetime, int]:
+def _turn(entry: FieldEntry) -> tuple[bool, datetime, int]:
     return entry.kind is EntryKind.SIGN_OFF, entry.made_at, entry.id
 
 
-def _last_words(entries: Sequence[Entry]) -> list[Entry]:
+def _last_words(entries: Sequence[FieldEntry]) -> list[FieldEntry]:
     """Without the marks that the crew itself went on to correct."""
     marks = {e.string_id: e for e in sorted(entries, key=_turn) if e.kind in MARKS}
     return [*marks.values(), *(entry for entry in entries if entry.kind not in MARKS)]

@@ -79,7 +79,7 @@ UNDER_WAY = (OrderState.ISSUED, OrderState.IN_PROGRESS)
 OPEN = (OrderState.DRAFT, *UNDER_WAY)
 
 
-class Outcome(StrEnum):
+class ItemOutcome(StrEnum):
     PENDING = "pending"
     WASHED = "washed"
     SKIPPED = "skipped"
@@ -110,7 +110,7 @@ class OrderItem(Base):
     swab_first: Mapped[bool] = mapped_column(default=False)
     held: Mapped[bool] = mapped_column(default=True)
     """The order is open and has not washed the string, so no other order may list it."""
-    outcome: Mapped[Outcome] = mapped_column(default=Outcome.PENDING)
+    outcome: Mapped[ItemOutcome] = mapped_column(default=ItemOutcome.PENDING)
     marked_at: Mapped[datetime | None]
     skip_reason: Mapped[str | None]
     wash_id: Mapped[int | None] = mapped_column(sa.ForeignKey("washes.id"), index=True)
@@ -182,7 +182,7 @@ class EntryState(StrEnum):
     DISMISSED = "dismissed"
 
 
-class Entry(Base):
+class FieldEntry(Base):
     """Something that a crew reported from the field. It is kept whether or not it counted."""
 
     __tablename__ = "order_entries"

@@ -10,7 +10,7 @@ from app.assets.models import String
 from app.core import clock, preferences
 from app.core.paging import Page, page_of
 from app.work_orders import crews
-from app.work_orders.models import OPEN, UNDER_WAY, Entry, EntryState, OrderItem, WorkOrder
+from app.work_orders.models import OPEN, UNDER_WAY, EntryState, FieldEntry, OrderItem, WorkOrder
 from app.work_orders.schemas import OrderFilter, OrderQuery
 
 DAYS_AHEAD_ON_A_PHONE = 3
@@ -21,7 +21,7 @@ def matching(db: Session, wanted: OrderFilter) -> sa.Select[WorkOrder]:
     given = wanted.model_dump(include={"state", "external_ref"}, exclude_none=True)
     found = sa.select(WorkOrder).filter_by(**given)
     if wanted.show == "in_review":
-        in_review = sa.select(Entry.order_id).where(Entry.state == EntryState.IN_REVIEW)
+        in_review = sa.select(FieldEntry.order_id).where(FieldEntry.state == EntryState.IN_REVIEW)
         found = found.where(WorkOrder.id.in_(in_review))
     elif wanted.show:
         found = found.where(WorkOrder.state.in_(OPEN))

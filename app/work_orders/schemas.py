@@ -20,7 +20,7 @@ from app.core.fields import (
 )
 from app.core.paging import Paging
 from app.core.preferences import Preferences
-from app.work_orders.models import EntryKind, EntryState, OrderState, Outage, Outcome
+from app.work_orders.models import EntryKind, EntryState, ItemOutcome, OrderState, Outage
 from ml.grading.grades import Grade
 from ml.planning.methods import WashMethod
 
@@ -199,7 +199,7 @@ class EntryIn(EntryStamp):
         return self
 
 
-class Review(Input):
+class EntryReview(Input):
     entry_ids: list[RowId] = Field(max_length=10_000)
     accept: bool
 
@@ -237,7 +237,7 @@ class ItemOut(Output):
     grade: Grade | None
     reason: str
     swab_first: bool
-    outcome: Outcome
+    outcome: ItemOutcome
     marked_at: datetime | None
     skip_reason: str | None
     wash_id: int | None

@@ -19,7 +19,7 @@ from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.work_orders import crews, routing, safety
-from app.work_orders.models import OPEN, UNDER_WAY, OrderItem, OrderState, Outcome, WorkOrder
+from app.work_orders.models import OPEN, UNDER_WAY, ItemOutcome, OrderItem, OrderState, WorkOrder
 from app.work_orders.schemas import MAX_STRINGS, Completion, OrderChanges, OrderIn, WorkRules
 
 ON_ORDER = sa.select(OrderItem.string_id).where(OrderItem.held == sa.true())
@@ -142,7 +142,7 @@ def change(db: Session, order_id: int, typed: OrderChanges) -> WorkOrder:
 def _change_strings(db: Session, order: WorkOrder, typed: OrderChanges) -> list[OrderItem]:
     listed = {item.string_id: item for item in order.items}
     for string_id in set(typed.remove_string_ids):
-        if string_id not in listed or listed[string_id].outcome is not Outcome.PENDING:
+        if string_id not in listed or listed[string_id].outcome is not ItemOutcome.PENDING:
             message = f"String {string_id} is not waiting to be washed on this order."
             raise FieldError("remove_string_ids", message)
         order.items.remove(listed[string_id])
@@ -159,10 +159,10 @@ def _change_strings(db: Session, order: WorkOrder, typed: OrderChanges) -> list[
 
 def mark_washed(db: Session, order: WorkOrder, item: OrderItem, at: datetime) -> None:
     """The caller refreshes the string's condition."""
-    if item.outcome is not Outcome.WASHED:
+    if item.outcome is not ItemOutcome.WASHED:
         wash = washes.record(db, item.string_id, WashIn(washed_at=at, note=order.number))
         wash.swab_first = item.swab_first
-        item.outcome, item.wash_id, item.skip_reason = Outcome.WASHED, wash.id, None
+        item.outcome, item.wash_id, item.skip_reason = ItemOutcome.WASHED, wash.id, None
         item.marked_at, item.held = at, False
 
 
@@ -172,7 +172,7 @@ def mark_skipped(db: Session, order: WorkOrder, item: OrderItem, at: datetime, w
         washes.void(db, item.wash_id, f"Marked as skipped on {order.number}: {why}")
         elsewhere = db.scalar(ON_ORDER.where(OrderItem.string_id == item.string_id))
         item.wash_id, item.held = None, order.is_open and not elsewhere
-    item.outcome, item.skip_reason, item.marked_at = Outcome.SKIPPED, why, at
+    item.outcome, item.skip_reason, item.marked_at = ItemOutcome.SKIPPED, why, at
 
 
 def tick(order: WorkOrder, checked: Collection[str]) -> None:
@@ -187,7 +187,7 @@ def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
     for item in sorted(order.items, key=lambda item: item.string_id):
         if item.string_id in washed:
             mark_washed(db, order, item, typed.washed_at)
-        elif item.outcome is Outcome.PENDING:
+        elif item.outcome is ItemOutcome.PENDING:
             if not typed.skip_reason:
                 raise FieldError("skip_reason", "Say why the other strings were not washed.")
             mark_skipped(db, order, item, typed.washed_at, typed.skip_reason)
@@ -198,7 +198,10 @@ def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
 
 def sign_off(db: Session, order: WorkOrder, by: str, at: datetime, note: str | None) -> None:
     _close(order, OrderState.DONE, by, at, note)
-    counts = {"washed": order.count(Outcome.WASHED), "skipped": order.count(Outcome.SKIPPED)}
+    counts = {
+        "washed": order.count(ItemOutcome.WASHED),
+        "skipped": order.count(ItemOutcome.SKIPPED),
+    }
     _announce(db, order, "completed", **counts)
 
 
@@ -215,8 +218,8 @@ def _close(order: WorkOrder, state: OrderState, by: str, at: datetime, note: str
     order.state, order.closed_by, order.closed_at, order.closing_note = state, by, at, note
     for item in order.items:
         item.held = False
-        if item.outcome is Outcome.PENDING:
-            item.outcome = Outcome.CANCELLED
+        if item.outcome is ItemOutcome.PENDING:
+            item.outcome = ItemOutcome.CANCELLED
 
 
 def _announce(db: Session, order: WorkOrder, verb: str, **detail: object) -> None:

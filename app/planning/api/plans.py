@@ -14,11 +14,11 @@ from app.planning.schemas import (
     AdjustmentIn,
     AdjustmentOut,
     Approved,
-    Changes,
     ComparisonIn,
     ComparisonOut,
     ItemQuery,
     PlanApproval,
+    PlanChanges,
     PlanIn,
     PlanItemOut,
     PlanOut,
@@ -81,7 +81,7 @@ def list_surveys(
 
 
 @router.get("/plans/{plan_id}/changes")
-def get_changes(caller: Viewer, plan_id: RowId) -> Changes:
+def get_changes(caller: Viewer, plan_id: RowId) -> PlanChanges:
     with caller.read() as db:
         return staleness.changes(db, plans.solved(db, plan_id))
 

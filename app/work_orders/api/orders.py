@@ -12,17 +12,17 @@ from app.core.paging import Listing
 from app.core.web import bodies, downloads
 from app.recordings.uploads import service as uploads
 from app.work_orders import briefing, entries, photos, queries, service
-from app.work_orders.models import Entry, WorkOrder
+from app.work_orders.models import FieldEntry, WorkOrder
 from app.work_orders.schemas import (
     Completion,
     EntryIn,
     EntryOut,
+    EntryReview,
     EntryStamp,
     OrderChanges,
     OrderIn,
     OrderOut,
     OrderQuery,
-    Review,
     StopOut,
 )
 
@@ -96,7 +96,7 @@ def send_entry(caller: Crew, order_id: RowId, typed: EntryIn) -> EntryOut:
 
 
 @router.post("/{order_id}/review")
-def review_entries(caller: Planner, order_id: RowId, typed: Review) -> Listing[EntryOut]:
+def review_entries(caller: Planner, order_id: RowId, typed: EntryReview) -> Listing[EntryOut]:
     with caller.write() as db:
         reviewed = entries.review(db, order_id, typed)
         return Listing(items=[EntryOut.model_validate(entry) for entry in reviewed], next=None)
@@ -124,7 +124,7 @@ async def send_photo(
 
 def _photo_key(caller: Caller, order_id: int, entry_id: int) -> str:
     with caller.read() as db:
-        entry = db.get(Entry, entry_id)
+        entry = db.get(FieldEntry, entry_id)
     if entry is None or entry.order_id != order_id or entry.storage_key is None:
         raise NotFoundError("This order has no such photo.")
     return entry.storage_key

@@ -11,10 +11,10 @@ from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import (
     ApprovalIn,
     Completion,
+    EntryReview,
     OrderChanges,
     OrderFilter,
     OrderQuery,
-    Review,
 )
 
 router = APIRouter(prefix="/work-orders")
@@ -86,7 +86,7 @@ def complete_order(caller: Crew, order_id: RowId, form: Form) -> Response:
 @router.post("/{order_id}/review")
 def review_entries(caller: Planner, order_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        typed = form.parse(Review)
+        typed = form.parse(EntryReview)
         entries.review(db, order_id, typed)
         return redirect(f"/work-orders/{order_id}", "Accepted." if typed.accept else "Dismissed.")
     return order_page(caller, order_id)
