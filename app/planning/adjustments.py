@@ -36,6 +36,12 @@ def search(db: Session, paging: Paging) -> Page[Adjustment]:
     return page_of(db, standing(today), [Adjustment.string_id], paging)
 
 
+def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, Adjustment]:
+    found = standing(clock.today(preferences.site_zone(db)))
+    found = found.where(Adjustment.string_id.in_(string_ids))
+    return {each.string_id: each for each in db.scalars(found)}
+
+
 def _last_day(db: Session, typed: AdjustmentIn) -> date:
     today = clock.today(preferences.site_zone(db))
     latest = today + timedelta(days=MAX_DAYS)

@@ -15,8 +15,9 @@ from app.core.orm import fetch
 from app.planning import inputs, plans, staleness
 from app.planning.models import Plan, PlanItem, PlanRoute, PlanState, PlanSurvey
 from app.planning.schemas import Approved, PlanApproval
-from app.work_orders import safety
+from app.work_orders import bad_weather, holds
 from app.work_orders import service as orders
+from app.work_orders.holds import WorkTerms
 from app.work_orders.models import OrderItem
 from app.work_orders.schemas import OrderIn
 from ml.planning.surveys import SurveyKind
@@ -108,7 +109,8 @@ def _order_routes(db: Session, granted: Granted, route_ids: Sequence[int]) -> Ap
     taken = inputs.taken_days(db, routes[0].day, routes[-1].day) if routes else set()
     for route in routes:
         crew = route.crew
-        if route.day < clock.today(zone) or (crew.id, route.day) in taken or not crew.active:
+        is_free = crew.active and not crew.is_off(route.day) and (crew.id, route.day) not in taken
+        if route.day < clock.today(zone) or not is_free:
             withheld.append(f"{crew.name} is no longer free on {formats.day(route.day, zone)}.")
         else:
             withheld += _order(db, route, granted.draft)
@@ -128,13 +130,17 @@ def _order(db: Session, route: PlanRoute, draft: bool) -> list[str]:
     on_route = sa.select(PlanItem).filter_by(route_id=route.id).order_by(PlanItem.position)
     items = db.scalars(on_route).all()
     strings: dict[int, String] = {item.string_id: item.condition.string for item in items}
-    refused = safety.objections(db, list(strings.values()), route.crew.method, route.day)
+    terms = WorkTerms(route.crew.method, route.crew.cleaning_method, route.day)
+    towers = {string.tower_id for string in strings.values()}
+    stopped = bad_weather.at_towers(db, towers, terms.method, route.day)
+    refused = {s.id: stopped[s.tower_id] for s in strings.values() if s.tower_id in stopped}
+    refused |= holds.objections(db, strings.values(), terms)
     ordered = db.scalars(orders.ON_ORDER.where(OrderItem.string_id.in_(strings)))
     refused |= dict.fromkeys(ordered, "It is on another order.")
     refused |= {item.string_id: "It has been washed since." for item in items if _washed(item)}
     if ids := [string_id for string_id in strings if string_id not in refused]:
         typed = OrderIn(crew=route.crew.name, planned_on=route.day, string_ids=ids, draft=draft)
-        order = orders.create(db, typed, routed=True)
+        order = orders.create(db, typed, planned=True)
         route.order_id = order.id
         swabs = sa.select(PlanSurvey.string_id).filter_by(kind=SurveyKind.SWAB, day=route.day)
         to_swab = set(db.scalars(swabs.filter_by(plan_id=route.plan_id)))

@@ -15,7 +15,6 @@ from app.assets.models import Line, String, Tower
 from app.planning.models import Plan, PlanItem, PlanRoute
 from app.work_orders import crews
 from app.work_orders.models import OrderItem, OrderState, WashCrew, WorkOrder
-from app.work_orders.schemas import Weekday
 
 CREW_WEEKS_SHOWN = 20
 CREWS_SHOWN = 30
@@ -63,9 +62,8 @@ class CrewCalendar:
         return WEEK * len(self.weeks)
 
     def is_off(self, name: str, day: date) -> bool:
-        if (crew := self.crews[name]) is None:
-            return False
-        return list(Weekday)[day.weekday()] not in crew.weekdays or str(day) in crew.days_off
+        crew = self.crews[name]
+        return crew is not None and crew.is_off(day)
 
 
 def _where(lines: Iterable[str]) -> str:

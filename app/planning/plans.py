@@ -103,7 +103,7 @@ def _late(inputs: Inputs, route: CrewRoute) -> int:
 
 def _left_out(inputs: Inputs, schedule: Schedule) -> list[tuple[int, Obstacle]]:
     left = [(each.string_id, each.obstacle) for each in schedule.leftovers]
-    left += [(string_id, Obstacle.EXCLUDED) for string_id in inputs.excluded]
+    left += inputs.set_aside.items()
     return sorted(left, key=lambda pair: (-inputs.known[pair[0]].risk, pair[0]))
 
 

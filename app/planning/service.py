@@ -1,5 +1,6 @@
 """The schedule: strings that are due and not yet on a work order."""
 
+from collections.abc import Collection
 from datetime import date
 
 from sqlalchemy.orm import Session
@@ -8,6 +9,7 @@ from app.conditions import queries
 from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
 from app.core.paging import Page, Paging, page_of
+from app.work_orders.models import OrderItem
 from app.work_orders.service import ON_ORDER
 
 
@@ -21,3 +23,8 @@ def schedule(db: Session, by: date, paging: Paging) -> Page[Condition]:
 
 def due_count(db: Session, by: date) -> int:
     return queries.count(db, StringQuery(due_by=by), ON_ORDER)
+
+
+def on_no_order(db: Session, string_ids: Collection[int]) -> list[int]:
+    taken = db.scalars(ON_ORDER.where(OrderItem.string_id.in_(string_ids))) if string_ids else ()
+    return sorted(set(string_ids).difference(taken))

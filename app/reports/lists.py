@@ -18,7 +18,7 @@ from app.core.fields import Day, Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
 from app.recordings.models import CONFIRMED, Recording, State
-from app.work_orders.models import ItemOutcome, OrderState, WorkOrder
+from app.work_orders.models import CleaningMethod, ItemOutcome, OrderState, WorkOrder
 from ml.planning.methods import WashMethod
 
 MAX_ROWS = 250_000
@@ -157,6 +157,8 @@ class OrderRow(Output):
     closed_at: datetime | None
     closed_by: str | None
     closing_note: str | None
+    cleaning_method: CleaningMethod | None
+    resistivity_ohm_cm: float | None
 
 
 def order_row(order: WorkOrder) -> OrderRow:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.core.fields import Input, Name, Sentence
 from app.core.preferences import Preferences
-from app.work_orders.models import OrderItem, WorkOrder
+from app.work_orders.models import ItemOutcome, OrderItem, WorkOrder
 from ml.errors import InputError
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -101,7 +101,7 @@ def _fields(order: WorkOrder, items: list[OrderItem]) -> dict[str, str]:
         "day_dotted": f"{order.planned_on:%d.%m.%Y}",
         "towers": str(len({item.string.tower_id for item in items})),
         "strings": str(len(items)),
-        "washed": str(sum(item.wash_id is not None for item in items)),
+        "washed": str(sum(item.outcome is ItemOutcome.WASHED for item in items)),
     }
     for name in ("crew", "method", "state", "notes", "external_ref", "permit", "reclose_block"):
         shared[name] = getattr(order, name) or ""

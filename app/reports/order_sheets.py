@@ -42,7 +42,12 @@ def _sheet(db: Session, order: WorkOrder, site_url: str) -> dict[str, Any]:
         f"{formats.count(len(order.items), 'string')}",
         "checklist": [(line, line in order.checked) for line in order.checklist],
         "limits": brief.limits,
-        "isolated": brief.isolated,
+        "cleaning": order.cleaning_method and formats.words(order.cleaning_method),
+        "water": order.resistivity_ohm_cm and f"{formats.number(order.resistivity_ohm_cm)} Ω·cm",
+        "circuits": [circuit.on_paper for circuit in brief.circuits],
+        "dangers": brief.dangers,
+        "weather": brief.weather,
+        "breaches": [_breach(entry, zone) for entry in brief.breaches],
         "holds": formats.count(brief.holds, "string") if brief.holds else None,
         "qr": pictures.qr_svg(f"{site_url}field/orders/{order.id}"),
         "sketch": pictures.sketch([stop.tower for stop in brief.stops]),
@@ -51,11 +56,22 @@ def _sheet(db: Session, order: WorkOrder, site_url: str) -> dict[str, Any]:
                 "label": stop.tower.label,
                 "position": position(stop.tower),
                 "still_live": stop.still_live,
+                "dangers": stop.dangers,
+                "live_rules": stop.live_rules,
                 "strings": [_row(task, zone) for task in stop.tasks],
             }
             for stop in brief.stops
         ],
     }
+
+
+def _breach(entry: FieldEntry, zone: ZoneInfo) -> str:
+    label, when = entry.string.label if entry.string else "", formats.moment(entry.made_at, zone)
+    review = f"{formats.words(entry.state)} by {entry.reviewed_by}."
+    if entry.state is EntryState.IN_REVIEW:
+        review = "It waits for review, and is not counted."
+    what = f"{label} was reported washed against a hold by {entry.sent_by}, {when}."
+    return f"{what} {entry.breach} {review}"
 
 
 def _row(task: BriefingTask, zone: ZoneInfo) -> dict[str, Any]:
@@ -68,6 +84,7 @@ def _row(task: BriefingTask, zone: ZoneInfo) -> dict[str, Any]:
         "hold": task.hold,
         "remark": task.remark,
         "outcome": item.outcome,
+        "breached": bool(task.breaches),
         "marked": formats.moment(item.marked_at, zone),
         "comment": item.skip_reason or task.result,
     }
@@ -102,6 +119,11 @@ def completion(db: Session, storage: Storage, order: WorkOrder, site_url: str) -
         "washed": f"{order.count(ItemOutcome.WASHED)} of {len(order.items)}",
         "skipped": str(order.count(ItemOutcome.SKIPPED)),
         "in_review": sum(entry.state is EntryState.IN_REVIEW for entry in told),
+        "readings": [
+            (formats.number(entry.detail["resistivity_ohm_cm"]), caption(entry))
+            for entry in told
+            if "resistivity_ohm_cm" in entry.detail
+        ],
         "notes": [(entry.text, caption(entry)) for entry in told if entry.kind is EntryKind.NOTE],
         "photos": shown,
         "more_photos": len(taken) - len(shown),

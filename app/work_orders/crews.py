@@ -7,12 +7,13 @@ from sqlalchemy.orm import Session
 
 from app.accounts.credentials import digest, new_secret
 from app.assets.names import name_key
-from app.core import audit
+from app.core import audit, clock, preferences
 from app.core.database import lock
 from app.core.errors import FieldError, NotFoundError
 from app.core.orm import fetch
-from app.work_orders.models import OPEN, WashCrew, WorkOrder
-from app.work_orders.schemas import CrewIn, Weekday
+from app.work_orders import questions
+from app.work_orders.models import OPEN, UNDER_WAY, WashCrew, Weekday, WorkOrder
+from app.work_orders.schemas import CrewIn, OrderQuestion
 
 
 def every(db: Session) -> Sequence[WashCrew]:
@@ -32,16 +33,31 @@ def save(db: Session, typed: CrewIn, crew_id: int | None = None) -> WashCrew:
     crew = fetch(db, WashCrew, crew_id) if crew_id else WashCrew()
     if named(db, typed.name) not in (None, crew):
         raise FieldError("name", f"There is already a crew called {typed.name}.")
-    values = typed.model_dump(mode="json")
+    known = _clashes(db, crew) if crew_id else set()
+    values = typed.model_dump()
+    if "cleaning_method" not in typed.model_fields_set:
+        del values["cleaning_method"]
     values["weekdays"] = [day.value for day in Weekday if day in typed.weekdays]
-    values["days_off"] = sorted(set(values["days_off"]))
+    values["days_off"] = sorted({str(day) for day in typed.days_off})
     for name, value in (values | {"name_key": name_key(typed.name)}).items():
         setattr(crew, name, value)
     db.add(crew)
     db.flush()
     _claim_open_orders(db, crew)
+    asked: dict[OrderQuestion, str] = {}
+    for number, code, text in sorted(_clashes(db, crew) - known):
+        asked[code] = f"{asked.get(code, '')} {number} is issued, but {text}".strip()
+    values["confirmed"] = questions.ask(asked, typed.confirm)
     audit.record(db, "changed a crew" if crew_id else "added a crew", f"crew {crew.id}", **values)
     return crew
+
+
+def _clashes(db: Session, crew: WashCrew) -> set[tuple[str, OrderQuestion, str]]:
+    """Between a crew's days and method and the orders that it has yet to work."""
+    zone = preferences.site_zone(db)
+    its = sa.select(WorkOrder).filter_by(crew_id=crew.id).where(WorkOrder.state.in_(UNDER_WAY))
+    ahead = db.scalars(its.where(WorkOrder.planned_on >= clock.today(zone)))
+    return {(o.number, *each) for o in ahead for each in questions.about_crew(crew, o, zone)}
 
 
 def _claim_open_orders(db: Session, crew: WashCrew) -> None:

@@ -1,10 +1,12 @@
 """What crews report from the field, perhaps days late, perhaps twice, perhaps of an old order.
 
-An entry is never refused for being late. One that is in doubt waits for a planner instead.
+An entry is never refused for being late. One that is in doubt waits for a planner instead, as
+does a wash that was made against a hold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from uuid import uuid4
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -12,11 +14,11 @@ from sqlalchemy.orm import Session
 from app.assets import washes
 from app.assets.models import String
 from app.assets.schemas import WashIn
-from app.core import audit, clock, events, jobs
+from app.core import audit, clock, events, jobs, preferences
 from app.core.database import actor_of
 from app.core.errors import ConflictError, FieldError
 from app.core.fields import CLOCK_TOLERANCE, is_future
-from app.work_orders import photos, service
+from app.work_orders import holds, photos, questions, service
 from app.work_orders.models import (
     UNDER_WAY,
     EntryKind,
@@ -27,10 +29,13 @@ from app.work_orders.models import (
     OrderState,
     WorkOrder,
 )
-from app.work_orders.schemas import EntryIn, EntryReview, EntryStamp
+from app.work_orders.schemas import Completion, EntryIn, EntryReview, EntryStamp
 
 MARKS = (EntryKind.WASHED, EntryKind.SKIPPED)
-DETAILS = {"checked", "permit", "reclose_block", "signed_by"}
+CLEARABLE = ("permit", "reclose_block")
+DETAILS = {"checked", "unchecked", "cleared", "resistivity_ohm_cm", "signed_by", *CLEARABLE}
+AGAINST_A_HOLD = "It was washed against a hold."
+EARLIER_ONES_WAIT = "Earlier entries are waiting for review."
 
 
 def of_order(db: Session, order_id: int) -> Sequence[FieldEntry]:
@@ -66,15 +71,83 @@ def receive(db: Session, order_id: int, typed: EntryIn) -> FieldEntry:
         return entry
     entry = _new(db, order_id, typed, kind)
     entry.text, entry.detail = typed.text, typed.model_dump(include=DETAILS, exclude_defaults=True)
-    entry.doubt = _doubt(db, order, entry, typed.revision) if kind is not EntryKind.NOTE else None
-    if entry.doubt:
-        entry.state = EntryState.IN_REVIEW
-        events.publish(db, "order.needs_review", order_id=order_id)
+    # A measurement holds from when it is known, whatever becomes of its entry.
+    if typed.resistivity_ohm_cm and order.state in UNDER_WAY:
+        order.resistivity_ohm_cm = typed.resistivity_ohm_cm
+    item = _item(order, entry)
+    if kind is EntryKind.WASHED and not (item and item.outcome is ItemOutcome.WASHED):
+        string = db.get_one(String, entry.string_id)
+        entry.breach = holds.breaches(db, order, [string], _when(entry)).get(string.id)
+    doubt = _doubt(db, order, entry, typed.revision) if kind is not EntryKind.NOTE else None
+    if doubt or entry.breach:
+        _set_aside(db, order, entry, doubt)
     else:
         _apply(db, order, entry)
     db.add(entry)
     db.flush()
     return entry
+
+
+def _set_aside(db: Session, order: WorkOrder, entry: FieldEntry, doubt: str | None) -> None:
+    entry.state, entry.doubt = EntryState.IN_REVIEW, doubt
+    if entry.breach:
+        entry.doubt = f"{AGAINST_A_HOLD} {doubt or ''}".strip()
+        label = db.get_one(String, entry.string_id).label
+        told = {"string": label, "hold": entry.breach, "washed_at": _when(entry)}
+        audit.record(db, "reported a wash against a hold", f"work order {order.id}", **told)
+    events.publish(db, "order.needs_review", order_id=order.id)
+
+
+def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
+    """Signs off from paper. After a wash against a hold, the sign-off waits for review with it."""
+    order, washed = service.locked(db, order_id, UNDER_WAY), set(typed.washed_string_ids)
+    if strangers := washed - {item.string_id for item in order.items}:
+        raise FieldError("washed_string_ids", f"String {min(strangers)} is not on this order.")
+    pending = (item for item in order.items if item.outcome is ItemOutcome.PENDING)
+    skipped = [item for item in pending if item.string_id not in washed]
+    if skipped and not typed.skip_reason:
+        raise FieldError("skip_reason", "Say why the other strings were not washed.")
+    asked = questions.about_wash(order, typed.washed_at, preferences.site_zone(db))
+    if confirmed := questions.ask(dict(asked), typed.confirm):
+        audit.record(db, "confirmed a wash's date", f"work order {order_id}", confirmed=confirmed)
+    order.resistivity_ohm_cm = typed.resistivity_ohm_cm or order.resistivity_ohm_cm
+    service.tick(order, typed.checked)
+    for item in skipped:
+        service.mark_skipped(db, order, item, typed.washed_at, typed.skip_reason or "")
+    items = sorted((i for i in order.waiting if i.string_id in washed), key=lambda i: i.string_id)
+    breaches = holds.breaches(db, order, [item.string for item in items], typed.washed_at)
+    for item in items:
+        if item.string_id not in breaches:
+            service.mark_washed(db, order, item, typed.washed_at)
+    if breaches:
+        _hold_sign_off(db, order, typed, breaches)
+    else:
+        service.sign_off(db, order, actor_of(db), clock.now(), typed.note)
+    db.flush()
+    return order
+
+
+def _hold_sign_off(
+    db: Session, order: WorkOrder, typed: Completion, breaches: Mapping[int, str]
+) -> None:
+    """As the entries that a phone would have sent, but for those that are waiting already."""
+    told = of_order(db, order.id)
+    waiting = {(e.kind, e.string_id) for e in told if e.state is EntryState.IN_REVIEW}
+    if (EntryKind.SIGN_OFF, None) in waiting:
+        raise ConflictError(
+            "A sign-off is already waiting for review. A planner must see it first."
+        )
+    _begin(db, order)
+    for string_id, hold in breaches.items():
+        if (EntryKind.WASHED, string_id) not in waiting:
+            stamp = EntryStamp(key=uuid4().hex, made_at=typed.washed_at, string_id=string_id)
+            db.add(entry := _new(db, order.id, stamp, EntryKind.WASHED))
+            entry.breach = hold
+            _set_aside(db, order, entry, None)
+    stamp = EntryStamp(key=uuid4().hex, made_at=clock.now())
+    db.add(entry := _new(db, order.id, stamp, EntryKind.SIGN_OFF))
+    entry.text = typed.note
+    _set_aside(db, order, entry, EARLIER_ONES_WAIT)
 
 
 def attach_photo(db: Session, order_id: int, stamp: EntryStamp, storage_key: str) -> FieldEntry:
@@ -102,13 +175,13 @@ def _doubt(db: Session, order: WorkOrder, entry: FieldEntry, revision: int) -> s
         return "Its time is in the future or before the order. The phone's clock may be wrong."
     if entry.kind in MARKS and item is None:
         return "The string is not on the order."
-    contradicts = item and entry.kind in MARKS and item.outcome.value != entry.kind.value
+    contradicts = item and entry.kind in MARKS and item.marked.value != entry.kind.value
     if item and contradicts and item.marked_at and entry.made_at < item.marked_at:
-        return f"A later entry says that it was {item.outcome}."
+        return f"A later entry says that it was {item.marked}."
     if entry.kind is EntryKind.SIGN_OFF:
         waiting = sa.select(FieldEntry.id).filter_by(order_id=order.id, state=EntryState.IN_REVIEW)
         if db.scalar(waiting.limit(1)):
-            return "Earlier entries are waiting for review."
+            return EARLIER_ONES_WAIT
         if order.count(ItemOutcome.PENDING):
             return "Some strings are marked neither washed nor skipped."
     return None
@@ -118,22 +191,26 @@ def _when(entry: FieldEntry) -> datetime:
     return min(entry.made_at, entry.received_at)
 
 
+def _begin(db: Session, order: WorkOrder) -> None:
+    if order.state is OrderState.ISSUED:
+        order.state = OrderState.IN_PROGRESS
+        service.announce(db, order, "started")
+
+
 def _apply(db: Session, order: WorkOrder, entry: FieldEntry) -> None:
     if entry.kind is EntryKind.NOTE:
         return
-    if order.state is OrderState.ISSUED:
-        order.state = OrderState.IN_PROGRESS
-        audit.record(db, "started a work order", f"work order {order.id}")
-        events.publish(db, "order.started", order_id=order.id)
-    service.tick(order, entry.detail.get("checked", []))
-    order.permit = entry.detail.get("permit", order.permit)
-    order.reclose_block = entry.detail.get("reclose_block", order.reclose_block)
+    _begin(db, order)
+    service.tick(order, entry.detail.get("checked", []), entry.detail.get("unchecked", []))
+    for name in CLEARABLE:
+        kept = None if name in entry.detail.get("cleared", []) else getattr(order, name)
+        setattr(order, name, entry.detail.get(name, kept))
     if entry.kind in MARKS and entry.string_id:
         _mark(db, order, entry, entry.string_id)
     elif entry.kind is EntryKind.SIGN_OFF and order.state in UNDER_WAY:
         for item in order.items:
             if item.outcome is ItemOutcome.PENDING:
-                service.mark_skipped(db, order, item, _when(entry), "Not marked by the crew.")
+                service.mark_skipped(db, order, item, _when(entry), "No wash of it was counted.")
         by = entry.detail.get("signed_by", entry.sent_by)
         service.sign_off(db, order, by, _when(entry), entry.text)
 
@@ -161,7 +238,9 @@ def review(db: Session, order_id: int, typed: EntryReview) -> list[FieldEntry]:
         entry.state = EntryState.ACCEPTED if typed.accept else EntryState.DISMISSED
         entry.reviewed_by = actor_of(db)
     verb = "accepted" if typed.accept else "dismissed"
-    audit.record(db, f"{verb} field entries", f"work order {order_id}", count=len(chosen))
+    against = ", ".join(each.string.label for each in chosen if each.breach and each.string)
+    told = {"count": len(chosen), "washed_against_a_hold": against or None}
+    audit.record(db, f"{verb} field entries", f"work order {order_id}", **told)
     return chosen
 
 

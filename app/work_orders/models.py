@@ -1,14 +1,35 @@
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.assets.models import Circuit, Line, Named, String
+from app.assets.models import Circuit, Line, Named, String, Wash
+from app.core import clock
 from app.core.orm import Base, Created, Key
 from ml.grading.grades import Grade
 from ml.planning.methods import WashMethod
+
+
+class CleaningMethod(StrEnum):
+    HIGH_PRESSURE_WATER = "high_pressure_water"
+    LOW_PRESSURE_WATER = "low_pressure_water"
+    FIXED_SPRAY = "fixed_spray"
+    HELICOPTER = "helicopter"
+    DRY_BLASTING = "dry_blasting"
+    HAND_WIPING = "hand_wiping"
+
+
+class Weekday(StrEnum):
+    MONDAY = "mon"
+    TUESDAY = "tue"
+    WEDNESDAY = "wed"
+    THURSDAY = "thu"
+    FRIDAY = "fri"
+    SATURDAY = "sat"
+    SUNDAY = "sun"
 
 
 class WashCrew(Named, Base):
@@ -16,6 +37,7 @@ class WashCrew(Named, Base):
     __table_args__ = (sa.UniqueConstraint("name_key"),)
 
     method: Mapped[WashMethod]
+    cleaning_method: Mapped[CleaningMethod | None]
     weekdays: Mapped[list[str]]
     days_off: Mapped[list[str]]
     """ISO dates."""
@@ -31,9 +53,12 @@ class WashCrew(Named, Base):
     def has_feed(self) -> bool:
         return self.feed_digest is not None
 
+    def is_off(self, day: date) -> bool:
+        return list(Weekday)[day.weekday()] not in self.weekdays or str(day) in self.days_off
+
 
 class Outage(Base):
-    """Days on which a circuit is out of service for a whole shift."""
+    """A circuit is out of service. With no times, that is for the whole of the site's days."""
 
     __tablename__ = "outages"
     __table_args__ = (sa.Index(None, "circuit_id", "last_day"),)
@@ -43,11 +68,19 @@ class Outage(Base):
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
     first_day: Mapped[date]
     last_day: Mapped[date]
+    starts_at: Mapped[datetime | None]
+    ends_at: Mapped[datetime | None]
     reference: Mapped[str | None]
     cancelled_at: Mapped[datetime | None]
 
     circuit: Mapped[Circuit] = relationship(lazy="joined", innerjoin=True)
     line: Mapped[Line] = relationship(lazy="joined", innerjoin=True)
+
+    def span(self, zone: ZoneInfo) -> tuple[datetime, datetime]:
+        return (
+            self.starts_at or clock.start_of(self.first_day, zone),
+            self.ends_at or clock.start_of(self.last_day + timedelta(days=1), zone),
+        )
 
 
 class LiveApproval(Base):
@@ -84,6 +117,8 @@ class ItemOutcome(StrEnum):
     WASHED = "washed"
     SKIPPED = "skipped"
     CANCELLED = "cancelled"
+    VOIDED = "voided"
+    """It was marked washed, and the wash has been voided since."""
 
 
 class OrderItem(Base):
@@ -110,12 +145,17 @@ class OrderItem(Base):
     swab_first: Mapped[bool] = mapped_column(default=False)
     held: Mapped[bool] = mapped_column(default=True)
     """The order is open and has not washed the string, so no other order may list it."""
-    outcome: Mapped[ItemOutcome] = mapped_column(default=ItemOutcome.PENDING)
+    marked: Mapped[ItemOutcome] = mapped_column("outcome", default=ItemOutcome.PENDING)
     marked_at: Mapped[datetime | None]
     skip_reason: Mapped[str | None]
     wash_id: Mapped[int | None] = mapped_column(sa.ForeignKey("washes.id"), index=True)
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+    wash: Mapped[Wash | None] = relationship(lazy="joined")
+
+    @property
+    def outcome(self) -> ItemOutcome:
+        return ItemOutcome.VOIDED if self.wash and self.wash.voided_at else self.marked
 
 
 class WorkOrder(Base):
@@ -134,6 +174,11 @@ class WorkOrder(Base):
     crew_id: Mapped[int | None] = mapped_column(sa.ForeignKey("crews.id"))
     planned_on: Mapped[date]
     method: Mapped[WashMethod | None]
+    cleaning_method: Mapped[CleaningMethod | None]
+    resistivity_ohm_cm: Mapped[float | None]
+    """The crew's latest measurement of its water."""
+    external_status: Mapped[dict[str, str] | None]
+    """The maintenance system's status of each order that it made from this one, by its number."""
     external_ref: Mapped[str | None] = mapped_column(index=True)
     permit: Mapped[str | None]
     reclose_block: Mapped[str | None]
@@ -158,6 +203,11 @@ class WorkOrder(Base):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN
+
+    @property
+    def waiting(self) -> list[OrderItem]:
+        """What its crew may still wash."""
+        return [i for i in self.items if self.is_open and i.outcome is not ItemOutcome.WASHED]
 
     def is_overdue(self, today: date) -> bool:
         return self.is_open and self.planned_on < today
@@ -201,6 +251,8 @@ class FieldEntry(Base):
     sent_by: Mapped[str]
     state: Mapped[EntryState]
     doubt: Mapped[str | None]
+    breach: Mapped[str | None]
+    """The hold that the wash was made against. It stays, whatever the review decides."""
     reviewed_by: Mapped[str | None]
 
     # As a nested outer join, SQLite would read every string.

@@ -1,20 +1,22 @@
 """When circuits are out of service."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets.models import Circuit, Line, String
 from app.assets.names import name_key
-from app.core import audit, clock
+from app.core import audit, clock, preferences
 from app.core.database import lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
 from app.work_orders.models import OPEN, OrderItem, Outage, WorkOrder
-from app.work_orders.schemas import OutageDays, OutageIn, OutageQuery
+from app.work_orders.schemas import OutageIn, OutageQuery, OutageTimes
 from ml.planning.methods import WashMethod
 
 STANDING = sa.select(Outage).where(Outage.cancelled_at.is_(None))
@@ -31,16 +33,16 @@ def add(db: Session, typed: OutageIn) -> Outage:
         )
         raise FieldError("circuit", f"{line.name} has no such circuit. Its circuits: {known}.")
     outage = Outage(line=line, circuit=circuit, cancelled_at=None)
-    _set_days(outage, typed)
+    _set_times(outage, typed, preferences.site_zone(db))
     db.add(outage)
     db.flush()
     audit.record(db, "added an outage", f"outage {outage.id}", **typed.model_dump())
     return outage
 
 
-def change(db: Session, outage_id: int, typed: OutageDays) -> Outage:
+def change(db: Session, outage_id: int, typed: OutageTimes) -> Outage:
     outage = _standing(db, outage_id)
-    _set_days(outage, typed)
+    _set_times(outage, typed, preferences.site_zone(db))
     _revise_stranded_orders(db, outage)
     audit.record(db, "changed an outage", f"outage {outage_id}", **typed.model_dump())
     return outage
@@ -62,11 +64,49 @@ def _standing(db: Session, outage_id: int) -> Outage:
     return outage
 
 
-def _set_days(outage: Outage, typed: OutageDays) -> None:
-    if typed.last_day < typed.first_day:
+def _set_times(outage: Outage, typed: OutageTimes, zone: ZoneInfo) -> None:
+    """A day sent alone keeps the time that it had, so that an outage never grows unasked."""
+    ends = (("first_day", "starts_at", timedelta()), ("last_day", "ends_at", timedelta.resolution))
+    for day_name, time_name, back in ends:
+        day, at = getattr(typed, day_name), getattr(typed, time_name)
+        if at:
+            if (its_day := (at - back).astimezone(zone).date()) != (day or its_day):
+                raise FieldError(day_name, "This is not the day of the time given. Send only one.")
+            day = its_day
+        elif day is None:
+            raise FieldError(time_name, "This is needed.")
+        elif day == getattr(outage, day_name) and time_name not in typed.model_fields_set:
+            at = getattr(outage, time_name)
+        setattr(outage, day_name, day)
+        setattr(outage, time_name, at)
+    start, end = outage.span(zone)
+    if end <= start:
+        if typed.ends_at:
+            raise FieldError("ends_at", "This is not after the start.")
         raise FieldError("last_day", "This is before the first day.")
-    outage.first_day, outage.last_day = typed.first_day, typed.last_day
     outage.reference = typed.reference
+
+
+class DeadSpan(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+def dead_spans(
+    db: Session, circuit_ids: Collection[int | None], since: date, as_of: datetime | None = None
+) -> dict[int | None, list[DeadSpan]]:
+    """By circuit, in order, with outages that touch joined. `as_of` heeds no later cancelling."""
+    stands = Outage.cancelled_at.is_(None) | (Outage.cancelled_at > as_of if as_of else sa.false())
+    own = sa.select(Outage).where(stands, Outage.circuit_id.in_(circuit_ids))
+    zone, found = preferences.site_zone(db), dict[int | None, list[DeadSpan]]()
+    for outage in sorted(
+        db.scalars(own.where(Outage.last_day >= since)), key=lambda o: o.span(zone)
+    ):
+        spans, (start, end) = found.setdefault(outage.circuit_id, []), outage.span(zone)
+        if spans and start <= spans[-1].end:
+            start, end = spans[-1].start, max(end, spans.pop().end)
+        spans.append(DeadSpan(start, end))
+    return found
 
 
 def stranded_orders(db: Session, circuit_id: int | None = None) -> Sequence[WorkOrder]:

@@ -1,7 +1,7 @@
-"""Which strings may be washed live, and which are dead on a day."""
+"""Which strings may be washed live, and who has said so."""
 
-from collections.abc import Collection, Sequence
-from datetime import date, timedelta
+from collections.abc import Collection
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -11,31 +11,31 @@ from app.alarms.service import ACTIVE
 from app.assets.models import String, Wash
 from app.conditions import service as conditions
 from app.conditions.models import Condition
-from app.core import audit, clock, formats, preferences
+from app.core import audit, clock, preferences
 from app.core.database import SYSTEM, actor_of
 from app.core.errors import FieldError
+from app.core.fields import CLOCK_TOLERANCE
 from app.hazards.models import STANDING, Hazard, HazardState, washed_since
-from app.work_orders import outages
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
 from ml.grading.assessment import WASH_NOW, HazardKind
-from ml.planning.methods import WashMethod
 
 APPROVAL_LIFE = timedelta(days=30)
 ESDD_DRIFT = 1.25
 """An approval outlasts ordinary build-up, but not an estimate that rises by more than this."""
 CAUSES = {
-    HazardKind.FLASHOVER: "It has flashed over",
-    HazardKind.HIGH_CURRENT: "Its current has passed the limit",
-    HazardKind.HEAVY_ACTIVITY: "It has shown heavy activity",
+    HazardKind.FLASHOVER: "has flashed over",
+    HazardKind.HIGH_CURRENT: "has passed the current limit",
+    HazardKind.HEAVY_ACTIVITY: "has shown heavy activity",
 }
 
 
-def _holding() -> sa.Select[int, HazardKind]:
+def holding(at: datetime | None = None) -> sa.Select[int, HazardKind]:
     """The hazards that hold their strings. A wash alone lifts no hold: a named person must.
 
     That is whoever closes its alarm, or an engineer who approves live washing. What was washed
-    before it was ever put on record, and raised no alarm, is history.
+    before it was ever put on record, and raised no alarm, is history. With `at`, those that
+    came after that time are left out.
     """
     its_alarm = sa.exists().where(Alarm.id == Hazard.alarm_id).correlate(Hazard)
     closed = its_alarm.where(Alarm.closed_by != SYSTEM)
@@ -45,28 +45,33 @@ def _holding() -> sa.Select[int, HazardKind]:
     lifted = washed_since() & (closed | approved.correlate(Hazard))
     history = Hazard.alarm_id.is_(None) & washed_since(Wash.washed_at < Hazard.created_at)
     in_force = STANDING | ((Hazard.state == HazardState.REGRADED) & its_alarm.where(ACTIVE))
-    holding = (Hazard.kind.in_(WASH_NOW), in_force, ~lifted, ~history)
-    return sa.select(Hazard.string_id, Hazard.kind).where(*holding)
+    found = sa.select(Hazard.string_id, Hazard.kind)
+    found = found.where(Hazard.kind.in_(WASH_NOW), in_force, ~lifted, ~history)
+    if at:
+        found = found.where((Hazard.at <= at + CLOCK_TOLERANCE) | (Hazard.created_at <= at))
+    return found
 
 
-def _restricted(rules: WorkRules) -> sa.ColumnElement[bool]:
-    held = Condition.string_id.in_(_holding().with_only_columns(Hazard.string_id))
+def _restricted(rules: WorkRules, at: datetime | None) -> sa.ColumnElement[bool]:
+    held = Condition.string_id.in_(holding(at).with_only_columns(Hazard.string_id))
     if rules.live_limit_mg_cm2 is None:
         return held
     return held | (Condition.worst_case_mg_cm2 > rules.live_limit_mg_cm2)
 
 
-def _approval_stands() -> sa.ColumnElement[bool]:
+def _approval_stands(at: datetime | None = None) -> sa.ColumnElement[bool]:
     """It ends with any new evidence or wash, since the engineer did not see that."""
     worsened = sa.exists().where(
         STANDING,
         Hazard.string_id == LiveApproval.string_id,
         Hazard.worsened_at >= LiveApproval.created_at,
+        Hazard.worsened_at <= at + CLOCK_TOLERANCE if at else sa.true(),
     )
     return sa.and_(
         ~worsened,
         LiveApproval.string_id == Condition.string_id,
-        LiveApproval.expires_at > clock.now(),
+        LiveApproval.expires_at > (at or clock.now()),
+        LiveApproval.created_at <= at + CLOCK_TOLERANCE if at else sa.true(),
         LiveApproval.evidence_at.is_not_distinct_from(Condition.evidence_at),
         LiveApproval.last_washed_at.is_not_distinct_from(Condition.last_washed_at),
         sa.func.coalesce(LiveApproval.esdd_high, 0) * ESDD_DRIFT
@@ -74,10 +79,10 @@ def _approval_stands() -> sa.ColumnElement[bool]:
     )
 
 
-def awaits_approval(db: Session) -> sa.ColumnElement[bool]:
+def awaits_approval(db: Session, at: datetime | None = None) -> sa.ColumnElement[bool]:
     """Of a row of `Condition`. Never null."""
-    restricted = sa.func.coalesce(_restricted(preferences.load(db, WorkRules)), sa.false())
-    return sa.and_(restricted, ~sa.exists().where(_approval_stands()))
+    restricted = sa.func.coalesce(_restricted(preferences.load(db, WorkRules), at), sa.false())
+    return sa.and_(restricted, ~sa.exists().where(_approval_stands(at)))
 
 
 def approvals(db: Session, string_ids: Collection[int]) -> dict[int, LiveApproval]:
@@ -119,37 +124,16 @@ def approve_live(db: Session, typed: ApprovalIn) -> list[LiveApproval]:
     return sorted([*given, *repeats.values()], key=lambda approval: approval.string_id)
 
 
-def unapproved(db: Session, string_ids: Collection[int]) -> dict[int, str]:
-    """Why each of these strings may not be washed live, where that is so."""
+def unapproved(
+    db: Session, string_ids: Collection[int] | sa.Select[int], at: datetime | None = None
+) -> dict[int, str]:
+    """Why each of these strings may not be washed live, now or at a past time, where that is so."""
     waiting = sa.select(Condition.string_id).where(Condition.string_id.in_(string_ids))
-    held = db.scalars(waiting.where(awaits_approval(db))).all()
-    kinds = {*db.execute(_holding().where(Hazard.string_id.in_(held)))} if held else set()
+    held = db.scalars(waiting.where(awaits_approval(db, at))).all()
+    kinds = {*db.execute(holding(at).where(Hazard.string_id.in_(string_ids)))} if held else set()
 
     def cause(string_id: int) -> str:
         named = (text for kind, text in CAUSES.items() if (string_id, kind) in kinds)
-        return next(named, "It may be above the utility's ESDD limit")
+        return "It " + next(named, "may be above the utility's ESDD limit")
 
     return {id_: f"{cause(id_)}, so live washing needs an engineer's approval." for id_ in held}
-
-
-def isolated_circuits(db: Session, day: date) -> set[int]:
-    return {outage.circuit_id for outage in outages.between(db, day, day)}
-
-
-def objections(
-    db: Session, strings: Sequence[String], method: WashMethod | None, day: date
-) -> dict[int, str]:
-    """By string id, why it must not be washed by this method on this day."""
-    found = {}
-    if method is WashMethod.LIVE:
-        found = unapproved(db, [string.id for string in strings])
-    elif method is WashMethod.DEAD:
-        isolated, when = isolated_circuits(db, day), formats.day(day, preferences.site_zone(db))
-        found = {
-            string.id: f"Circuit {string.circuit.name} has no outage on {when}, so it is live."
-            if string.circuit
-            else "Its circuit is not in the register, so it counts as live."
-            for string in strings
-            if string.circuit_id not in isolated
-        }
-    return found | {string.id: "It is retired." for string in strings if string.retired_at}

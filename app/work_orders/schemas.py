@@ -2,8 +2,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from app.assets.models import Material
 from app.assets.schemas import Position
 from app.core.fields import (
     Day,
@@ -20,7 +21,15 @@ from app.core.fields import (
 )
 from app.core.paging import Paging
 from app.core.preferences import Preferences
-from app.work_orders.models import EntryKind, EntryState, ItemOutcome, OrderState, Outage
+from app.work_orders.models import (
+    CleaningMethod,
+    EntryKind,
+    EntryState,
+    ItemOutcome,
+    OrderState,
+    Outage,
+    Weekday,
+)
 from ml.grading.grades import Grade
 from ml.planning.methods import WashMethod
 
@@ -38,6 +47,7 @@ def _one_per_line(typed: object) -> object:
 
 
 Lines = BeforeValidator(_one_per_line)
+_FOR_NO_VOLTAGE = "For no particular voltage. Orders show it only while `/live-rules` has no rows."
 
 
 class WorkRules(Preferences):
@@ -48,28 +58,82 @@ class WorkRules(Preferences):
     live_limit_mg_cm2: Annotated[float, Field(gt=0, le=10), Typed] | None = Field(
         default=None, description="Above this ESDD, live washing needs an engineer's approval."
     )
-    min_resistivity_ohm_cm: Positive | None = None
-    min_nozzle_distance_m: Positive | None = None
+    min_resistivity_ohm_cm: Positive | None = Field(default=None, description=_FOR_NO_VOLTAGE)
+    min_nozzle_distance_m: Positive | None = Field(default=None, description=_FOR_NO_VOLTAGE)
     max_wind_m_s: Annotated[float, Field(gt=0, le=60), Typed] | None = None
     min_temperature_c: Annotated[float, Field(ge=-40, le=40), Typed] | None = None
     checklist: Annotated[Checklist, Lines] = Field(default_factory=list)
 
 
-class Weekday(StrEnum):
-    MONDAY = "mon"
-    TUESDAY = "tue"
-    WEDNESDAY = "wed"
-    THURSDAY = "thu"
-    FRIDAY = "fri"
-    SATURDAY = "sat"
-    SUNDAY = "sun"
+class LiveRule(Input):
+    """What the utility allows for one way of cleaning live at one voltage."""
+
+    voltage_kv: Annotated[float, Field(gt=0, le=2000), Typed] = Field(
+        description="As the register gives it for a string."
+    )
+    cleaning_method: CleaningMethod
+    min_distance_m: Positive | None = None
+    min_resistivity_ohm_cm: Positive | None = None
+    min_pressure_kpa: Positive | None = None
+    max_pressure_kpa: Positive | None = None
+    materials: list[Material] = Field(
+        default_factory=list, max_length=10, description="The only ones permitted. Empty for any."
+    )
+
+    @property
+    def key(self) -> tuple[float, CleaningMethod]:
+        return self.voltage_kv, self.cleaning_method
+
+    @model_validator(mode="after")
+    def pressures_are_in_order(self) -> Self:
+        if self.max_pressure_kpa and (self.min_pressure_kpa or 0) > self.max_pressure_kpa:
+            raise ValueError("The least pressure is above the most.")
+        return self
 
 
-class CrewIn(Position):
+def _one_of_each(rows: list[LiveRule]) -> list[LiveRule]:
+    if len({row.key for row in rows}) < len(rows):
+        raise ValueError("A voltage can have only one rule for each cleaning method.")
+    return sorted(rows, key=lambda row: row.key)
+
+
+class LiveRules(Preferences):
+    """What applies to live washing alone. The table is blank until the utility fills it."""
+
+    group = "live_washing"
+
+    rows: Annotated[list[LiveRule], Field(max_length=200), AfterValidator(_one_of_each)] = Field(
+        default_factory=list
+    )
+    stop_in_rain: bool = Field(default=True, description="Snow counts too.")
+    stop_in_fog: bool = True
+    fog_humidity_pct: Annotated[float, Field(ge=50, le=100), Typed] = 95
+    max_temperature_c: Annotated[float, Field(ge=0, le=60), Typed] | None = None
+
+
+class OrderQuestion(StrEnum):
+    LONG_AGO = "long_ago"
+    CREW_BUSY = "crew_busy"
+    DAY_OFF = "day_off"
+    DEAD_ONLY = "dead_only"
+    WEATHER = "weather"
+
+
+class Confirmation(Input):
+    confirm: list[OrderQuestion] = Field(
+        default_factory=list,
+        max_length=100,
+        exclude=True,
+        description="The questions, named in an earlier 409, to which the answer is to go ahead.",
+    )
+
+
+class CrewIn(Position, Confirmation):
     """The coordinates are those of its base. With none, a day starts at its first tower."""
 
     name: Name
     method: WashMethod
+    cleaning_method: CleaningMethod | None = Field(default=None, description="Left out, it stays.")
     weekdays: list[Weekday] = Field(default=list(Weekday)[:5], min_length=1, max_length=7)
     days_off: Annotated[list[Day], Field(max_length=400), Lines] = Field(default_factory=list)
     strings_per_day: Annotated[int, Field(ge=1, le=MAX_STRINGS), Typed] = 36
@@ -82,6 +146,7 @@ class CrewOut(Output):
     id: int
     name: str
     method: WashMethod
+    cleaning_method: CleaningMethod | None
     weekdays: list[Weekday]
     days_off: list[date]
     strings_per_day: int
@@ -93,13 +158,17 @@ class CrewOut(Output):
     has_feed: bool
 
 
-class OutageDays(Input):
-    first_day: Day
-    last_day: Day
+class OutageTimes(Input):
+    """Give each end as a time, or as a day that the circuit is out for the whole of."""
+
+    starts_at: Moment | None = None
+    ends_at: Moment | None = None
+    first_day: Day | None = None
+    last_day: Day | None = None
     reference: Name | None = None
 
 
-class OutageIn(OutageDays):
+class OutageIn(OutageTimes):
     line: Name
     circuit: Name
 
@@ -115,6 +184,8 @@ class OutageOut(Output):
     circuit: str
     first_day: date
     last_day: date
+    starts_at: datetime | None
+    ends_at: datetime | None
     reference: str | None
     cancelled_at: datetime | None
 
@@ -139,9 +210,12 @@ class ApprovalOut(Output):
     expires_at: datetime
 
 
-class OrderDetails(Input):
+class OrderDetails(Confirmation):
     method: WashMethod | None = Field(
         default=None, description="Left out, it is the crew's method."
+    )
+    cleaning_method: CleaningMethod | None = Field(
+        default=None, description="Left out, it is the crew's."
     )
     external_ref: Name | None = None
     permit: Name | None = None
@@ -165,13 +239,16 @@ class OrderChanges(OrderDetails):
     remove_string_ids: StringIds = Field(default_factory=list)
 
 
-class Completion(Input):
+class Completion(Confirmation):
     washed_at: PastMoment
     washed_string_ids: StringIds = Field(
         description="Those neither listed nor already marked go back on the schedule."
     )
     skip_reason: Sentence | None = None
     checked: Checklist = Field(default_factory=list)
+    resistivity_ohm_cm: Positive | None = Field(
+        default=None, description="As the crew measured it."
+    )
     note: Notes | None = None
 
 
@@ -188,6 +265,11 @@ class EntryIn(EntryStamp):
     checked: Checklist = Field(default_factory=list)
     permit: Name | None = None
     reclose_block: Name | None = None
+    resistivity_ohm_cm: Positive | None = Field(
+        default=None, description="As the crew measured it."
+    )
+    unchecked: Checklist = Field(default_factory=list, description="Lines to untick.")
+    cleared: list[Literal["permit", "reclose_block"]] = Field(default_factory=list, max_length=2)
     signed_by: Name | None = None
 
     @model_validator(mode="after")
@@ -215,6 +297,7 @@ class EntryOut(Output):
     sent_by: str
     state: EntryState
     doubt: str | None
+    breach: str | None = Field(description="The hold that this wash was made against.")
     reviewed_by: str | None
 
 
@@ -252,7 +335,10 @@ class OrderOut(Output):
     crew_id: int | None
     planned_on: date
     method: WashMethod | None
+    cleaning_method: CleaningMethod | None
+    resistivity_ohm_cm: float | None
     external_ref: str | None
+    external_status: dict[str, str] | None = Field(description="By the other system's numbers.")
     permit: str | None
     reclose_block: str | None
     notes: str | None
@@ -276,7 +362,8 @@ class Waypoint(Output):
 
 class TaskOut(Output):
     string_id: int
-    hold: str | None = Field(description="Why it must not be washed as ordered.")
+    hold: str | None = Field(description="Why it must not be washed as ordered, or not yet.")
+    breach: str | None = Field(description="The hold that it was reported washed against.")
     remark: str | None
     result: str | None = Field(description="What a later inspection says of the wash.")
 
@@ -284,3 +371,5 @@ class TaskOut(Output):
 class StopOut(Waypoint):
     tasks: list[TaskOut]
     still_live: list[str]
+    dangers: list[str] = Field(description="Flashovers and the like on the tower's strings.")
+    live_rules: list[str] = Field(description="For each voltage, its rule or that none is set.")

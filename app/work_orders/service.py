@@ -18,9 +18,23 @@ from app.core import audit, clock, events, formats, preferences
 from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
-from app.work_orders import crews, routing, safety
-from app.work_orders.models import OPEN, UNDER_WAY, ItemOutcome, OrderItem, OrderState, WorkOrder
-from app.work_orders.schemas import MAX_STRINGS, Completion, OrderChanges, OrderIn, WorkRules
+from app.work_orders import crews, holds, questions, routing
+from app.work_orders.holds import WorkTerms
+from app.work_orders.models import (
+    OPEN,
+    CleaningMethod,
+    ItemOutcome,
+    OrderItem,
+    OrderState,
+    WorkOrder,
+)
+from app.work_orders.schemas import (
+    MAX_STRINGS,
+    Confirmation,
+    OrderChanges,
+    OrderIn,
+    WorkRules,
+)
 
 ON_ORDER = sa.select(OrderItem.string_id).where(OrderItem.held == sa.true())
 
@@ -35,8 +49,8 @@ def locked(db: Session, order_id: int, allowed: Collection[OrderState] | None = 
     return order
 
 
-def create(db: Session, typed: OrderIn, *, routed: bool = False) -> WorkOrder:
-    """With `routed`, the strings come in driving order."""
+def create(db: Session, typed: OrderIn, *, planned: bool = False) -> WorkOrder:
+    """With `planned`, the strings come in driving order, and the crew is known to be free."""
     lock(db, "orders")
     order = WorkOrder(
         **typed.model_dump(exclude={"string_ids", "draft"}),
@@ -45,17 +59,20 @@ def create(db: Session, typed: OrderIn, *, routed: bool = False) -> WorkOrder:
         created_by=actor_of(db),
         items=_new_items(db, typed.string_ids, "string_ids"),
     )
-    _assign(db, order, typed.crew)
-    if not routed:
+    _assign(db, order, typed.cleaning_method)
+    if not planned:
         _route(db, order)
-    if not typed.draft:
-        _check(db, order, order.items)  # Now, so that a refusal uses up no number.
+    confirmed = None
+    if not typed.draft:  # Now, so that a refusal uses up no number.
+        _check(db, order, order.items)
+        asked = {} if planned else dict(questions.about_order(db, order))
+        confirmed = questions.ask(asked, typed.confirm)
     db.add(order)
     db.flush()
     if typed.draft:
-        _announce(db, order, "drafted", crew=order.crew, strings=len(order.items))
+        announce(db, order, "drafted", crew=order.crew, strings=len(order.items))
     else:
-        _issue(db, order)
+        _issue(db, order, confirmed)
     return order
 
 
@@ -74,9 +91,12 @@ def _new_items(db: Session, string_ids: Sequence[int], field: str) -> list[Order
     ]
 
 
-def _assign(db: Session, order: WorkOrder, name: str) -> None:
-    crew = crews.named(db, name)
-    order.crew, order.crew_id = (crew.name, crew.id) if crew else (name, None)
+def _assign(db: Session, order: WorkOrder, cleaning: CleaningMethod | None) -> None:
+    """A crew that is new to the order brings its own way of cleaning, unless one was chosen."""
+    crew = crews.named(db, order.crew)
+    if crew and crew.id != order.crew_id:
+        order.cleaning_method = cleaning or crew.cleaning_method or order.cleaning_method
+    order.crew, order.crew_id = (crew.name, crew.id) if crew else (order.crew, None)
     if crew and order.method is None:
         order.method = crew.method
 
@@ -90,22 +110,22 @@ def _route(db: Session, order: WorkOrder) -> None:
     order.items.sort(key=lambda item: item.position)
 
 
-def issue(db: Session, order_id: int) -> WorkOrder:
+def issue(db: Session, order_id: int, typed: Confirmation) -> WorkOrder:
     order = locked(db, order_id, [OrderState.DRAFT])
     _check(db, order, order.items)
-    _issue(db, order)
+    _issue(db, order, questions.ask(dict(questions.about_order(db, order)), typed.confirm))
     return order
 
 
-def _issue(db: Session, order: WorkOrder) -> None:
+def _issue(db: Session, order: WorkOrder, confirmed: str | None) -> None:
     order.state, order.issued_at = OrderState.ISSUED, clock.now()
     order.checklist = preferences.load(db, WorkRules).checklist
-    _announce(db, order, "issued", crew=order.crew, strings=len(order.items))
+    announce(db, order, "issued", crew=order.crew, strings=len(order.items), confirmed=confirmed)
 
 
 def _check(db: Session, order: WorkOrder, items: Sequence[OrderItem]) -> None:
     strings = [item.string for item in items if item.held]
-    found = safety.objections(db, strings, order.method, order.planned_on)
+    found = holds.objections(db, strings, WorkTerms.of(order)) if strings else {}
     if first := next((string for string in strings if string.id in found), None):
         others = f" ({formats.count(len(found) - 1, 'other string')} too.)" * (len(found) > 1)
         raise ConflictError(f"{first.label} cannot be on this order. {found[first.id]}{others}")
@@ -120,21 +140,26 @@ def change(db: Session, order_id: int, typed: OrderChanges) -> WorkOrder:
             raise FieldError(needed, "This is needed.")
     if wanted.get("method", True) is None and order.method and order.issued_at:
         raise FieldError("method", "An issued order keeps a method. Choose live or dead.")
-    before = {name: getattr(order, name) for name in (*wanted, "method")}
+    before = {name: getattr(order, name) for name in (*wanted, "method", "cleaning_method")}
+    known = set(questions.about_order(db, order))
     for name, value in wanted.items():
         setattr(order, name, value)
-    _assign(db, order, order.crew)
+    _assign(db, order, typed.cleaning_method)
     changed = {
         name: [old, new] for name, old in before.items() if (new := getattr(order, name)) != old
     }
     added = _change_strings(db, order, typed)
+    confirmed = None
     if order.state is not OrderState.DRAFT:
-        _check(db, order, order.items if {"method", "planned_on"} & set(changed) else added)
+        terms = {"method", "cleaning_method", "planned_on"}
+        _check(db, order, order.items if terms & set(changed) else added)
+        asked = (each for each in questions.about_order(db, order) if each not in known)
+        confirmed = questions.ask(dict(asked), typed.confirm)
     changed |= {name: value for name in lists if (value := getattr(typed, name))}
     if set(changed) - {"external_ref"}:
         order.revision += 1
     if changed:
-        _announce(db, order, "changed", **changed)
+        announce(db, order, "changed", **changed, confirmed=confirmed)
     db.flush()
     return order
 
@@ -158,42 +183,25 @@ def _change_strings(db: Session, order: WorkOrder, typed: OrderChanges) -> list[
 
 
 def mark_washed(db: Session, order: WorkOrder, item: OrderItem, at: datetime) -> None:
-    """The caller refreshes the string's condition."""
     if item.outcome is not ItemOutcome.WASHED:
         wash = washes.record(db, item.string_id, WashIn(washed_at=at, note=order.number))
+        item.marked, item.wash, item.skip_reason = ItemOutcome.WASHED, wash, None
         wash.swab_first = item.swab_first
-        item.outcome, item.wash_id, item.skip_reason = ItemOutcome.WASHED, wash.id, None
         item.marked_at, item.held = at, False
 
 
 def mark_skipped(db: Session, order: WorkOrder, item: OrderItem, at: datetime, why: str) -> None:
-    """Takes back an earlier mark of washed. The caller refreshes the string's condition."""
-    if item.wash_id:
-        washes.void(db, item.wash_id, f"Marked as skipped on {order.number}: {why}")
+    """Takes back an earlier mark of washed."""
+    if item.wash:
+        washes.void(db, item.wash.id, f"Marked as skipped on {order.number}: {why}")
         elsewhere = db.scalar(ON_ORDER.where(OrderItem.string_id == item.string_id))
-        item.wash_id, item.held = None, order.is_open and not elsewhere
-    item.outcome, item.skip_reason, item.marked_at = ItemOutcome.SKIPPED, why, at
+        item.wash, item.held = None, order.is_open and not elsewhere
+    item.marked, item.skip_reason, item.marked_at = ItemOutcome.SKIPPED, why, at
 
 
-def tick(order: WorkOrder, checked: Collection[str]) -> None:
-    order.checked = [line for line in order.checklist if line in checked or line in order.checked]
-
-
-def complete(db: Session, order_id: int, typed: Completion) -> WorkOrder:
-    order = locked(db, order_id, UNDER_WAY)
-    washed = set(typed.washed_string_ids)
-    if strangers := washed - {item.string_id for item in order.items}:
-        raise FieldError("washed_string_ids", f"String {min(strangers)} is not on this order.")
-    for item in sorted(order.items, key=lambda item: item.string_id):
-        if item.string_id in washed:
-            mark_washed(db, order, item, typed.washed_at)
-        elif item.outcome is ItemOutcome.PENDING:
-            if not typed.skip_reason:
-                raise FieldError("skip_reason", "Say why the other strings were not washed.")
-            mark_skipped(db, order, item, typed.washed_at, typed.skip_reason)
-    tick(order, typed.checked)
-    sign_off(db, order, actor_of(db), clock.now(), typed.note)
-    return order
+def tick(order: WorkOrder, checked: Collection[str], unchecked: Collection[str] = ()) -> None:
+    ticked = {*order.checked, *checked}.difference(unchecked)
+    order.checked = [line for line in order.checklist if line in ticked]
 
 
 def sign_off(db: Session, order: WorkOrder, by: str, at: datetime, note: str | None) -> None:
@@ -202,7 +210,7 @@ def sign_off(db: Session, order: WorkOrder, by: str, at: datetime, note: str | N
         "washed": order.count(ItemOutcome.WASHED),
         "skipped": order.count(ItemOutcome.SKIPPED),
     }
-    _announce(db, order, "completed", **counts)
+    announce(db, order, "completed", **counts)
 
 
 def cancel(db: Session, order_id: int, why: str) -> WorkOrder:
@@ -210,7 +218,7 @@ def cancel(db: Session, order_id: int, why: str) -> WorkOrder:
     order = locked(db, order_id, OPEN)
     _close(order, OrderState.CANCELLED, actor_of(db), clock.now(), why)
     order.revision += 1
-    _announce(db, order, "cancelled", why=why)
+    announce(db, order, "cancelled", why=why)
     return order
 
 
@@ -219,10 +227,10 @@ def _close(order: WorkOrder, state: OrderState, by: str, at: datetime, note: str
     for item in order.items:
         item.held = False
         if item.outcome is ItemOutcome.PENDING:
-            item.outcome = ItemOutcome.CANCELLED
+            item.marked = ItemOutcome.CANCELLED
 
 
-def _announce(db: Session, order: WorkOrder, verb: str, **detail: object) -> None:
+def announce(db: Session, order: WorkOrder, verb: str, **detail: object) -> None:
     audit.record(db, f"{verb} a work order", f"work order {order.id}", **detail)
     events.publish(db, f"order.{verb}", order_id=order.id)
 

@@ -19,7 +19,15 @@ from app.recordings import service as recordings
 from app.sensors import windows
 from app.work_orders import crews, entries, outages, service
 from app.work_orders.models import WorkOrder
-from app.work_orders.schemas import Completion, CrewIn, EntryIn, OrderIn, OutageIn, WorkRules
+from app.work_orders.schemas import (
+    Completion,
+    CrewIn,
+    EntryIn,
+    OrderIn,
+    OrderQuestion,
+    OutageIn,
+    WorkRules,
+)
 from cli.demo.utility import CEMENT, COAST, DEPOT, POORLY_WASHED_TOWER, MadeUpLine, string_at
 from ml.planning.methods import WashMethod
 
@@ -77,7 +85,10 @@ def _order(db: Session, line: MadeUpLine, in_days: int, *, draft: bool = False) 
     chosen = db.scalars(towers.limit(TOWERS_AN_ORDER)).all()
     ids = list(db.scalars(sa.select(String.id).where(String.tower_id.in_(chosen))))
     day = clock.today(preferences.site_zone(db)) + timedelta(days=in_days)
-    return service.create(db, OrderIn(crew=LIVE, planned_on=day, string_ids=ids, draft=draft))
+    typed = OrderIn(
+        crew=LIVE, planned_on=day, string_ids=ids, draft=draft, confirm=[*OrderQuestion]
+    )
+    return service.create(db, typed)  # Whatever the weekday and the weather.
 
 
 def _complete(db: Session, order: WorkOrder) -> None:
@@ -87,7 +98,7 @@ def _complete(db: Session, order: WorkOrder) -> None:
         skip_reason="Out of water",
         checked=CHECKLIST,
     )
-    service.complete(db, order.id, signed)
+    entries.complete(db, order.id, signed)
 
 
 def _begin(db: Session, order: WorkOrder) -> None:

@@ -86,30 +86,38 @@ class Board:
     def _open_days(self) -> None:
         self._never: Mask = np.zeros(len(self.days), dtype=bool)
         self._isolated: dict[int | None, Mask] = {}
-        for outage in self.problem.outages:
+        for outage in (each for each in self.problem.outages if each.is_workable):
             out = np.array([outage.first_day <= day <= outage.last_day for day in self.days])
             self._isolated[outage.circuit_id] = self._isolated.get(outage.circuit_id, out) | out
+            # A dead crew's day must fit in the shortest outage that it may be sent to.
+            inside = ~self.live & out[self.day]
+            self.shift_s[inside] = np.minimum(self.shift_s[inside], round(outage.hours * 3600))
+        weather = {*self.problem.bad_weather.values(), *self.problem.bad_for_live.values()}
         self._fair = {
-            bad: np.array([day not in bad for day in self.days])[self.day]
-            for bad in set(self.problem.bad_weather.values())
+            bad: np.array([day not in bad for day in self.days])[self.day] for bad in weather
         }
 
     def _filters(self, stop: int) -> list[tuple[Obstacle, Mask]]:
         """The slots that each rule leaves to a stop."""
-        task = self.stops[stop].first
-        by_method = ~self.live & self._isolated.get(task.circuit_id, self._never)[self.day]
-        if task.live_allowed:
-            filters = [(Obstacle.NO_OUTAGE, by_method | self.live)]
-        else:
-            obstacle = Obstacle.NEEDS_APPROVAL if self.live.any() else Obstacle.NO_OUTAGE
-            filters = [(obstacle, by_method)]
+        task, start, filters = self.stops[stop].first, self.problem.first_day, []
+        if task.excluded_until is not None:
+            filters.append((Obstacle.EXCLUDED, self.day > (task.excluded_until - start).days))
         if task.pinned_day is not None:
-            day = (task.pinned_day - self.problem.first_day).days
-            filters.append((Obstacle.PIN, self.day == day))
+            filters.append((Obstacle.PIN, self.day == (task.pinned_day - start).days))
         if task.pinned_crew_id is not None:
             filters.append((Obstacle.PIN, self.crew_id == task.pinned_crew_id))
+        by_method = ~self.live & self._isolated.get(task.circuit_id, self._never)[self.day]
+        filters.append(
+            (Obstacle.NO_OUTAGE, by_method | self.live if task.live_allowed else by_method)
+        )
+        if task.barred_crew_ids:
+            filters.append(
+                (Obstacle.NOT_PERMITTED, ~np.isin(self.crew_id, [*task.barred_crew_ids]))
+            )
         if bad := self.problem.bad_weather.get(task.tower_id):
             filters.append((Obstacle.WEATHER, self._fair[bad]))
+        if bad := self.problem.bad_for_live.get(task.tower_id):
+            filters.append((Obstacle.WEATHER, self._fair[bad] | ~self.live))
         return filters
 
     def allowed(self, stop: int) -> Mask:
@@ -124,9 +132,16 @@ class Board:
             return Obstacle.NO_CREW
         slots = np.ones(len(self.day), dtype=bool)
         for obstacle, left in self._filters(stop):
-            slots &= left
-            if not slots.any():
+            if (slots & left).any():
+                slots &= left
+            elif obstacle is not Obstacle.NO_OUTAGE:
                 return obstacle
+            elif (slots & self.live).any():
+                return Obstacle.NEEDS_APPROVAL
+            else:
+                return (
+                    Obstacle.PIN_OUTSIDE_OUTAGE if self.stops[stop].first.pinned_day else obstacle
+                )
         one_way_s = np.rint(self.geography.km(self.point[stop], self.base) * self.s_per_km)
         reached = 2 * one_way_s + self.setup_s + self.wash_s[stop] <= self.shift_s
         return Obstacle.NO_ROOM if (slots & reached).any() else Obstacle.TOO_FAR

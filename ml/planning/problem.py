@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from ml.planning.methods import WashMethod
 
+SHORTEST_OUTAGE_HOURS = 2
+
 
 @dataclass(frozen=True, slots=True)
 class TowerPoint:
@@ -32,6 +34,9 @@ class WashTask:
     live_allowed: bool = True
     pinned_day: date | None = None
     pinned_crew_id: int | None = None
+    excluded_until: date | None = None
+    barred_crew_ids: frozenset[int] = frozenset()
+    """Their way of cleaning is not permitted on this string."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +62,12 @@ class OutagePeriod:
     circuit_id: int
     first_day: date
     last_day: date
+    hours: float = 24.0
+    """How long a crew can work in it on each of them. Under 24 on a day that it covers in part."""
+
+    @property
+    def is_workable(self) -> bool:
+        return self.hours >= SHORTEST_OUTAGE_HOURS
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +104,8 @@ class PlanningProblem:
     bad_weather: Mapping[int, frozenset[date]] = field(default_factory=dict)
     """By tower id, the days too windy or cold to wash."""
     costs: Costs = Costs()
+    bad_for_live: Mapping[int, frozenset[date]] = field(default_factory=dict)
+    """By tower id, the days too wet or hot to wash live."""
 
     @property
     def days(self) -> list[date]:
@@ -122,11 +135,14 @@ class Obstacle(StrEnum):
     NO_OUTAGE = "no_outage"
     NEEDS_APPROVAL = "needs_approval"
     WEATHER = "weather"
+    NOT_PERMITTED = "not_permitted"
     PIN = "pin"
+    PIN_OUTSIDE_OUTAGE = "pin_outside_outage"
     TOO_FAR = "too_far"
     NO_ROOM = "no_room"
     EXCLUDED = "excluded"
-    """By a planner. The solver never sees such a string."""
+    PINNED_LATER = "pinned_later"
+    """To a day after the last. The solver never sees such a string."""
 
 
 @dataclass(frozen=True, slots=True)

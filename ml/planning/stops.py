@@ -18,7 +18,7 @@ class TowerStop:
 
     @property
     def first(self) -> WashTask:
-        """Speaks for all of them on tower, pin, method and outage."""
+        """Speaks for all of them on tower, pin, exclusion, method and outage."""
         return self.tasks[0]
 
 
@@ -62,7 +62,8 @@ def _on_tower(
     for task in sorted(tasks, key=lambda task: (task.due_on, -task.risk, task.string_id)):
         if is_required(task) or task.due_on <= bundled_by:
             circuit_id = task.circuit_id if task.circuit_id in isolated else None
-            alike[circuit_id, task.live_allowed, task.pinned_day, task.pinned_crew_id].append(task)
+            told = (task.pinned_day, task.pinned_crew_id, task.excluded_until)
+            alike[circuit_id, task.live_allowed, task.barred_crew_ids, told].append(task)
     visited = any(map(is_required, tasks))
     for group in alike.values() if visited else ():
         for start in range(0, len(group), size):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
 
-from ml.planning.problem import PlanningProblem, Schedule
+from ml.planning.problem import OutagePeriod, PlanningProblem, Schedule
 
 NOTICE_DAYS = 3
 """An inspection this long before a wash leaves time to call the wash off."""
@@ -56,12 +56,19 @@ def plan_surveys(
         for call in route.calls
         for string_id in call.string_ids
     }
+    dead = _days(problem, problem.outages)
+    workable = _days(problem, [outage for outage in problem.outages if outage.is_workable])
+    return [*_inspections(problem, requests, washes, dead), *_swabs(requests, washes, workable)]
+
+
+def _days(problem: PlanningProblem, outages: Sequence[OutagePeriod]) -> dict[int | None, set[date]]:
+    """By circuit id."""
     dead: dict[int | None, set[date]] = defaultdict(set)
-    for outage in problem.outages:
+    for outage in outages:
         dead[outage.circuit_id] |= {
             day for day in problem.days if outage.first_day <= day <= outage.last_day
         }
-    return [*_inspections(problem, requests, washes, dead), *_swabs(requests, washes, dead)]
+    return dead
 
 
 def _inspections(

@@ -52,9 +52,9 @@ document.querySelectorAll("[data-watch]").forEach(async (section) => {
   location.reload();
 });
 
-// Orders stored for working with no signal are not left for the phone's next user.
-document.querySelector('[action="/sign-out"]')?.addEventListener("submit", () => {
-  window.caches?.delete("field");
+document.querySelector('[action="/sign-out"]')?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  (await import("./field/signing-out.js")).signOut(event.target);
 });
 
 // A box that ticks every other in its group.

@@ -23,14 +23,17 @@
   counter(page).update(1)
   title("Insulator washing · " + order.state, order.number)
   if order.state in ("Draft", "Cancelled") { alert[#upper(order.state): not to be worked.] }
+  if order.circuits != () { alert[#order.circuits.join(" ") Everything else on these towers is live throughout.] }
   if order.holds != none { alert[#order.holds must not be washed as ordered. Each is marked below.] }
+  if order.dangers != () { alert[Danger on these towers. #order.dangers.join(" ")] }
+  for warning in order.breaches + order.weather { alert(warning) }
   facts(4,
     ("Day", strong(order.planned_on)), ("Crew", order.crew),
     ("Method", if order.method == none { blank(none) } else { strong(upper(order.method) + " washing") }),
     ("Work", order.work), ("Permit", blank(order.permit)), ("Reclose block", blank(order.reclose_block)),
-    ("External reference", order.external_ref),
+    ("External reference", order.external_ref), ("Cleaning method", blank(order.cleaning)),
+    ..if order.method != "dead" { (("Water resistivity, as measured", blank(order.water)),) },
   )
-  if order.isolated != () { alert[Outage on #order.isolated.join(", "). Everything else on these towers is live.] }
   if order.limits != () { block(fact("The utility's limits", order.limits.join(" · "))) }
   if order.notes != none { block(fact("Notes", order.notes)) }
   checklist(order.checklist)
@@ -43,7 +46,11 @@
     (24mm, 16mm, 12mm, 1fr, 15.5mm, 15.5mm), ("String", "Circuit", "Grade", "Why", "Washed", "Skipped"),
     order.towers.enumerate(start: 1).map(((number, tower)) => (
       tower-heading(6, [#number. #tower.label], tower.position,
-        below: if tower.still_live != () { block(above: 5pt, text(fill: red)[*Still live: #tower.still_live.join(", ")*]) }),
+        below: {
+          if tower.still_live != () { block(above: 5pt, text(fill: red)[*Still live: #tower.still_live.join(", ")*]) }
+          for danger in tower.dangers { block(above: 5pt, text(fill: red, strong(danger))) }
+          for rule in tower.live_rules { block(above: 5pt, rule) }
+        }),
       tower.strings.map(string => (
         strong(narrow(string.name, 9)), narrow(string.circuit, 7), grade(string.grade),
         [

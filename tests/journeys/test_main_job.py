@@ -162,7 +162,7 @@ def test_the_main_job_in_a_browser(server, page, inputs):
     expect(page.locator("main")).to_contain_text("SAE-DBN votes")
 
     label = f"{LINE} · T003 · 1A"
-    page.get_by_role("link", name="Schedule").click()
+    page.get_by_role("link", name="Strings due", exact=True).click()
     page.get_by_label(label).check()
     page.get_by_label("Crew", exact=True).fill("North")
     page.get_by_role("button", name="Issue work order").click()

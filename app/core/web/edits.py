@@ -26,6 +26,7 @@ TOGETHER = (
     {"line", "tower", "string"},
     {"latitude", "longitude"},
     {"first_day", "last_day"},
+    {"starts_at", "ends_at"},
     {"start_s", "end_s"},
     {"humidity_pct", "humidity_source"},
     {"calendar", "interval_days", "deadline"},

@@ -36,6 +36,8 @@ class PostedForm:
     typed: FormData
     errors: dict[str, str] = field(default_factory=dict)
     problem: str | None = None
+    refusal: InputError | None = None
+    """What `problem` is the text of."""
     edit: edits.FormEdit | None = None
     """None unless it came from an edit form. A script that posts plain fields saves them all."""
     _placed: set[str] = field(default_factory=set)
@@ -90,7 +92,7 @@ class PostedForm:
         if isinstance(error, FieldError):
             self.errors = dict(error.messages)
         elif isinstance(error, InputError) and not isinstance(error, NotFoundError):
-            self.problem = str(error)
+            self.problem, self.refusal = str(error), error
         return self.refused
 
 

@@ -15,6 +15,7 @@ from app.work_orders import briefing, entries, photos, queries, service
 from app.work_orders.models import FieldEntry, WorkOrder
 from app.work_orders.schemas import (
     Completion,
+    Confirmation,
     EntryIn,
     EntryOut,
     EntryReview,
@@ -64,15 +65,16 @@ def get_order_route(caller: Viewer, order_id: RowId) -> Listing[StopOut]:
 
 
 @router.post("/{order_id}/issue")
-def issue_order(caller: Planner, order_id: RowId) -> OrderOut:
+def issue_order(caller: Planner, order_id: RowId, typed: Confirmation | None = None) -> OrderOut:
     with caller.write() as db:
-        return OrderOut.model_validate(service.issue(db, order_id))
+        return OrderOut.model_validate(service.issue(db, order_id, typed or Confirmation()))
 
 
 @router.post("/{order_id}/complete")
 def complete_order(caller: Crew, order_id: RowId, typed: Completion) -> OrderOut:
+    """A wash against a hold waits for review, and the order stays in progress until then."""
     with caller.write() as db:
-        return OrderOut.model_validate(service.complete(db, order_id, typed))
+        return OrderOut.model_validate(entries.complete(db, order_id, typed))
 
 
 @router.post("/{order_id}/cancel")
@@ -90,7 +92,7 @@ def list_entries(caller: Viewer, order_id: RowId) -> Listing[EntryOut]:
 
 @router.post("/{order_id}/entries")
 def send_entry(caller: Crew, order_id: RowId, typed: EntryIn) -> EntryOut:
-    """Safe to repeat. An entry made on an order that has since changed goes to review."""
+    """Safe to repeat. A wash against a hold, or an entry on a changed order, goes to review."""
     with caller.write() as db:
         return EntryOut.model_validate(entries.receive(db, order_id, typed))
 

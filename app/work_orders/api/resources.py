@@ -15,10 +15,11 @@ from app.work_orders.schemas import (
     ApprovalOut,
     CrewIn,
     CrewOut,
-    OutageDays,
+    LiveRules,
     OutageIn,
     OutageOut,
     OutageQuery,
+    OutageTimes,
     WorkRules,
 )
 
@@ -75,7 +76,7 @@ def add_outage(caller: Planner, typed: OutageIn) -> OutageOut:
 
 
 @router.put("/outages/{outage_id}")
-def change_outage(caller: Planner, outage_id: RowId, typed: OutageDays) -> OutageOut:
+def change_outage(caller: Planner, outage_id: RowId, typed: OutageTimes) -> OutageOut:
     with caller.write() as db:
         return OutageOut.of(outages.change(db, outage_id, typed))
 
@@ -103,6 +104,19 @@ def get_work_rules(caller: Viewer) -> WorkRules:
 
 @router.put("/work-rules")
 def set_work_rules(caller: Admin, typed: WorkRules) -> WorkRules:
+    with caller.write() as db:
+        preferences.store(db, typed)
+    return typed
+
+
+@router.get("/live-rules")
+def get_live_rules(caller: Viewer) -> LiveRules:
+    with caller.read() as db:
+        return preferences.load(db, LiveRules)
+
+
+@router.put("/live-rules")
+def set_live_rules(caller: Admin, typed: LiveRules) -> LiveRules:
     with caller.write() as db:
         preferences.store(db, typed)
     return typed

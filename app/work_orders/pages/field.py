@@ -11,7 +11,7 @@ from app.core.fields import RowId, validate
 from app.core.orm import fetch
 from app.core.settings import bundled
 from app.core.web.rendering import redirect
-from app.work_orders import briefing, entries, queries
+from app.work_orders import briefing, holds, queries
 from app.work_orders.models import WorkOrder
 from app.work_orders.schemas import OrderFilter
 
@@ -30,7 +30,8 @@ def today_page(caller: Crew) -> Response:
     with caller.read() as db:
         orders = queries.for_the_field(db, clock.today(caller.zone), crew)
         names = queries.crews_at_work(db)
-        return caller.render("work_orders/today.html", orders=orders, names=names, crew=crew)
+        shown = {"orders": orders, "flags": holds.flags(db, orders), "names": names, "crew": crew}
+        return caller.render("work_orders/today.html", **shown)
 
 
 @router.get("/orders/{order_id}")
@@ -43,7 +44,6 @@ def field_order_page(caller: Viewer, order_id: RowId) -> Response:
             "work_orders/field.html",
             order=order,
             briefing=briefing.of(db, order),
-            entries=entries.of_order(db, order_id),
         )
 
 
@@ -52,11 +52,7 @@ def field_tower_page(caller: Viewer, tower_id: RowId) -> Response:
     """Where a tower's QR label leads."""
     with caller.read() as db:
         tower = fetch(db, Tower, tower_id)
-        stops = [
-            (order, stop)
-            for order in queries.at_tower(db, tower_id)
-            for stop in briefing.of(db, order).stops
-            if stop.tower.id == tower_id
-        ]
+        briefings = [briefing.of(db, order) for order in queries.at_tower(db, tower_id)]
+        stops = [(b, stop) for b in briefings for stop in b.stops if stop.tower.id == tower_id]
         found = conditions.by_tower(db, [tower_id]).get(tower_id, [])
         return caller.render("work_orders/tower.html", tower=tower, stops=stops, conditions=found)

@@ -1,16 +1,17 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
-from app.core import audit
+from app.core import audit, formats
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
-from app.work_orders import briefing, crews, entries, outages, queries, safety, service
-from app.work_orders.models import WorkOrder
+from app.work_orders import briefing, crews, entries, holds, outages, queries, safety, service
+from app.work_orders.models import CleaningMethod, ItemOutcome, WorkOrder
 from app.work_orders.schemas import (
     ApprovalIn,
     Completion,
+    Confirmation,
     EntryReview,
     OrderChanges,
     OrderFilter,
@@ -25,9 +26,11 @@ def orders_page(caller: Viewer) -> Response:
     asked = caller.request.query_params
     query = validate(OrderQuery, {"limit": 50, **asked})
     with caller.read() as db:
+        page = queries.search(db, query)
         return caller.render(
             "work_orders/list.html",
-            page=queries.search(db, query),
+            page=page,
+            flags=holds.flags(db, page.items),
             query=query,
             overdue=queries.count(db, OrderFilter(show="overdue")),
             in_review=queries.count(db, OrderFilter(show="in_review")),
@@ -46,7 +49,7 @@ def order_page(caller: Viewer, order_id: RowId) -> Response:
             order=order,
             briefing=briefing.of(db, order),
             unapproved=safety.unapproved(db, held) if order.method != "dead" else {},
-            entries=entries.of_order(db, order_id),
+            cleaning_methods=CleaningMethod,
             crews=crews.active(db),
             log=audit.about(db, f"work order {order_id}"),
         )
@@ -63,7 +66,8 @@ def change_order(caller: Planner, order_id: RowId, form: Form) -> Response:
 @router.post("/{order_id}/issue")
 def issue_order(caller: Planner, order_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        return redirect(f"/work-orders/{order_id}", f"{service.issue(db, order_id).number} issued.")
+        order = service.issue(db, order_id, form.parse(Confirmation))
+        return redirect(f"/work-orders/{order_id}", f"{order.number} issued.")
     return order_page(caller, order_id)
 
 
@@ -75,11 +79,21 @@ def approve_live_washing(caller: Planner, order_id: RowId, form: Form) -> Respon
     return order_page(caller, order_id)
 
 
+def _signed_off(order: WorkOrder) -> str:
+    washed = order.count(ItemOutcome.WASHED)
+    counted = f"{formats.count(washed, 'wash is', 'washes are')} on record."
+    if order.is_open:
+        return f"Sent for review, with what was washed against a hold. So far, {counted}"
+    left = len(order.items) - washed
+    back = f" {formats.count(left, 'string goes', 'strings go')} back among those due." * bool(left)
+    return f"Signed off. {counted if washed else 'Nothing was washed.'}{back}"
+
+
 @router.post("/{order_id}/complete")
 def complete_order(caller: Crew, order_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        service.complete(db, order_id, form.parse(Completion, caller.zone))
-        return redirect(f"/work-orders/{order_id}", "Signed off. The washes are on record.")
+        order = entries.complete(db, order_id, form.parse(Completion, caller.zone))
+        return redirect(f"/work-orders/{order_id}", _signed_off(order))
     return order_page(caller, order_id)
 
 

@@ -9,20 +9,22 @@ from app.core.orm import fetch
 from app.core.web.forms import Form, PostedForm
 from app.core.web.rendering import redirect
 from app.work_orders import crews, outages
-from app.work_orders.models import WashCrew
-from app.work_orders.schemas import CrewIn, OutageDays, OutageIn, OutageQuery, Weekday
+from app.work_orders.models import CleaningMethod, WashCrew, Weekday
+from app.work_orders.schemas import CrewIn, OutageIn, OutageQuery, OutageTimes
 
 router = APIRouter()
+CHOICES = {"weekdays": Weekday, "cleaning_methods": CleaningMethod}
 
 
 @router.get("/crews")
 def crews_page(caller: Viewer) -> Response:
     with caller.read() as db:
-        return caller.render("work_orders/crews.html", crews=crews.every(db), weekdays=Weekday)
+        return caller.render("work_orders/crews.html", crews=crews.every(db), **CHOICES)
 
 
 def _typed_crew(form: PostedForm) -> CrewIn:
-    return form.parse(CrewIn, active="active" in form.typed)
+    cleaning = form.text("cleaning_method") or None
+    return form.parse(CrewIn, active="active" in form.typed, cleaning_method=cleaning)
 
 
 @router.post("/crews")
@@ -36,7 +38,7 @@ def add_crew(caller: Planner, form: Form) -> Response:
 def crew_page(caller: Planner, crew_id: RowId) -> Response:
     with caller.read() as db:
         crew = fetch(db, WashCrew, crew_id)
-    return caller.render("work_orders/crew.html", crew=crew, weekdays=Weekday)
+    return caller.render("work_orders/crew.html", crew=crew, **CHOICES)
 
 
 @router.post("/crews/{crew_id}")
@@ -77,7 +79,7 @@ def outages_page(caller: Viewer) -> Response:
 @router.post("/outages")
 def add_outage(caller: Planner, form: Form) -> Response:
     with form, caller.write() as db:
-        outages.add(db, form.parse(OutageIn))
+        outages.add(db, form.parse(OutageIn, caller.zone))
         return redirect("/outages", "Outage added. The next plan will use it.")
     return outages_page(caller)
 
@@ -85,7 +87,7 @@ def add_outage(caller: Planner, form: Form) -> Response:
 @router.post("/outages/{outage_id}")
 def change_outage(caller: Planner, outage_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        outages.change(db, outage_id, form.parse(OutageDays))
+        outages.change(db, outage_id, form.parse(OutageTimes, caller.zone))
         return redirect("/outages", "Outage saved.")
     return outages_page(caller)
 

@@ -1,5 +1,6 @@
 // The buttons of an order on a phone. Each one writes to the outbox, and the page shows the outbox.
 import { element } from "../elements.js";
+import { isChanged } from "./drafts.js";
 import * as outbox from "./outbox.js";
 
 const PHOTO_SIDE_PX = 1600;
@@ -21,53 +22,122 @@ function about(control) {
   return stringId ? { string_id: Number(stringId) } : {};
 }
 
-function typedIn(form) {
-  const typed = new FormData(form);
-  const fields = Object.fromEntries([...typed].filter(([, value]) => value.trim()));
-  return typed.has("checked") ? { ...fields, checked: typed.getAll("checked") } : fields;
+/** Only what differs from what is saved, so that another phone's entries stand. */
+function changesIn(form) {
+  const changes = {};
+  for (const { type, name, value, checked } of [...form.querySelectorAll("input")].filter(isChanged)) {
+    if (type === "checkbox") (changes[checked ? "checked" : "unchecked"] ??= []).push(value);
+    else if (value.trim()) changes[name] = value.trim();
+    else (changes.cleared ??= []).push(name);
+  }
+  return changes;
 }
 
-/** `saving` is given each write, and shows its result. */
-export function listen(order, saving) {
-  const orderId = Number(order.dataset.order);
-  const revision = Number(order.dataset.revision);
+function add(order, user, form, fields) {
+  const entry = { kind: form.dataset.kind, revision: Number(order.dataset.revision), ...about(form), ...fields };
+  return outbox.add(user, Number(order.dataset.order), entry);
+}
+
+async function saveStart(order, user, isPressed = false) {
+  const form = order.querySelector('[data-kind="start"]');
+  // A measurement can be followed by another, but not taken back.
+  const water = form.elements.resistivity_ohm_cm;
+  if (water && !water.value.trim()) water.value = water.defaultValue;
+  const changes = changesIn(form);
+  const isNews = Object.keys(changes).length || (isPressed && !("started" in order.dataset));
+  if (isNews && form.checkValidity()) await add(order, user, form, changes);
+}
+
+async function saveText(order, user, form, kind = form.dataset.kind) {
+  const text = form.elements.text.value.trim();
+  if (text) await add(order, user, form, { kind, text });
+  form.reset();
+  form.closest("details").open = false;
+}
+
+/** False if a field must be put right first. */
+export async function saveAll(order, user) {
+  const start = order.querySelector('[data-kind="start"]');
+  if (!start.checkValidity()) start.closest("details").open = true;
+  if (!start.reportValidity()) return false;
+  await saveStart(order, user);
+  for (const form of order.querySelectorAll('[data-kind="note"], [data-kind="skipped"]')) {
+    // A reason that was typed and left must not undo the mark that the string has since had.
+    const isUnmarked = form.closest("[data-string]")?.dataset.outcome === "pending";
+    await saveText(order, user, form, isUnmarked ? form.dataset.kind : "note");
+  }
+  return true;
+}
+
+async function submit(order, user, form) {
+  const { kind } = form.dataset;
+  if (kind === "start") {
+    await saveStart(order, user, true);
+    form.closest("details").open = false;
+  } else if (kind === "sign_off") {
+    if ("signed" in order.dataset || !(await saveAll(order, user))) return;
+    await add(order, user, form, { signed_by: form.elements.signed_by.value.trim() || undefined });
+  } else if (kind === "note") {
+    await saveText(order, user, form);
+  } else {
+    await saveStart(order, user);
+    if (kind === "skipped") await saveText(order, user, form);
+    else if (form.closest("[data-string]").dataset.outcome !== "washed") await add(order, user, form);
+  }
+}
+
+/** `act` is given each write to make in its turn, and shows the result. */
+export function listen(order, user, act) {
   order.addEventListener("submit", (event) => {
     event.preventDefault();
-    const form = event.target;
-    const entry = { kind: form.dataset.kind, revision, ...about(form), ...typedIn(form) };
-    const saved = outbox.add(orderId, entry).then(() => {
-      form.closest("details")?.removeAttribute("open");
-      if (entry.kind === "note") form.reset();
-    });
-    saving(saved);
+    act(() => submit(order, user, event.target));
   });
   order.addEventListener("change", ({ target }) => {
+    if (target.type === "checkbox" && "started" in order.dataset) act(() => saveStart(order, user));
     if (target.type !== "file") return;
     for (const file of target.files) {
-      saving(shrunk(file).then((photo) => outbox.add(orderId, about(target), photo)));
+      act(async () => outbox.add(user, Number(order.dataset.order), about(target), await shrunk(file)));
     }
     target.value = "";
   });
+}
+
+/** A field's default is what is saved. */
+function showStart(order, entry) {
+  order.dataset.started = "";
+  for (const input of order.querySelectorAll("[data-start] input")) {
+    const { name, value } = input;
+    if (input.type !== "checkbox") {
+      input.defaultValue = entry.cleared?.includes(name) ? "" : (entry[name] ?? input.defaultValue);
+    } else if (entry.checked?.includes(value) || entry.unchecked?.includes(value)) {
+      input.defaultChecked = !entry.unchecked?.includes(value);
+    }
+  }
+}
+
+function showWater(order) {
+  const measured = Number(order.querySelector('[name="resistivity_ohm_cm"]')?.defaultValue);
+  for (const warning of order.querySelectorAll("[data-least-ohm-cm]")) {
+    const least = Number(warning.dataset.leastOhmCm);
+    warning.hidden = !(measured && measured < least);
+    warning.textContent = warning.hidden ? "" : `Do not wash. The water measured ${measured} Ω·cm, and this needs ${least}.`;
+  }
 }
 
 function showEntry(order, { entry, state }) {
   const place = order.querySelector(`[data-string="${entry.string_id}"]`);
   const told = (words) => [words, STATES[state]].filter(Boolean).join(" · ");
   if (entry.kind === "washed" || entry.kind === "skipped") {
-    if (!place || state === "refused") return;
-    place.dataset.outcome = entry.kind;
+    if (!place) return;
+    place.dataset.outcome = state === "refused" ? "pending" : entry.kind;
     const words = entry.kind === "washed" ? "Washed" : `Skipped: ${entry.text}`;
     place.querySelector("[data-mark]").textContent = told(words);
   } else if (entry.kind === "start") {
     order.querySelector("[data-start] > summary").textContent = told("Started");
-    for (const input of order.querySelectorAll("[data-start] input")) {
-      if (input.type === "checkbox") input.checked ||= entry.checked?.includes(input.value);
-      else input.value ||= entry[input.name] ?? "";
-    }
+    if (state !== "refused") showStart(order, entry);
   } else if (entry.kind === "sign_off") {
-    if (state === "refused") return;
-    order.dataset.signed = "yes";
-    order.querySelector("[data-signature]").textContent = told(`Signed off by ${entry.signed_by}`);
+    order.toggleAttribute("data-signed", state !== "refused" || !("open" in order.dataset));
+    order.querySelector("[data-signature]").textContent = told(`Signed off by ${entry.signed_by ?? "you"}`);
   } else {
     const list = (place ?? order.querySelector("[data-general]")).querySelector("[data-extras]");
     list.append(element("li", { className: "local" }, told(entry.text ?? "Photo")));
@@ -83,6 +153,7 @@ export function show(order, kept) {
       showEntry(order, each);
     }
   }
+  showWater(order);
   const total = order.querySelectorAll("[data-string]").length;
   const left = order.querySelectorAll('[data-outcome="pending"]').length;
   Object.assign(order.querySelector("progress"), { max: total, value: total - left });

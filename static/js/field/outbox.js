@@ -28,11 +28,19 @@ export async function all() {
   return settled((await database).transaction("entries").objectStore("entries").getAll());
 }
 
-export function add(orderId, fields, photo = null) {
+export function add(user, orderId, fields, photo = null) {
   // `randomUUID` needs HTTPS, which a site on a private network may lack.
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const entry = { ...fields, key, made_at: new Date().toISOString() };
-  return write((store) => store.add({ orderId, entry, photo, state: "waiting" }));
+  return write((store) => store.add({ user, orderId, entry, photo, state: "waiting" }));
+}
+
+/** Version 0.1.0 did not note whose an entry was, so whoever is signed in sends those. */
+export const isOf = (user, kept) => (kept.user ?? user) === user;
+
+export async function adopt(user) {
+  const unowned = (await all()).filter((each) => !each.user);
+  await write((store) => unowned.forEach((each) => store.put({ ...each, user })));
 }
 
 export const discard = (kept) => write((store) => store.delete(kept.id));
@@ -48,10 +56,10 @@ function post({ orderId, entry, photo }) {
   });
 }
 
-/** Sends what is waiting, in order but with photos last. Gives what stopped it, if anything. */
-export async function send() {
+/** Sends a user's waiting entries, in order but with photos last. Gives what stopped it, if anything. */
+export async function send(user) {
   const kept = await all();
-  const waiting = kept.filter((each) => each.state === "waiting");
+  const waiting = kept.filter((each) => each.state === "waiting" && isOf(user, each));
   for (const each of waiting.sort((a, b) => Boolean(a.photo) - Boolean(b.photo))) {
     const response = navigator.onLine ? await post(each).catch(() => null) : null;
     const answer = await response?.json().catch(() => null);

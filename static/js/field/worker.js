@@ -1,4 +1,4 @@
-// Answers for the field pages when the network does not. `main.js` fills the store.
+// Answers for the field pages when the network does not. `stored.js` fills the store.
 const PATIENCE_MS = 5000;
 
 self.addEventListener("install", () => self.skipWaiting());

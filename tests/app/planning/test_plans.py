@@ -212,3 +212,69 @@ def test_a_planner_sets_up_a_crew_moves_work_and_approves_in_pages(overdue):
 def test_with_no_crews_a_plan_shows_all_the_work_as_left_out(overdue):
     assert set(fates(overdue, make_plan(overdue)).values()) == {"no_crew"}
     assert overdue.api.post("/plans", json={"first_day": day(-1)}).status_code == 422
+
+
+@on_sqlite
+def test_an_exclusion_ends_on_its_day_and_a_pin_names_what_stops_it(overdue):
+    add_crew(overdue, method="dead")
+    add_outage(overdue, 1, 3)
+    overdue.post("/plan-adjustments", kind="exclude", string_ids=[1], until=day(2), why="Storks")
+    overdue.post("/plan-adjustments", kind="pin", string_ids=[4], day=day(20))
+    overdue.post("/plan-adjustments", kind="pin", string_ids=[7], day=day(0))
+    found = fates(overdue, make_plan(overdue, 5))
+    expected = [("North", day(3)), "pinned_later", "pin_outside_outage"]
+    assert [found[at] for at in (1, 4, 7)] == expected
+    assert "a day after this plan ends" in overdue.admin.words("/plan/left-out")
+    assert re.search("Excluded Until .{8,12}: Storks", overdue.admin.words("/schedule"))
+
+
+@on_sqlite
+def test_a_dead_crew_gets_no_more_than_fits_in_a_short_outage(overdue):
+    add_crew(overdue, method="dead")
+    overdue.api.put("/plan-rules", json={"minutes_per_tower": 50, "minutes_per_string": 20})
+    for circuit, start, end in (("1", "09:00", "11:30"), ("2", "19:00", "23:00")):
+        times = {"starts_at": f"{day(1)}T{start}Z", "ends_at": f"{day(1)}T{end}Z"}
+        overdue.post("/outages", line="Coast", circuit=circuit, **times)
+    found = fates(overdue, make_plan(overdue))
+    assert sorted(str(found[at]) for at in (1, 4, 7)) == [str(("North", day(1)))] * 2 + ["no_room"]
+    assert found[2] == "no_outage"
+
+
+@on_sqlite
+def test_rain_and_fog_stop_live_washing_unasked_and_heat_once_it_has_a_limit(overdue):
+    add_crew(overdue)
+    station = overdue.post("/weather/stations", name="Airport", latitude=27, longitude=85.2)
+    hours = [{"rain_mm": 2}, {"humidity_pct": 100}, {"temperature_c": 49}]
+    hours = [hour | {"at": f"{day(at)}T12:00:00Z"} for at, hour in enumerate(hours)]
+    overdue.post(f"/weather/stations/{station['id']}/readings", items=hours)
+    path = make_plan(overdue, 4)
+    assert fates(overdue, path)[1] == ("North", day(2))
+    assert "has fog that stops live washing" in try_order(overdue, 1, planned_on=day(1)).text
+    overdue.api.put("/live-rules", json={"max_temperature_c": 45})
+    done = overdue.post(f"{path}/approve", despite=overdue.get(f"{path}/changes")["token"])
+    assert (done["order_ids"], "has heat" in done["withheld"][0]) == ([], True)
+    add_crew(overdue, "South", "dead")
+    add_outage(overdue)
+    overdue.post("/plan-adjustments", kind="pin", string_ids=[1], day=day(0))
+    found = fates(overdue, make_plan(overdue, 4))
+    assert (found[1], found[2]) == (("South", day(0)), ("North", day(3)))
+
+
+@on_sqlite
+def test_approving_despite_the_changes_orders_nothing_on_a_new_day_off(overdue):
+    add_crew(overdue)
+    path = make_plan(overdue)
+    overdue.api.put("/crews/1", json={"name": "North", "method": "live", "days_off": [day(0)]})
+    done = overdue.post(f"{path}/approve", despite=overdue.get(f"{path}/changes")["token"])
+    assert (done["order_ids"], "no longer free" in done["withheld"][0]) == ([], True)
+
+
+@on_sqlite
+def test_a_string_goes_only_to_a_crew_whose_method_is_permitted_on_it(overdue):
+    overdue.import_register("line,tower,string,voltage_kv,material\nCoast,T1,A,132,composite\n")
+    row = {"voltage_kv": 132, "cleaning_method": "dry_blasting", "materials": ["glass"]}
+    overdue.api.put("/live-rules", json={"rows": [row]})
+    add_crew(overdue, cleaning_method="dry_blasting")
+    assert fates(overdue, make_plan(overdue))[1] == "not_permitted"
+    add_crew(overdue, "South", cleaning_method="low_pressure_water")
+    assert fates(overdue, make_plan(overdue))[1][0] == "South"

@@ -99,6 +99,7 @@ def test_the_esdd_limit_applies_once_entered_and_a_later_swab_judges_the_wash(ov
     path = f"/work-orders/{issue(overdue, 1, method='live')['id']}"
     overdue.api.put("/work-rules", json={"live_limit_mg_cm2": 0.2})
     assert "ESDD limit" in overdue.get(f"{path}/route")["items"][0]["tasks"][0]["hold"]
+    overdue.api.put("/work-rules", json={})
     overdue.post(f"{path}/complete", washed_at=days_ago(5), washed_string_ids=[1])
     assert "No inspection has checked" in overdue.admin.words(path)
     overdue.post("/strings/1/swabs", taken_at=days_ago(2), esdd_mg_cm2=0.02)

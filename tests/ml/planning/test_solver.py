@@ -48,6 +48,8 @@ def problems(draw):
         st.booleans(),
         st.none() | st.none() | some_day,
         st.sampled_from([None, None, None, 0, 7]),
+        st.none() | st.none() | some_day,
+        st.frozensets(st.integers(0, 2), max_size=1),
     )
     crew = st.tuples(
         st.sampled_from(WashMethod),
@@ -60,6 +62,7 @@ def problems(draw):
         CrewProfile(at, *each, *draw(spot), draw(st.frozensets(some_day, max_size=2)))
         for at, each in enumerate(draw(st.lists(crew, max_size=3)))
     ]
+    hours = st.sampled_from([24, 24, 3, 1])
     count = draw(st.sampled_from([0, 3, 20, 60]))
     return PlanningProblem(
         on(0),
@@ -67,8 +70,9 @@ def problems(draw):
         towers,
         [WashTask(at, *draw(task)) for at in range(count)],
         crews,
-        draw(st.lists(st.builds(OutagePeriod, st.just(1), some_day, some_day), max_size=2)),
+        draw(st.lists(st.builds(OutagePeriod, st.just(1), some_day, some_day, hours), max_size=2)),
         draw(st.dictionaries(st.integers(0, 3), st.frozensets(some_day))),
+        bad_for_live=draw(st.dictionaries(st.integers(0, 3), st.frozensets(some_day))),
     )
 
 
@@ -89,10 +93,15 @@ def test_every_rule_is_kept_and_no_due_string_is_dropped(case, effort):
         assert len(tasks) <= crew.strings_per_day
         minutes = route.travel_km / crew.speed_kmh * 60 + 20 * len(route.calls) + 6 * len(tasks)
         assert minutes <= crew.hours_per_day * 60 + 0.2
-        out = {o.circuit_id for o in case.outages if o.first_day <= route.day <= o.last_day}
+        on_the_day = (o for o in case.outages if o.first_day <= route.day <= o.last_day)
+        out = {o.circuit_id for o in on_the_day if minutes <= o.hours * 60 + 0.2}
+        wet = case.bad_for_live if crew.method is WashMethod.LIVE else {}
         for task in tasks:
             assert task.live_allowed if crew.method is WashMethod.LIVE else task.circuit_id in out
             assert route.day not in case.bad_weather.get(task.tower_id, ())
+            assert route.day not in wet.get(task.tower_id, ())
+            assert route.day > (task.excluded_until or on(-1))
+            assert route.crew_id not in task.barred_crew_ids
             assert task.pinned_day in (None, route.day)
             assert task.pinned_crew_id in (None, route.crew_id)
     assert set(seen.values()) <= {1}
