@@ -6,6 +6,7 @@ from app.assets import calendars, past, register_import
 from app.imports.service import Importer
 from app.swabs import importing as swab_import
 from app.weather import importing as weather_import
+from app.work_orders import status_import
 
 _ALL: list[Importer[Any, Any, Any]] = [
     register_import.IMPORTER,
@@ -13,5 +14,6 @@ _ALL: list[Importer[Any, Any, Any]] = [
     *past.IMPORTERS.values(),
     swab_import.IMPORTER,
     weather_import.IMPORTER,
+    status_import.IMPORTER,
 ]
 IMPORTERS = {importer.kind: importer for importer in _ALL}

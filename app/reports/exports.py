@@ -34,7 +34,7 @@ from app.planning.models import PlanItem, PlanSurvey
 from app.planning.schemas import ItemQuery, PlanItemOut, ScheduleQuery, SurveyOut, SurveyQuery
 from app.recordings.models import Recording
 from app.reports import lists, maintenance_export
-from app.reports.maintenance_export import ExportLayout, Preset
+from app.reports.maintenance_export import MaintenanceFilter, Preset
 from app.swabs import service as swabs
 from app.swabs.models import Swab
 from app.swabs.schemas import SwabOut, SwabQuery
@@ -64,7 +64,7 @@ class Export:
     read: Callable[[Site, Any], ExportTable]
 
 
-class MaintenanceQuery(OrderQuery):
+class MaintenanceQuery(MaintenanceFilter, OrderQuery):
     preset: Preset | None = None
 
 
@@ -132,8 +132,8 @@ def _surveys(site: Site, query: SurveyQuery) -> ExportTable:
 
 def _maintenance(site: Site, query: MaintenanceQuery) -> ExportTable:
     with site.read() as db:
-        saved = preferences.load(db, ExportLayout)
-    layout = maintenance_export.preset(query.preset) if query.preset else saved
+        layout = maintenance_export.layout_of(db, query.preset)
+    query = query.model_copy(update=dict(query.orders()))
     if not layout.columns:
         raise ConflictError("No columns are saved. Save a layout, or choose a preset.")
 

@@ -6,11 +6,17 @@ from enum import StrEnum
 from itertools import groupby
 from typing import Annotated
 
+import sqlalchemy as sa
 from pydantic import AfterValidator, BeforeValidator, Field
+from sqlalchemy.orm import Session
 
+from app.assets.models import Line, String, Tower
+from app.core import formats, preferences
 from app.core.fields import Input, Name, Sentence
 from app.core.preferences import Preferences
-from app.work_orders.models import ItemOutcome, OrderItem, WorkOrder
+from app.work_orders import queries
+from app.work_orders.models import ItemOutcome, OrderItem, OrderState, WorkOrder
+from app.work_orders.schemas import OrderFilter
 from ml.errors import InputError
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
@@ -19,8 +25,17 @@ DESCRIPTIVE = ("crew", "method", "state", "line", "tower", "string", "grade", "r
 EXACT = (
     *("number", "external_ref", "permit", "reclose_block", "line_ref", "tower_ref", "string_ref"),
     *("tower_tag", "string_tag", "day", "day_compact", "day_dotted", "towers", "strings", "washed"),
+    *("maximo_site_id", "maximo_status", "sap_notification_type", "sap_status"),
 )
 """Cutting one of these short would name something else."""
+STATUSES = {
+    OrderState.DRAFT: ("WAPPR", "OSNO"),
+    OrderState.ISSUED: ("APPR", "NOPR"),
+    OrderState.IN_PROGRESS: ("INPRG", "NOPR"),
+    OrderState.DONE: ("COMP", "NOCO"),
+    OrderState.CANCELLED: ("CAN", "DLFL"),
+}
+"""In Maximo, and in SAP."""
 
 
 class RowPer(StrEnum):
@@ -61,6 +76,8 @@ def _typed_columns(typed: object) -> object:
 class ExportLayout(Preferences):
     group = "work_order_export"
 
+    maximo_site_id: Name | None = None
+    sap_notification_type: Name | None = None
     row_per: RowPer = RowPer.ORDER
     columns: Annotated[
         list[ExportColumn], Field(max_length=60), BeforeValidator(_typed_columns)
@@ -78,24 +95,68 @@ _PRESET_COLUMNS = {
         "LOCATION = {tower_ref}",
         "TARGSTARTDATE = {day}",
         "EXTERNALREFID = {number}",
+        "SITEID = {maximo_site_id}",
+        "STATUS = {maximo_status}",
     ],
     Preset.SAP: [
         "QMTXT = Wash {tower} {line} | 40",
         "TPLNR = {tower_ref} | 30",
         "STRMN = {day_compact}",
         "REFNUM = {number} | 20",
+        "QMART = {sap_notification_type} | 2",
+        "STTXT = {sap_status}",
     ],
 }
 
 
-def preset(name: Preset) -> ExportLayout:
-    return ExportLayout.model_validate({"row_per": RowPer.TOWER, "columns": _PRESET_COLUMNS[name]})
+class MaintenanceFilter(OrderFilter):
+    include_closed: bool = Field(
+        default=False, description="Finished and cancelled orders too. So does asking by `state`."
+    )
+
+    def orders(self) -> OrderFilter:
+        is_open_work = not (self.include_closed or self.state or self.show)
+        wanted = self.model_dump(include=set(OrderFilter.model_fields))
+        return OrderFilter.model_validate(wanted | ({"show": "open"} if is_open_work else {}))
 
 
-def _fields(order: WorkOrder, items: list[OrderItem]) -> dict[str, str]:
+def layout_of(db: Session, preset: Preset | None) -> ExportLayout:
+    """With no preset, the utility's own columns."""
+    saved = preferences.load(db, ExportLayout)
+    own = {"row_per": RowPer.TOWER, "columns": _PRESET_COLUMNS[preset]} if preset else {}
+    return ExportLayout.model_validate(dict(saved) | own)
+
+
+def warnings(db: Session, layout: ExportLayout, wanted: MaintenanceFilter) -> list[str]:
+    """What would be blank in the file, or would be sent a second time."""
+    orders = queries.matching(db, wanted.orders()).with_only_columns(WorkOrder.id)
+    listed = sa.select(OrderItem).where(OrderItem.order_id.in_(orders))
+    listed = listed.join(OrderItem.string).join(String.tower).join(Tower.line)
+    used = {name: c.heading for c in layout.columns for name in PLACEHOLDER.findall(c.value)}
+    said = []
+    for noun, table in (("line", Line), ("tower", Tower), ("string", String)):
+        blank = listed.where(table.external_ref.is_(None))
+        counted = blank.with_only_columns(sa.func.count(table.id.distinct()))
+        if (heading := used.get(f"{noun}_ref")) and (count := db.scalar(counted)):
+            where = f"{heading} is blank for {formats.count(count, noun)}"
+            said.append(f"{where} with no external reference in the register.")
+    for name, words in (("maximo_site_id", "site"), ("sap_notification_type", "notification type")):
+        if name in used and not getattr(layout, name):
+            said.append(f"{used[name]} is blank until you enter your {words}.")
+    known = orders.where(WorkOrder.external_status.is_not(None)).subquery()
+    if count := db.scalar(sa.select(sa.func.count()).select_from(known)):
+        some = formats.count(count, "order is", "orders are")
+        said.append(f"{some} in your system already. Loading this file may repeat them there.")
+    return said
+
+
+def _fields(layout: ExportLayout, order: WorkOrder, items: list[OrderItem]) -> dict[str, str]:
     """Where a row covers several strings, a field lists each different value once."""
     shared = {
         "number": order.number,
+        "maximo_site_id": layout.maximo_site_id or "",
+        "sap_notification_type": layout.sap_notification_type or "",
+        **dict(zip(("maximo_status", "sap_status"), STATUSES[order.state], strict=True)),
         "day": order.planned_on.isoformat(),
         "day_compact": f"{order.planned_on:%Y%m%d}",
         "day_dotted": f"{order.planned_on:%d.%m.%Y}",
@@ -151,5 +212,5 @@ def rows(layout: ExportLayout, order: WorkOrder) -> Iterator[list[str]]:
         return by[layout.row_per]
 
     for _, items in groupby(order.items, key=row_of):
-        fields = _fields(order, list(items))
+        fields = _fields(layout, order, list(items))
         yield [_cell(column, fields) for column in layout.columns]

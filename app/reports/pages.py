@@ -11,9 +11,8 @@ from app.core.web import downloads
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.reports import crew_calendar, exports, maintenance_export, printing
-from app.reports.maintenance_export import ExportLayout, Preset
+from app.reports.maintenance_export import ExportLayout, MaintenanceFilter, Preset
 from app.work_orders import crews, queries
-from app.work_orders.schemas import OrderFilter
 
 router = APIRouter()
 
@@ -28,14 +27,15 @@ def crew_feed(request: Request, secret: str) -> Response:
 
 @router.get("/work-order-export")
 def export_page(caller: Viewer) -> Response:
-    wanted = validate(OrderFilter, caller.request.query_params)
+    wanted = validate(MaintenanceFilter, caller.request.query_params)
     with caller.read() as db:
+        layouts = {name: maintenance_export.layout_of(db, name) for name in (None, *Preset)}
         return caller.render(
             "reports/maintenance.html",
-            filters=wanted.model_dump(exclude_none=True),
-            count=queries.count(db, wanted),
-            layout=preferences.load(db, ExportLayout),
-            presets={name: maintenance_export.preset(name) for name in Preset},
+            filters=wanted.model_dump(exclude_defaults=True),
+            count=queries.count(db, wanted.orders()),
+            layouts=layouts,
+            warnings={n: maintenance_export.warnings(db, layouts[n], wanted) for n in layouts},
             fields=(*maintenance_export.EXACT, *maintenance_export.DESCRIPTIVE),
         )
 

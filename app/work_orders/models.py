@@ -205,6 +205,11 @@ class WorkOrder(Base):
         return self.state in OPEN
 
     @property
+    def external_summary(self) -> str | None:
+        pairs = (self.external_status or {}).items()
+        return ", ".join(f"{theirs} {status}".strip() for theirs, status in pairs) or None
+
+    @property
     def waiting(self) -> list[OrderItem]:
         """What its crew may still wash."""
         return [i for i in self.items if self.is_open and i.outcome is not ItemOutcome.WASHED]

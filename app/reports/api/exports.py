@@ -8,9 +8,10 @@ from app.accounts.access import Planner, Viewer
 from app.assets.register_export import RegisterFormat
 from app.core import preferences
 from app.core.exports import MEDIA_TYPES, TableFormat
+from app.core.fields import Output
 from app.core.web import downloads
 from app.operations.schemas import JobOut
-from app.reports import exports
+from app.reports import exports, maintenance_export
 from app.reports.exports import EXPORTS
 from app.reports.maintenance_export import ExportLayout
 
@@ -45,6 +46,20 @@ def start_export(caller: Viewer, name: str, form: RegisterFormat) -> JobOut:
         return JobOut.model_validate(exports.start(db, name, form, filters))
 
 
+class MaintenanceWarnings(Output):
+    warnings: list[str]
+
+
+@router.get("/maintenance-warnings")
+def check_maintenance_export(
+    caller: Viewer, query: Annotated[exports.MaintenanceQuery, Query()]
+) -> MaintenanceWarnings:
+    """What would be blank or repeated in the maintenance export with these filters."""
+    with caller.read() as db:
+        layout = maintenance_export.layout_of(db, query.preset)
+        return MaintenanceWarnings(warnings=maintenance_export.warnings(db, layout, query))
+
+
 @router.get("/maintenance-layout")
 def get_layout(caller: Viewer) -> ExportLayout:
     with caller.read() as db:
@@ -53,6 +68,9 @@ def get_layout(caller: Viewer) -> ExportLayout:
 
 @router.put("/maintenance-layout")
 def set_layout(caller: Planner, typed: ExportLayout) -> ExportLayout:
+    """A site or notification type that is left out stays."""
     with caller.write() as db:
-        preferences.store(db, typed)
+        kept = {"maximo_site_id", "sap_notification_type"} - typed.model_fields_set
+        saved = preferences.load_to_change(db, ExportLayout)
+        preferences.store(db, typed := typed.model_copy(update=saved.model_dump(include=kept)))
     return typed

@@ -1,15 +1,18 @@
-"""Crews, outages, and the rules and approvals of live washing."""
+"""Crews, outages, the rules and approvals of live washing, and other systems' statuses."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 
 from app.accounts.access import Admin, Planner, Viewer
 from app.core import preferences
 from app.core.fields import RowId, Why
 from app.core.paging import Listing
-from app.work_orders import crews, outages, safety
+from app.core.web import bodies
+from app.imports import web as imports
+from app.imports.schemas import ImportOptions
+from app.work_orders import crews, outages, safety, status_import
 from app.work_orders.schemas import (
     ApprovalIn,
     ApprovalOut,
@@ -22,6 +25,7 @@ from app.work_orders.schemas import (
     OutageTimes,
     WorkRules,
 )
+from app.work_orders.status_import import StatusesImported
 
 router = APIRouter(tags=["Crews and outages"])
 
@@ -120,3 +124,14 @@ def set_live_rules(caller: Admin, typed: LiveRules) -> LiveRules:
     with caller.write() as db:
         preferences.store(db, typed)
     return typed
+
+
+@router.post("/work-order-statuses/import", **bodies.TAKES_FILE)
+async def import_statuses(
+    caller: Planner, request: Request, query: Annotated[ImportOptions, Query()]
+) -> StatusesImported:
+    """Takes Maximo's or SAP's numbers and statuses from a table, by our number.
+
+    An order cancelled there is cancelled here. No status marks a string washed.
+    """
+    return await imports.receive(caller, request, status_import.IMPORTER, query)
