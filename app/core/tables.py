@@ -86,9 +86,11 @@ def read_table(
         return named == len(required), 10 * named
 
     with sheets_in(data) as sheets:
-        grid = checked_grid(find_header(sheets, recognise))
-    names = renamed(heading.name for heading in grid.named)
-    if missing := ", ".join(name for name in required if name not in names):
+        header = find_header(sheets, recognise)
+    grid = checked_grid(header) if recognise(header.headings)[1] else None
+    names = renamed(heading.name for heading in grid.named) if grid else []
+    missing = ", ".join(name for name in required if name not in names)
+    if grid is None or missing:
         raise InputError(
             f"No column is headed {missing}. The table needs a header row with "
             f"{', '.join(required)}."

@@ -130,7 +130,7 @@ def read_grid(header: Header) -> Grid:
     cells, overfull = _cells(lines, start, dialect, len(headings))
     cells = _without_trimmings(cells, headings, unused)
     if cells.is_empty():
-        raise InputError("The table has a header but no rows.")
+        raise InputError("The table has no rows under its header, or has no header.")
     return Grid(
         headings,
         cells,
