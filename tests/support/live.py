@@ -1,8 +1,10 @@
 """The real command in its own processes, and a real browser."""
 
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -17,8 +19,9 @@ from app.core.settings import Settings
 from cli.wiring import open_site
 from tests.support.servers import program, running, wait_for
 
-CREEPAGE = [run] if (run := os.environ.get("TESTED_COMMAND")) else [sys.executable, "-m", "cli"]
-"""`.ci/run` points this at an installation on another Python."""
+TESTED_COMMAND = os.environ.get("TESTED_COMMAND")
+"""`.ci/newest-python` points this at an installation on another Python."""
+CREEPAGE = [TESTED_COMMAND] if TESTED_COMMAND else [sys.executable, "-m", "cli"]
 PASSWORD = "a long enough password"
 
 
@@ -30,6 +33,10 @@ def environment(folder, **settings):
 
 def token(env, role="admin"):
     """The header for a new token."""
+    if TESTED_COMMAND:  # Its SQLite may keep a kind of journal that this one will not open.
+        command = [*CREEPAGE, "token", "create", "--name", "test", "--role", role, "--json"]
+        secret = json.loads(subprocess.check_output(command, env=env))["token"]
+        return {"Authorization": f"Bearer {secret}"}
     place = {"data_dir": env["CREEPAGE_DATA_DIR"], "database_url": env.get("CREEPAGE_DATABASE_URL")}
     with closing(open_site(Settings(**place))) as site, site.write() as db:
         _, secret = tokens.create(db, NewToken(name="test", role=role))
