@@ -77,7 +77,11 @@ def measure(
         write_csv(measurement, csv_file)
     counts = {flag.name.lower(): int((measurement.quality == flag).sum()) for flag in Quality}
     quality = {name: count for name, count in counts.items() if count}
-    settled = {name: value for name, value in vars(measured).items() if name != "measurement"}
+    settled = {
+        name: value
+        for name, value in vars(measured).items()
+        if name not in ("measurement", "starts")
+    }
     rows, seconds = len(measurement.time_s), duration_s(measurement)
     if as_json:
         summary = {

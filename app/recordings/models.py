@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -203,15 +203,19 @@ class Recording(Base):
 
     @property
     def stamped_at(self) -> datetime | None:
-        """When its file says that it starts, with no time zone, if that is not the day given."""
+        """When its file says that it starts, if that is not the day given. It may have no zone."""
         if not (self.measurement and self.captured_at):
             return None
-        stamps = [*map(datetime.fromisoformat, self.measurement.read_as.get("stamps") or ())]
-        given = self.captured_at.replace(tzinfo=None)
-        ends_s = float(self.options.get("start_s", 0)) + self.measurement.duration_s
-        late_s = [(given - stamp).total_seconds() for stamp in stamps]
-        agrees = any(-ANY_ZONE_S <= each <= ends_s + ANY_ZONE_S for each in late_s)
-        return None if agrees else min(stamps, key=lambda stamp: abs(given - stamp), default=None)
+        into = timedelta(seconds=float(self.options.get("start_s", 0)))
+        starts = map(datetime.fromisoformat, self.measurement.read_as.get("starts", ()))
+        late_s = {
+            start + into: (self.captured_at - start.replace(tzinfo=UTC)).total_seconds()
+            for start in starts
+        }
+        last_s = into.total_seconds() + self.measurement.duration_s + ANY_ZONE_S
+        if any(-ANY_ZONE_S <= each <= last_s for each in late_s.values()):
+            return None
+        return min(late_s, key=lambda start: abs(late_s[start]), default=None)
 
     @property
     def remarks(self) -> list[str]:

@@ -33,7 +33,15 @@ def measure_source(source: Source, options: ReadingOptions, progress: Progress) 
     if source.is_truncated and reaches_end:
         measurement.quality[-1:] = Quality.TRUNCATED
     name = reading.channel.name
-    return Measured(measurement, source.format, name, reading.unit, reading.rate_hz, mains_hz)
+    return Measured(
+        measurement,
+        source.format,
+        name,
+        reading.unit,
+        reading.rate_hz,
+        mains_hz,
+        starts=source.starts,
+    )
 
 
 class Blocks:

@@ -60,6 +60,8 @@ class Measured:
     usual_overlay: str | None = None
     overlay_seen: bool | None = None
     """Discharge flickered in that colour, which leaves no doubt of it."""
+    starts: tuple[str, ...] = ()
+    """When the file says that it begins, in ISO form: each way that this can be read."""
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ class Source:
     is_truncated: bool = False
     date_order_is_open: bool = False
     """The dates read both day first and month first, with different results."""
+    starts: tuple[str, ...] = ()
+    """When the file says that it begins, in ISO form: each way that this can be read."""
     measurement: Callable[[], Measurement] | None = None
     """Reads the file as the finished measurement that it is."""
 
@@ -122,4 +124,5 @@ def combine(format_name: str, parts: Mapping[str, Source]) -> Source:
                     yield replace(block, channel=outer[block.channel])
 
     date_order_is_open = any(source.date_order_is_open for source in parts.values())
-    return Source(format_name, channels, read, date_order_is_open=date_order_is_open)
+    starts = tuple(start for source in parts.values() for start in source.starts)
+    return Source(format_name, channels, read, date_order_is_open=date_order_is_open, starts=starts)

@@ -112,3 +112,21 @@ def test_a_file_sent_with_the_other_instruments_setup_is_refused_but_kept_and_he
     utility.api.patch(flight.path, json={"setup": "Clamp"})
     utility.work()
     assert flight.summary["stages"] == {"unconfirmed": 1}
+
+
+@on_sqlite
+def test_a_log_stamped_on_another_day_says_so_and_offers_its_own_time(utility):
+    def log(day):
+        rows = (f"{day} 06:{minute:02}:00,{3 + minute % 3}\n" for minute in range(40))
+        return ("time,peak_ma\n" + "".join(rows)).encode()
+
+    typed = {"captured_at": "2026-01-02T06:00:00Z"}
+    for agreeing in ("2026-01-02", "02/01/2026", "01/02/2026", ""):
+        assert utility.grade(log(agreeing), **typed)["remarks"] == []
+    assert "13 Nov 2025" in utility.grade(log("13.11.2025"), **typed)["remarks"][0]
+    recording = utility.grade(log("2025-11-03"), **typed)
+    path = f"/recordings/{recording['id']}"
+    assert "begin on 3 Nov 2025" in recording["remarks"][0]
+    assert 'value="2025-11-03T06:00' in utility.admin.get(path).text
+    utility.admin.submit(f"{path}/answers", captured_at="2025-11-03T06:00", why="The file's")
+    assert utility.get(path)["remarks"] == []

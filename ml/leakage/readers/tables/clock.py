@@ -1,6 +1,7 @@
 """A table's time axis as seconds: from numbers, or from dates and clock times as written."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, reduce
 
 import numpy as np
@@ -25,12 +26,22 @@ class Clock:
         self._axis = axis
         self._order = DateOrder.DAY_FIRST
         self.order_is_open = False
+        self._settled = order
         if axis.seconds_per_count is None:
             first = _dates(self._joined(layout.rows))
             self._settle_order(first, table, order)
             self._first_day = min(filter(None, map(self._day, first)), default=0)
             self._has_dates = bool(first)
             self._latest_s = 0.0
+
+    def starts(self, layout: Layout) -> list[str]:
+        """The date and time of its first row, in ISO form: two, if that reads both ways."""
+        found = set()
+        for text in self._joined(layout.rows[:1]) if self._axis.seconds_per_count is None else ():
+            for order in [self._settled] if self._settled else DateOrder:
+                with suppress(InputError):
+                    found.add(read_date(text, order).isoformat())
+        return sorted(found) if found and self._has_dates else []
 
     def restart(self) -> None:
         """Call before each pass over the file: with no dates, midnights are counted on the way."""
@@ -85,7 +96,7 @@ class Clock:
                 "Some of its dates have the day first and some the month. Save them as 2027-03-31."
             )
         if settled := next(iter(shown), order):
-            self._order = settled
+            self._order = self._settled = settled
             return
         # Until the user says, take the shorter reading: it serves for showing what the file holds.
         self.order_is_open = True

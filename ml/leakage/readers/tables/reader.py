@@ -134,7 +134,8 @@ def _source(format_name: str, table: TextTable, layout: Layout, options: Reading
     length = table.fewest_rows()
     channels = [replace(column.channel, length=length) for column in columns]
     order_is_open = any(clock.order_is_open for clock in clocks.values())
-    return Source(format_name, channels, read, date_order_is_open=order_is_open)
+    starts = tuple(start for clock in clocks.values() for start in clock.starts(layout))
+    return Source(format_name, channels, read, date_order_is_open=order_is_open, starts=starts)
 
 
 def _filled(columns: list[SignalColumn], table: TextTable) -> list[SignalColumn]:
