@@ -36,12 +36,15 @@ class Clock:
 
     def starts(self, layout: Layout) -> list[str]:
         """The date and time of its first row, in ISO form: two, if that reads both ways."""
-        found = set()
-        for text in self._joined(layout.rows[:1]) if self._axis.seconds_per_count is None else ():
+        scale, found = self._axis.seconds_per_count, set()
+        is_dated = self._has_dates if scale is None else scale == _DAY_S
+        for text in self._joined(layout.rows[:3]) if is_dated else ():
             for order in [self._settled] if self._settled else DateOrder:
                 with suppress(InputError):
                     found.add(read_date(text, order).isoformat())
-        return sorted(found) if found and self._has_dates else []
+            if found:
+                break
+        return sorted(found)
 
     def restart(self) -> None:
         """Call before each pass over the file: with no dates, midnights are counted on the way."""
