@@ -209,6 +209,8 @@ def record(db: Session, flight: Flight, clip: Clip, *, again: bool = False) -> N
         clip.recording = recording = recordings.create(
             db, original, clip.name, details, None, flight.id
         )
+        if clip.parent_id and (whole := fetch(db, Clip, clip.parent_id).recording):
+            recording.created_at = whole.created_at  # Cutting must not put off a hazard's alarm.
     elif not recording.string_id:
         before = recording.as_uploaded
         recordings.describe(db, recording, details)

@@ -66,6 +66,8 @@ def test_a_hazard_that_nobody_confirms_is_on_record_for_the_proposed_string_unti
         assert endangered() == []
         utility.api.patch(path, json={"set_aside": False})
         assert endangered() == ["T10 B"]
+        utility.api.put(f"{path}/parts", json={"parts": [{"start_s": 1}]})
+        assert endangered() == ["T2 A"]
         flight.confirm(0, "T1", "A")
         assert endangered() == ["T1 A"]
         assert "confirmed" not in utility.get("/alarms", active=True)["items"][0]["message"]
