@@ -4,7 +4,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.recordings.models import NOT_VOIDED, Measurement, Recording, Setup
-from ml.measurements.series import MeasurementKind
+from ml.kinds import measured_by
+from ml.kinds.base import InstrumentKind
 from ml.reading.options import Overlay
 
 AGREEING_CLIPS = 3
@@ -21,7 +22,10 @@ def usual_overlay(db: Session, setup: Setup | None) -> Overlay | None:
     recent = db.scalars(
         sa.select(Measurement.read_as)
         .join(Recording, Recording.measurement_id == Measurement.id)
-        .where(Recording.setup_id == setup.id, Recording.measurement_kind == MeasurementKind.UV)
+        .where(
+            Recording.setup_id == setup.id,
+            Recording.measurement_kind.in_(measured_by(InstrumentKind.CAMERA)),
+        )
         .where(Recording.string_id.is_not(None), Recording.captured_at.is_not(None), NOT_VOIDED)
         .order_by(Recording.captured_at.desc(), Recording.id.desc())
         .limit(RECENT_CLIPS)

@@ -31,9 +31,8 @@ def write_csv(measurement: Measurement, file: IO[bytes]) -> None:
     # The upper area comes last, so that scripts find the other columns by their places.
     last = {UPPER_AREA: columns.pop(UPPER_AREA)} if UPPER_AREA in columns else {}
     names, row_format = ["time_s", *columns], "%r" + ",%.9g" * len(columns)
-    if isinstance(measurement, UvMeasurement):
-        names += _FRAME
-        row_format += f",{measurement.frame_width_px},{measurement.frame_height_px}"
+    names += measurement.frame_px
+    row_format += "".join(f",{side_px}" for side_px in measurement.frame_px.values())
     row_format += ",%s" + ",%.9g" * len(last)
     file.write(f"{','.join([*names, 'quality', *last])}\n".encode())
     for first in range(0, len(measurement.time_s), _ROWS_AT_ONCE):

@@ -54,12 +54,22 @@ class UvMeasurement:
     upper_spot_area_px: Floats | None = None
     """The most that could be discharge. None if the source gives only one count."""
 
+    @property
+    def columns(self) -> dict[str, Floats]:
+        upper = {} if self.upper_spot_area_px is None else {UPPER_AREA: self.upper_spot_area_px}
+        return {"spot_area_px": self.spot_area_px, **upper}
+
+    @property
+    def frame_px(self) -> dict[str, int]:
+        return {"frame_width_px": self.frame_width_px, "frame_height_px": self.frame_height_px}
+
 
 @dataclass(frozen=True, eq=False)
 class WaveformMeasurement:
     """A row per ten mains cycles; `time_s` is when each starts."""
 
     kind: ClassVar[MeasurementKind] = MeasurementKind.WAVEFORM
+    frame_px: ClassVar[dict[str, int]] = {}
     time_s: Seconds
     quality: Flags
     peak_ma: Floats
@@ -68,11 +78,16 @@ class WaveformMeasurement:
     d6_ma: Floats
     distortion_ratio_pct: Floats
 
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in WAVEFORM_PARAMETERS}
+
 
 @dataclass(frozen=True, eq=False)
 class LogMeasurement:
     """A row per logged peak or RMS value."""
 
+    frame_px: ClassVar[dict[str, int]] = {}
     time_s: Seconds
     quality: Flags
     current_ma: Floats
@@ -81,6 +96,10 @@ class LogMeasurement:
     @property
     def kind(self) -> MeasurementKind:
         return MeasurementKind.RMS_LOG if self.is_rms else MeasurementKind.PEAK_LOG
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return {"rms_ma" if self.is_rms else "peak_ma": self.current_ma}
 
 
 Measurement = UvMeasurement | WaveformMeasurement | LogMeasurement
@@ -99,13 +118,7 @@ def duration_s(measurement: Measurement) -> float:
 
 def series(measurement: Measurement) -> dict[str, Floats]:
     """The measured columns by their names in files, the leading one first."""
-    if isinstance(measurement, LogMeasurement):
-        return {"rms_ma" if measurement.is_rms else "peak_ma": measurement.current_ma}
-    if isinstance(measurement, UvMeasurement):
-        upper_px = measurement.upper_spot_area_px
-        upper = {} if upper_px is None else {UPPER_AREA: upper_px}
-        return {"spot_area_px": measurement.spot_area_px, **upper}
-    return {name: getattr(measurement, name) for name in WAVEFORM_PARAMETERS}
+    return measurement.columns
 
 
 UPPER_AREA = "upper_spot_area_px"

@@ -23,8 +23,8 @@ def to_bytes(measurement: Measurement) -> bytes:
         "quality": measurement.quality,
         **series(measurement),
     }
-    if isinstance(measurement, UvMeasurement):
-        arrays["frame_px"] = np.array([measurement.frame_width_px, measurement.frame_height_px])
+    if measurement.frame_px:
+        arrays["frame_px"] = np.array([*measurement.frame_px.values()])
     return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
