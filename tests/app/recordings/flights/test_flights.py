@@ -300,9 +300,10 @@ def test_the_list_of_flights_says_that_a_clip_has_failed_until_it_is_set_aside(u
     assert len(utility.get("/recordings")["items"]) == 1
 
 
-def test_retention_keeps_a_file_while_any_part_of_it_is_unconfirmed(utility):
+def test_retention_keeps_a_file_while_any_part_of_it_is_unconfirmed(utility, move_clock):
     def dropped():
-        with time_machine.travel(clock.now() + timedelta(days=40)), utility.site.write() as db:
+        move_clock(days=40)
+        with utility.site.write() as db:
             return len(retention.drop_old_originals(db))
 
     assert utility.api.patch("/settings/retention", json={"keep_originals_days": 30}).is_success
