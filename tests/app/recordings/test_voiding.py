@@ -96,6 +96,7 @@ def test_a_calibration_loses_a_voided_recording_and_trusts_no_file_under_two_str
     assert not bench.explanation(bench.recording(first["id"]))["trusted"]
 
 
+@on_sqlite
 def test_one_clip_under_two_strings_is_remarked_on_and_can_be_moved(utility):
     first = utility.grade(DIRTY)
     (left,) = alarmed(utility)

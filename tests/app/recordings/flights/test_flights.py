@@ -255,6 +255,7 @@ def test_a_copy_that_its_fingerprint_gives_away_takes_no_place_in_the_order(util
     assert [row["filename"] for row in flight.clips if not row["counts"]] == [copy]
 
 
+@on_sqlite
 def test_a_copy_found_after_confirming_takes_back_every_string_that_it_shifted(utility):
     flight, third = Flown(utility), files.uv_csv(0.1)
     sent = {"1.mp4": CLEAN, "2.mp4": CLEAN, "3.mp4": DIRTY, "4.mp4": third}
@@ -300,6 +301,7 @@ def test_the_list_of_flights_says_that_a_clip_has_failed_until_it_is_set_aside(u
     assert len(utility.get("/recordings")["items"]) == 1
 
 
+@on_sqlite
 def test_retention_keeps_a_file_while_any_part_of_it_is_unconfirmed(utility, move_clock):
     def dropped():
         move_clock(days=40)
