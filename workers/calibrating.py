@@ -16,14 +16,17 @@ from app.calibration.service import Trained
 from app.calibration.training_samples import HeldOutEstimate, TrainingSample
 from app.core.database import lock
 from app.core.jobs import Job
-from app.core.storage import Storage
-from app.recordings import measurements
+from app.core.storage import MissingFileError, Storage
+from app.recordings import measurements, repairs
+from app.recordings.models import Recording
 from ml.errors import InputError
 from ml.grading.assessment import Assessment, Capture
 from ml.grading.grader import NO_MODEL
+from ml.measurements.series import Measurement
 from ml.models.examples import Example
 from ml.models.methods import TrainingMethod
 from ml.reading.contents import Progress
+from workers.repairing import load_or_rebuild
 from workers.work import Kinds, SubprocessJob
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class TrainingTask:
     present: StoredModel | None
     held_out: dict[int, HeldOutEstimate]
     """By recording that the present model learnt from, where asking it again would flatter it."""
+    sources: dict[int, repairs.MeasurementSource]
 
 
 def _training(db: Session, job: Job) -> Calibration:
@@ -51,9 +55,19 @@ def _load_training(db: Session, job: Job) -> TrainingTask:
     held_out = {
         each.recording_id: each.new for each in training_samples.from_json(learnt) if each.new
     }
-    return TrainingTask(
-        calibrations.training_samples_for(db, calibration), calibration.method, present, held_out
-    )
+    samples = calibrations.training_samples_for(db, calibration)
+    used = sa.select(Recording).where(Recording.id.in_([each.recording_id for each, _ in samples]))
+    sources = {recording.id: repairs.source_of(recording) for recording in db.scalars(used)}
+    return TrainingTask(samples, calibration.method, present, held_out, sources)
+
+
+def _rows(
+    task: TrainingTask, sample: TrainingSample, storage: Storage, progress: Progress
+) -> Measurement:
+    try:
+        return load_or_rebuild(task.sources[sample.recording_id], storage, lambda _: progress(0))
+    except MissingFileError as error:
+        raise InputError(f"Recording {sample.recording_id} cannot be read. {error}") from None
 
 
 def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Trained:
@@ -64,7 +78,7 @@ def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Tra
     samples, compared_with = [], None
     for sample, capture in task.samples:
         progress(LOADING_SHARE * len(examples) / len(task.samples))
-        rows = measurements.load(storage, sample.measurement_key)
+        rows = _rows(task, sample, storage, progress)
         examples.append(Example(rows, capture, sample.string, sample.measured_mg_cm2))
         try:
             verdict = stored_models.assess(storage, rows, capture, task.present)
@@ -117,7 +131,7 @@ def _load_batch(db: Session, job: Job) -> RegradingTask | None:
 def regrade_batch(
     task: RegradingTask, storage: Storage, progress: Progress
 ) -> dict[RegradeItem, Assessment | None]:
-    """One lost measurement does not hold up the rest: its old result stays, and is not trusted."""
+    """One lost measurement does not hold up the rest: a job of its own makes it again."""
     verdicts: dict[RegradeItem, Assessment | None] = {}
     for item in task.items:
         progress(len(verdicts) / len(task.items))

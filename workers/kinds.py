@@ -14,6 +14,7 @@ from workers import (
     planning,
     pushing,
     rendering,
+    repairing,
     retention,
     weather,
 )
@@ -33,6 +34,7 @@ KINDS: Kinds = {
     **planning.KINDS,
     **pushing.KINDS,
     **rendering.KINDS,
+    **repairing.KINDS,
     **retention.KINDS,
     **weather.KINDS,
 }

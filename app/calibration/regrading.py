@@ -118,9 +118,10 @@ def save(
     for recording in recordings:
         if recording.id not in unchanged:
             continue
-        if (item := _item(db, recording)) not in results:
+        # One that has changed meanwhile, or whose measurement must be made again, has none.
+        if (verdict := results.get(_item(db, recording))) is None:
             queue(db, recording, place.why)
-        elif verdict := results[item]:
+        else:
             row = assessments.row_for(recording, verdict, place.by, place.why, model)
             rows.append((recording, row))
     scope.limit(db, rows)

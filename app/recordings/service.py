@@ -17,7 +17,7 @@ from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError, NotFoundError
 from app.core.fields import is_future
 from app.core.orm import fetch
-from app.core.storage import Checksummed
+from app.core.storage import Checksummed, DamagedFileError, MissingFileError
 from app.recordings import setups
 from app.recordings.models import (
     CONFIRMED,
@@ -63,6 +63,10 @@ def original_of(db: Session, file: Checksummed) -> Original:
         db.add(original := Original(storage_key=original_key(file.sha256), **vars(file)))
         db.flush()
     original.dropped_at = None  # Its file has just been stored again.
+    failed = sa.select(Recording).filter_by(original_id=original.id, state=State.FAILED)
+    for recording in db.scalars(failed).all():
+        if (recording.message or "").endswith((str(MissingFileError()), str(DamagedFileError()))):
+            queue(db, recording, "Its file was uploaded again.")
     return original
 
 

@@ -132,7 +132,7 @@ def redis():
 
 
 @contextmanager
-def seaweedfs():
+def seaweedfs(room_gb=5):
     """The variables that point Creepage at a new bucket."""
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -141,7 +141,11 @@ def seaweedfs():
         command = [program("weed", "/opt/seaweedfs/bin"), "server", "-s3", f"-dir={folder}"]
         command += ["-ip=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
         command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
-        command += ["-master.volumeSizeLimitMB=256", "-master.raftHashicorp", "-volume.max=20"]
+        command += [
+            "-master.volumeSizeLimitMB=256",
+            "-master.raftHashicorp",
+            f"-volume.max={4 * room_gb}",
+        ]
         command += [f"-{name}={port}" for name, port in ports.items()]
         access = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",

@@ -15,7 +15,7 @@ from app.core.fields import RowId, Why
 from app.core.paging import Listing, Paging, page_of
 from app.core.storage import Checksummed, MissingFileError, scratch
 from app.core.web import bodies, downloads
-from app.recordings import measurements, service
+from app.recordings import measurements, repairs, service
 from app.recordings.models import CONFIRMED, Recording, State
 from app.recordings.schemas import Correction, Upload
 from app.recordings.trends import Histogram, Trend, histograms, trend
@@ -122,7 +122,12 @@ def _measured(caller: Caller, recording_id: int) -> tuple[Recording, Measurement
         recording = service.find(db, recording_id)
     if recording.measurement is None:
         raise NotFoundError("This recording has not been measured yet.")
-    return recording, measurements.load(caller.site.storage, recording.measurement.storage_key)
+    try:
+        return recording, measurements.load(caller.site.storage, recording.measurement.storage_key)
+    except MissingFileError:
+        with caller.site.write() as db:
+            refusal = repairs.request(db, recording)
+        raise refusal from None
 
 
 @router.get("/{recording_id}/trend")
