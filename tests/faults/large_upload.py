@@ -24,6 +24,7 @@ import httpx2
 import psycopg
 
 from app.core import tls
+from ml.simulation.spot_areas import spot_areas_px
 from ml.simulation.video import write_clip
 from tests.support import servers
 from tests.support.authority import make_authority
@@ -45,7 +46,7 @@ class PaddedClip:
     """A real clip, then an MP4 `free` box of blocks that all differ. It is made as it is sent."""
 
     def __init__(self, folder, size_bytes):
-        write_clip(clip := folder / "clip.mp4", [400, 900, 300] * 60, seed=1)
+        write_clip(clip := folder / "clip.mp4", spot_areas_px(0.5, 85, 6, scatter=0), seed=1)
         self.count = size_bytes // BLOCK_BYTES + 1
         self.size_bytes = self.count * BLOCK_BYTES
         box = struct.pack(">I4sQ", 1, b"free", self.size_bytes - clip.stat().st_size)
