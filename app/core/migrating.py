@@ -15,16 +15,23 @@ from ml.errors import InputError
 
 
 @contextmanager
-def altering(database: Database) -> Iterator[sa.Connection]:
-    """One transaction for changing tables, under a lock so that two servers can start at once."""
+def _explaining_outages() -> Iterator[None]:
     try:
-        connection = database.engine.connect().execution_options(writing=True)
+        yield
     except sa.exc.DatabaseError as error:
+        if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
+            raise  # Such as a broken constraint, which is a fault in a migration or a backup.
         raise InputError(
             f"Cannot open the database ({str(error.orig).splitlines()[0]}). "
             "Check that it is running, and check CREEPAGE_DATABASE_URL."
         ) from None
-    with connection:
+
+
+@contextmanager
+def altering(database: Database) -> Iterator[sa.Connection]:
+    """One transaction for changing tables, under a lock so that two servers can start at once."""
+    with _explaining_outages(), database.engine.connect() as connection:
+        connection.execution_options(writing=True)
         if connection.dialect.name == "sqlite":
             # Batch mode drops and remakes tables, which would take their child rows along.
             connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
