@@ -1,13 +1,14 @@
 """The child process's part of grading a recording."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from app.assessments import stored_models
 from app.assessments.stored_models import DamagedModelError, StoredModel
-from app.core.storage import Storage, put_bytes
+from app.core.storage import MissingFileError, Storage, put_bytes
 from app.recordings import measurements
 from ml.errors import MissingOptionsError
 from ml.grading.assessment import Assessment, Capture
@@ -60,7 +61,8 @@ class Question:
 
 def measure_and_grade(task: GradingTask, storage: Storage, progress: Progress) -> Graded | Question:
     if task.measurement_key:
-        return _grade(task, storage, measurements.load(storage, task.measurement_key))
+        with suppress(MissingFileError):  # One that is lost or damaged is made again.
+            return _grade(task, storage, measurements.load(storage, task.measurement_key))
     options = replace(ReadingOptions.parse(task.options), usual_overlay=task.usual_overlay)
     with storage.local_copy(task.original_key) as path:
         try:

@@ -12,7 +12,6 @@ from app.recordings.repairs import MeasurementSource
 from ml.measurements.series import Measurement
 from ml.reading import files
 from ml.reading.contents import Progress
-from ml.reading.options import ReadingOptions
 from workers.work import Kinds, SubprocessJob
 
 
@@ -26,7 +25,7 @@ def load_or_rebuild(source: MeasurementSource, storage: Storage, progress: Progr
 def rebuild(source: MeasurementSource, storage: Storage, progress: Progress) -> str:
     """Gives its key, which is the old one unless this version measures differently."""
     with storage.local_copy(source.original_key) as path:
-        measured = files.measure(path, ReadingOptions.parse(source.options), progress)
+        measured = files.measure(path, source.options, progress)
     return measurements.store(storage, measured.measurement)
 
 

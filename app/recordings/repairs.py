@@ -1,6 +1,6 @@
 """Asking for a lost or damaged measurement to be made again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -13,6 +13,7 @@ from app.core.jobs import Job
 from app.recordings.models import Recording
 from app.recordings.service import QUICK_LANE_BYTES
 from ml.errors import InputError
+from ml.reading.options import Overlay, ReadingOptions
 
 JOB = "rebuild_measurement"
 RETRY_AFTER = timedelta(minutes=1)
@@ -23,13 +24,15 @@ LOST = "This recording's stored measurement is lost or damaged."
 class MeasurementSource:
     key: str
     original_key: str
-    options: dict[str, str]
+    options: ReadingOptions
 
 
 def source_of(recording: Recording) -> MeasurementSource:
     stored = recording.measurement
     assert stored
-    return MeasurementSource(stored.storage_key, recording.original.storage_key, stored.options)
+    usual = stored.read_as.get("usual_overlay")
+    options = replace(ReadingOptions.parse(stored.options), usual_overlay=usual and Overlay(usual))
+    return MeasurementSource(stored.storage_key, recording.original.storage_key, options)
 
 
 def request(db: Session, recording: Recording) -> InputError:

@@ -10,6 +10,7 @@ seven times the file's size in the temporary folder.
 import argparse
 import hashlib
 import json
+import os
 import random
 import re
 import ssl
@@ -76,8 +77,9 @@ def _nginx(folder, pem, port, web_port):
     server = re.sub(r"/etc/ssl/creepage\.\w+", str(pem), server.replace(":8000", f":{web_port}"))
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    user = "user root;" if os.getuid() == 0 else ""  # Its default user's group may not exist.
     (configuration := folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} "
+        f"{user} daemon off; master_process off; pid {folder}/nginx.pid; events {{}} "
         f"http {{ access_log off; {temporary} {server} }}"
     )
     command = [program("nginx", "/usr/sbin"), "-e", folder / "nginx.log", "-c", configuration]

@@ -3,7 +3,7 @@ import pytest
 from app.recordings.models import Recording
 from tests.support import files
 
-VIEWS = ("trend", "histograms", "measurement")
+VIEWS = ("trend", "histograms", "measurement.csv")
 
 
 def stored(utility, recording_id, what):
