@@ -74,7 +74,13 @@ export async function drawTrend(box) {
         ],
         series: [
           { label: "Time", value: (plot, seconds) => clock(seconds) },
-          ...panel.curves.map(([, label], index) => ({ label, stroke: inks[index], width: 1.25 })),
+          ...panel.curves.map(([name, label], index) => ({
+            label,
+            stroke: inks[index],
+            width: 1.25,
+            // Dashed, since it often lies right on the counted area.
+            dash: name === "upper_spot_area_px" ? [3, 6] : undefined,
+          })),
         ],
         hooks: { drawAxes: [shadeFlagged], setSelect: [zoomToSelection] },
       },

@@ -38,7 +38,10 @@ class Wanted:
 def preview_of(recording: Recording) -> Wanted:
     if not (recording.measurement and recording.measurement.is_of_video):
         raise NotFoundError("Only a video that has been measured has a preview.")
-    return Wanted(PREVIEW_JOB, Lane.HEAVY, recording.original_id, recording.measurement.options)
+    options = recording.measurement.options
+    if usual := recording.measurement.read_as.get("usual_overlay"):
+        options = options | {"usual_overlay": usual}
+    return Wanted(PREVIEW_JOB, Lane.HEAVY, recording.original_id, options)
 
 
 def excerpt_of(recording: Recording, at_s: float) -> Wanted:

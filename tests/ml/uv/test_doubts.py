@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from ml.kinds import RULES
+from ml.measurements.csv_form import write_csv
+from ml.reading import files
 from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.preview import render_preview
 from tests.ml.uv.filming import WHITE, error, film, measure, with_spot
@@ -52,6 +54,11 @@ def test_white_dots_that_may_be_glints_make_the_upper_count_and_are_boxed(path, 
     measured = measure(path, overlay=Overlay.WHITE)
     assert measured.measurement.upper_spot_area_px.min() > 0.9 * true_px
     assert is_doubted(measured)
+
+    with path.with_suffix(".csv").open("wb") as file:
+        write_csv(measured.measurement, file)
+    again = files.measure(path.with_suffix(".csv"), ReadingOptions()).measurement
+    assert np.array_equal(again.upper_spot_area_px, measured.measurement.upper_spot_area_px)
 
     render_preview(path, ReadingOptions(overlay=Overlay.WHITE), path.parent)
     shown = cv2.VideoCapture(str(path.with_name("preview.mp4"))).read()[1]
