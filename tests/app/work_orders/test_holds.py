@@ -86,6 +86,8 @@ def test_an_outage_with_times_is_dead_only_between_them(morning, overdue):
     assert overdue.api.put("/outages/1", json=days).json()["ends_at"] == f"{day()}T15:00:00Z"
     for wrong in (times | {"ends_at": at("14:45")}, times | {"first_day": day(1)}, {}):
         assert overdue.api.put("/outages/1", json=wrong).status_code == 422
+    open_form(overdue.admin, "/outages", "/outages/1").post(ends_at=f"{day()}T14:30")
+    assert f"{spelt(0)} 09:00 {spelt(0)} 14:30 SW-7" in overdue.admin.words("/outages")
     issue(overdue, 1, 4, 7, method="dead")
     assert f"LIVE now. Not before {spelt(0)} 09:00" in stop(overdue)["tasks"][0]["hold"]
     morning.shift(timedelta(hours=4))
