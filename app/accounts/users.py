@@ -43,7 +43,7 @@ def add_user(db: Session, new: NewUser) -> User:
 def change_user(db: Session, user_id: int, change: UserChange) -> None:
     lock(db, "users")
     user = fetch(db, User, user_id)
-    user.role, user.active = change.role, change.active
+    edits = audit.assign(user, change.model_dump())
     admins = sa.select(User.id).where(
         User.role == Role.ADMIN, User.active, User.password_hash.is_not(None)
     )
@@ -51,7 +51,8 @@ def change_user(db: Session, user_id: int, change: UserChange) -> None:
         raise ConflictError("This would leave nobody to run the site. Make another admin first.")
     if not user.active:
         sign_out_everywhere(db, user)
-    audit.record(db, "changed a user", f"user {user.username}", **change.model_dump())
+    if edits:
+        audit.record(db, "changed a user", f"user {user.username}", **edits)
 
 
 def sign_out_everywhere(db: Session, user: User) -> None:

@@ -1,6 +1,6 @@
 """Who did what. Entries name things as text, so that they outlive them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -63,8 +63,3 @@ def is_overtaken(db: Session, since: Mark) -> bool:
     known, done = since | {each.id for each in own}, {(each.action, each.subject) for each in own}
     recent = db.scalars(sa.select(AuditEntry).where(AuditEntry.id > min(since, default=0)))
     return any(each.id not in known and (each.action, each.subject) in done for each in recent)
-
-
-def about(db: Session, subject: str) -> Sequence[AuditEntry]:
-    entries = sa.select(AuditEntry).where(AuditEntry.subject == subject)
-    return db.scalars(entries.order_by(AuditEntry.id.desc())).all()

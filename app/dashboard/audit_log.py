@@ -19,7 +19,7 @@ from app.accounts.models import ApiToken
 from app.alarms.models import Alarm
 from app.assessments.models import Calibration
 from app.assets.models import Circuit, Flashover, Line, String, Tower, Wash
-from app.core import audit, formats, labels, preferences
+from app.core import formats, labels, preferences
 from app.core.audit import AuditEntry
 from app.notifications.models import Receiver
 from app.planning.models import Plan
@@ -73,7 +73,19 @@ NOUNS = {
 }
 NAMED_NOUNS = ("file", "settings", "user")
 """Subjects that hold a name already."""
-CODES = {"calendar", "criticality", "instrument", "kind", "material", "method", "role", "weekdays"}
+CODES = {
+    "calendar",
+    "cleaning_method",
+    "confirmed",
+    "surface",
+    "criticality",
+    "instrument",
+    "kind",
+    "material",
+    "method",
+    "role",
+    "weekdays",
+}
 """Details whose values are the product's own codes, and never what a person typed."""
 OF_NO_USE = {"despite", "message"}
 """A digest and an id that name nothing that a person could look up."""
@@ -94,7 +106,8 @@ class LogLine:
 
 
 def about(db: Session, subject: str) -> list[LogLine]:
-    return in_words(db, audit.about(db, subject))
+    entries = sa.select(AuditEntry).filter_by(subject=subject)
+    return in_words(db, db.scalars(entries.order_by(AuditEntry.id.desc())).all())
 
 
 def in_words(db: Session, entries: Sequence[AuditEntry]) -> list[LogLine]:

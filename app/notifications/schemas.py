@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_
 
 from app.alarms.schemas import AlarmOut
 from app.conditions.models import Standing
-from app.core.fields import Input, Name, Output, RowId, Sentence, Typed
+from app.core.fields import Input, Name, Output, RowId, Sentence, Typed, advice
 from app.core.paging import Paging
 from app.core.preferences import Preferences
 from app.notifications.models import Channel, DeliveryState, Topic
@@ -17,8 +17,21 @@ from ml.grading.grades import Grade
 
 _HOST = r"[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?"
 EMAIL = rf"^[A-Za-z0-9!#$%&'*+/^_~-]+(\.[A-Za-z0-9!#$%&'*+/^_~-]+)*@{_HOST}$"
-Host = Annotated[str, StringConstraints(pattern=rf"^({_HOST}|[0-9A-Fa-f:]{{2,39}})$")]
-EmailAddress = Annotated[str, StringConstraints(pattern=EMAIL, max_length=254)]
+Host = Annotated[
+    str,
+    StringConstraints(pattern=rf"^({_HOST}|[0-9A-Fa-f:]{{2,39}})$"),
+    advice("Give a name like mail.example.org, or an address, with no port."),
+]
+EmailAddress = Annotated[
+    str,
+    StringConstraints(pattern=EMAIL, max_length=254),
+    advice("Give one e-mail address, like control@example.org."),
+]
+MailPassword = Annotated[
+    str,
+    StringConstraints(pattern="^[ -~]{1,500}$"),
+    advice("Use up to 500 letters, digits and signs, with no accents."),
+]
 
 
 def _host_or_network(text: str) -> str:
@@ -65,9 +78,7 @@ class MailSettings(Preferences):
     security: Security = Security.STARTTLS
     sender: EmailAddress | None = None
     username: Name | None = None
-    password: Annotated[str, StringConstraints(pattern="^[ -~]{1,500}$")] | None = Field(
-        default=None, repr=False
-    )
+    password: MailPassword | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def is_usable(self) -> Self:

@@ -39,16 +39,18 @@ def save(db: Session, typed: CrewIn, crew_id: int | None = None) -> WashCrew:
         del values["cleaning_method"]
     values["weekdays"] = [day.value for day in Weekday if day in typed.weekdays]
     values["days_off"] = sorted({str(day) for day in typed.days_off})
-    for name, value in (values | {"name_key": name_key(typed.name)}).items():
-        setattr(crew, name, value)
+    edits = audit.assign(crew, values)
+    crew.name_key = name_key(typed.name)
     db.add(crew)
     db.flush()
     _claim_open_orders(db, crew)
     asked: dict[OrderQuestion, str] = {}
     for number, code, text in sorted(_clashes(db, crew) - known):
         asked[code] = f"{asked.get(code, '')} {number} is issued, but {text}".strip()
-    values["confirmed"] = questions.ask(asked, typed.confirm)
-    audit.record(db, "changed a crew" if crew_id else "added a crew", f"crew {crew.id}", **values)
+    confirmed = questions.ask(asked, typed.confirm)
+    if edits:
+        action = "changed a crew" if crew_id else "added a crew"
+        audit.record(db, action, f"crew {crew.id}", **edits, confirmed=confirmed)
     return crew
 
 

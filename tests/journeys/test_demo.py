@@ -18,7 +18,7 @@ NOT_PAGES = {
     "/exports/{name}.{form}",
     "/feeds/{secret}.ics",
     "/field/worker.js",
-    "/flights/{flight_id}/pieces",
+    "/flights/{flight_id}/progress",
     "/reports/{name}.pdf",
 }
 SEEN_BY_THE_NEWCOMER = "/welcome/{secret}"
@@ -150,7 +150,7 @@ def test_the_map_leads_from_a_dirty_tower_to_its_line_month_by_month(demo, page,
     tower = demo.string("Coast", "T11")
     visit(f"/map?at={tower['latitude']},{tower['longitude']},15")
     page.locator(".map[data-drawn]").click()
-    expect(page.locator(".leaflet-popup")).to_contain_text("Flashover or heavy activity")
+    expect(page.locator(".leaflet-popup")).to_contain_text("Flashover, high current")
     follow(page, "month by month")
     towers = page.get_by_role("rowheader")
     expect(towers).to_have_text([f"T{number}" for number in range(1, 19)])

@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from app.accounts.access import Admin
 from app.alarms.schemas import AlarmRules
 from app.core import jobs, preferences
-from app.core.database import lock
 from app.core.fields import Output
 from app.core.patches import patch_for, patched
 from app.core.preferences import Group, SitePreferences
@@ -43,8 +42,8 @@ def _serve(group: type[Group], store: Callable[[Session, Group], None] = prefere
     def change(caller: Admin, typed: patch) -> Group:  # type: ignore[valid-type]
         """What is left out stays as it is."""
         with caller.write() as db:
-            lock(db, f"settings {group.group}")
-            store(db, chosen := patched(group, preferences.load(db, group), typed, **no_secrets))
+            present = preferences.load_to_change(db, group)
+            store(db, chosen := patched(group, present, typed, **no_secrets))
         return chosen
 
 

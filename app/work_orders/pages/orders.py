@@ -1,11 +1,12 @@
 from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
-from app.core import audit, formats
+from app.core import formats
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
+from app.dashboard import audit_log
 from app.work_orders import briefing, crews, entries, holds, outages, queries, safety, service
 from app.work_orders.models import CleaningMethod, ItemOutcome, WorkOrder
 from app.work_orders.schemas import (
@@ -51,7 +52,7 @@ def order_page(caller: Viewer, order_id: RowId) -> Response:
             unapproved=safety.unapproved(db, held) if order.method != "dead" else {},
             cleaning_methods=CleaningMethod,
             crews=crews.active(db),
-            log=audit.about(db, f"work order {order_id}"),
+            log=audit_log.about(db, f"work order {order_id}"),
         )
 
 

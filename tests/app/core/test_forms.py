@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.core import labels, preferences
 from app.core.preferences import SitePreferences
 from app.core.web import edits
+from app.notifications.schemas import MailSettings
 from tests.support.forms import forms_in, open_form, words_in
 from tests.support.sites import on_postgres_only, on_sqlite_only
 from tests.support.work import add_crew, issue
@@ -227,3 +228,10 @@ def test_a_pages_script_gets_words_for_people_and_a_program_gets_field_names(uti
 )
 def test_a_fields_name_gives_its_label(name, label):
     assert labels.of(name) == label
+
+
+@on_sqlite_only
+def test_text_that_misses_its_pattern_gets_an_example_and_programs_still_get_the_pattern(empty):
+    refused = open_form(empty.admin, "/admin/push", "/admin/push/mail").post(sender="control")
+    assert "Give one e-mail address, like control@example.org." in words_in(refused)
+    assert "pattern" in str(MailSettings.model_json_schema()["properties"]["sender"])
