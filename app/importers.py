@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.assets import calendars, past, register_import
+from app.assets import calendars, past, register_import, string_event_import
 from app.imports.service import Importer
 from app.swabs import importing as swab_import
 from app.weather import importing as weather_import
@@ -12,6 +12,7 @@ _ALL: list[Importer[Any, Any, Any]] = [
     register_import.IMPORTER,
     calendars.IMPORTER,
     *past.IMPORTERS.values(),
+    string_event_import.IMPORTER,
     swab_import.IMPORTER,
     weather_import.IMPORTER,
     status_import.IMPORTER,

@@ -12,6 +12,7 @@ import app.accounts.pages.entry
 import app.alarms.api
 import app.alarms.pages
 import app.assets.api.files
+import app.assets.api.insulators
 import app.assets.api.register
 import app.assets.api.washes
 import app.assets.pages
@@ -81,6 +82,7 @@ API = (
     app.assets.api.files,
     app.assets.api.register,
     app.assets.api.washes,
+    app.assets.api.insulators,
     app.conditions.api,
     app.dashboard.api,
     app.recordings.api.recordings,

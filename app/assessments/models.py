@@ -13,7 +13,7 @@ from ml.grading.grades import Grade
 from ml.measurements.series import MeasurementKind
 from ml.models.methods import TrainingMethod
 
-OUT_OF_SCOPE = "The calibration learnt from no string of this voltage and material."
+OUT_OF_SCOPE = "The calibration learnt from no string of this voltage, material and type."
 
 
 class Review(StrEnum):
@@ -132,3 +132,4 @@ class CalibrationScope(Base):
     calibration_id: Mapped[int] = mapped_column(sa.ForeignKey("calibrations.id"), index=True)
     voltage_kv: Mapped[float | None]
     material: Mapped[Material | None]
+    insulator_type: Mapped[str | None]

@@ -7,14 +7,22 @@ from sqlalchemy.orm import Session
 
 from app.assessments import trust
 from app.assessments.models import OUT_OF_SCOPE, Assessment, Calibration, CalibrationScope, Doubt
-from app.assets.models import String
+from app.assets.models import String, StringEvent, StringEventKind
 from app.recordings import service as recordings
 from app.recordings.models import Recording, State
 from ml.grading.assessment import Status
 
 
-def learn(db: Session, calibration: Calibration, string_ids: Collection[int]) -> None:
-    kinds = sa.select(*trust.STRING_KIND.values()).where(String.id.in_(string_ids)).distinct()
+def learn(db: Session, calibration: Calibration, recording_ids: Collection[int]) -> None:
+    """A string that has been coated or replaced since is no longer the kind that was recorded."""
+    altered = sa.exists().where(
+        StringEvent.string_id == Recording.string_id,
+        StringEvent.occurred_at > Recording.captured_at,
+        StringEvent.kind != StringEventKind.REPELLENCY,
+        StringEvent.voided_at.is_(None),
+    )
+    learnt = sa.select(Recording.string_id).where(Recording.id.in_(recording_ids), ~altered)
+    kinds = sa.select(*trust.STRING_KIND.values()).where(String.id.in_(learnt)).distinct()
     found = db.execute(kinds.order_by(*trust.STRING_KIND.values())).mappings()
     calibration.scope = [CalibrationScope(**each) for each in found]
 
@@ -48,4 +56,4 @@ def follow(db: Session, string_ids: Collection[int]) -> None:
     for recording in db.scalars(
         found.with_for_update(key_share=True, skip_locked=True, of=Recording)
     ):
-        recordings.queue(db, recording, "Its string's voltage or material was changed.")
+        recordings.queue(db, recording, "Its string's voltage, material or type was changed.")

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from app.assessments.models import OUT_OF_SCOPE, Assessment, Calibration, CalibrationScope, Review
+from app.assets.insulators import MOST_REPELLENT, WATER_REPELLENT
 from app.assets.models import Material, String
 from app.recordings.models import HumiditySource, Measurement, Recording
 from ml.grading.assessment import Status
@@ -15,7 +16,6 @@ from ml.grading.grades import Grade
 from ml.kinds import RULES
 from ml.measurements.series import MeasurementKind
 
-WATER_REPELLENT = (Material.COMPOSITE, Material.COATED)
 QUIET_GRADES = (Grade.ZERO, Grade.I)
 
 
@@ -92,7 +92,11 @@ CALIBRATED_NOW = (
     .where(Calibration.active, Calibration.holds)
     .correlate(Assessment, Recording)
 )
-STRING_KIND = {"voltage_kv": String.voltage_kv, "material": String.material}
+STRING_KIND = {
+    "voltage_kv": String.voltage_kv,
+    "material": String.material,
+    "insulator_type": String.insulator_type,
+}
 """What a calibration does not carry over between. Unknown matches only unknown."""
 
 
@@ -162,7 +166,7 @@ def select_facts(
             Assessment.review,
             CALIBRATED_NOW,
             in_scope(Assessment.calibration_id),
-            String.material,
+            MOST_REPELLENT,
             *CIRCUMSTANCES,
             *more,
         )

@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -73,6 +74,18 @@ class Tower(Tagged, Base):
         return f"{self.line.name} · {self.name}"
 
 
+class InsulatorType(Named, Base):
+    """The catalogue's facts about a type. A string may name one that it does not hold yet."""
+
+    __tablename__ = "insulator_types"
+    __table_args__ = (sa.UniqueConstraint("name_key"), sa.UniqueConstraint("name"))
+
+    material: Mapped[Material]
+    profile: Mapped[str | None]
+    unit_creepage_mm: Mapped[float]
+    diameter_mm: Mapped[float | None]
+
+
 class String(Tagged, Base):
     __tablename__ = "strings"
     __table_args__ = (
@@ -94,6 +107,9 @@ class String(Tagged, Base):
     """Phase to phase."""
     creepage_mm: Mapped[float | None]
     material: Mapped[Material | None]
+    insulator_type: Mapped[str | None]
+    units: Mapped[int | None]
+    installed_year: Mapped[int | None]
     wash_interval_days: Mapped[int | None]
     """Outranks its line's calendar."""
     registered_at: Mapped[Created]
@@ -120,6 +136,31 @@ class Wash(Voidable):
     washed_at: Mapped[datetime]
     swab_first: Mapped[bool] = mapped_column(default=False)
     """Its work order asked for a swab before it."""
+    note: Mapped[str | None]
+    created_at: Mapped[Created]
+    created_by: Mapped[str]
+
+
+class StringEventKind(StrEnum):
+    COATED = "coated"
+    REPLACED = "replaced"
+    REPELLENCY = "repellency"
+    """A spray test gave its water-repellency class."""
+
+
+class StringEvent(Voidable):
+    __tablename__ = "string_events"
+    __table_args__ = (sa.Index(None, "string_id", "occurred_at"),)
+
+    kind: Mapped[StringEventKind]
+    occurred_at: Mapped[datetime]
+    repellency_class: Mapped[int | None]
+    fitted: Mapped[dict[str, Any]]
+    """What it put in the string's register entry."""
+    was: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """What that took the place of."""
+    wash_id: Mapped[int | None] = mapped_column(sa.ForeignKey("washes.id"), index=True)
+    """A replacement also stands as a wash, so that whatever a wash answers, it answers."""
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]

@@ -1,6 +1,5 @@
 """Imports of the washes and flashovers from before a utility had Creepage."""
 
-from collections import defaultdict
 from datetime import datetime, time, timedelta
 from enum import StrEnum
 from functools import partial
@@ -10,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.assets import flashovers, imported_washes, register, washes
 from app.assets.imported_washes import Dated
-from app.assets.models import Flashover, Line, String, Tower, Wash
-from app.assets.names import name_key
+from app.assets.models import Flashover, Wash
+from app.assets.places import PLACES, register_tree, strings_named
 from app.core import changes, clock, preferences
 from app.core.database import actor_of, lock
 from app.core.dates import DateColumn
@@ -25,8 +24,6 @@ from app.imports.service import Importer
 
 MAX_BYTES = 30_000_000
 MAX_RECORDS = 1_000_000
-EVERY = ("all", "*")
-PLACES = ("line", "tower", "string")
 NEEDS = [[name] for name in (*PLACES, "date")]
 
 
@@ -64,12 +61,12 @@ def _merge(
     table.require(NEEDS)
     if journal:
         lock(db, register.LOCK)
-    tree, dated = _register_tree(db), set[tuple[int, datetime]]()
+    tree, dated = register_tree(db), set[tuple[int, datetime]]()
     dates = table.dates("date", preferences.site_zone(db))
 
     def parse(row: Row) -> None:
         with (faults := Faults()):
-            string_ids = _strings(tree, row)
+            string_ids = strings_named(tree, row)
         with faults:
             moment = _moment(kind, dates, row)
         faults.check()
@@ -122,38 +119,6 @@ IMPORTERS: dict[PastKind, Importer[ImportOptions, MatchedTable, PastImported]] =
     )
     for kind in PastKind
 }
-
-Tree = dict[str, dict[str, dict[str, int]]]
-"""String ids by the name keys of line, tower and string."""
-
-
-def _register_tree(db: Session) -> Tree:
-    tree: Tree = defaultdict(lambda: defaultdict(dict))
-    keys = sa.select(Line.name_key, Tower.name_key, String.name_key, String.id)
-    for line, tower, string, string_id in db.execute(
-        keys.select_from(String).join(String.tower).join(Tower.line)
-    ):
-        tree[line][tower][string] = string_id
-    return tree
-
-
-def _strings(tree: Tree, row: Row) -> list[int]:
-    """A blank never means every one: a merged cell would mark a whole line as washed."""
-    for place in PLACES:
-        if place not in row.cells:
-            hint = "" if place == "line" else f" Write “all” for every {place}."
-            raise FieldError(place, f"This is needed.{hint}")
-    line, tower, string = (row.cells[place][:120] for place in PLACES)
-    if (towers := tree.get(name_key(line))) is None:
-        raise FieldError("line", f"The register has no strings on a line “{line}”. Check it.")
-    if name_key(tower) not in towers and tower.casefold() not in EVERY:
-        raise FieldError("tower", f"{line} has no tower “{tower}” with strings. Check it.")
-    chosen = [towers[name_key(tower)]] if name_key(tower) in towers else list(towers.values())
-    if named := [strings[name_key(string)] for strings in chosen if name_key(string) in strings]:
-        return named
-    if string.casefold() not in EVERY:
-        raise FieldError("string", f"{line} · {tower} has no string “{string}”. Check it.")
-    return [string_id for strings in chosen for string_id in strings.values()]
 
 
 def _moment(kind: PastKind, dates: DateColumn, row: Row) -> datetime:

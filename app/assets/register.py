@@ -6,7 +6,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import Circuit, Line, String, Tagged, Tower
+from app.assets.models import Circuit, InsulatorType, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.schemas import CircuitIn, LineIn, StringAddress, StringIn, TowerIn
 from app.core import audit, changes, clock
@@ -107,6 +107,12 @@ def zones_by_key(db: Session) -> dict[str, str]:
     return {name_key(zone): zone for zone in db.scalars(sa.select(Tower.zone).distinct()) if zone}
 
 
+def types_by_key(db: Session) -> dict[str, str]:
+    """An insulator type keeps its first spelling too, whether a string or the catalogue gave it."""
+    names = sa.union(sa.select(String.insulator_type), sa.select(InsulatorType.name))
+    return {name_key(name): name for name in db.scalars(names) if name}
+
+
 def save_tower(db: Session, line: Line, typed: TowerIn, tower: Tower | None = None) -> Tower:
     lock(db, LOCK)
     zone = typed.zone and zones_by_key(db).get(name_key(typed.zone), typed.zone)
@@ -118,6 +124,8 @@ def save_string(db: Session, tower: Tower, typed: StringIn, string: String | Non
     """A circuit that the line does not have yet is added."""
     lock(db, LOCK)
     values = typed.model_dump(exclude={"circuit"}) | {"circuit_id": None}
+    if named := typed.insulator_type:
+        values["insulator_type"] = types_by_key(db).get(name_key(named), named)
     if typed.circuit:
         circuit = _named(db, Circuit, typed.circuit, line_id=tower.line_id)
         circuit = circuit or save_circuit(db, tower.line, CircuitIn(name=typed.circuit))

@@ -52,6 +52,9 @@ _COLUMNS = (
     String.wash_interval_days,
     String.external_ref,
     Tower.external_ref.label("tower_external_ref"),
+    String.insulator_type,
+    String.units,
+    String.installed_year,
 )
 HEADER = [str(column.key) for column in _COLUMNS]
 

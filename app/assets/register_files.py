@@ -37,6 +37,8 @@ _NAMED = [
     TableField("highest_voltage_kv", ["um_kv"], _KILOVOLTS),
     TableField("creepage_mm", [], {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}),
     TableField("material", ["insulator_material", "material"], title="Insulator material"),
+    TableField("units", ["(no|number)_of_(units|discs)|discs|unit_count"]),
+    TableField("installed_year", ["year_installed|installation_year"]),
     TableField("last_washed"),
     TableField("wash_interval_days", [], {"days": 1.0}),
     TableField("external_ref", ["string_external_ref"], title="String's external reference"),

@@ -16,7 +16,7 @@ from app.assets import imported_washes, register_files, register_undo
 from app.assets.imported_washes import SAME_WITHIN, Dated, Known
 from app.assets.models import Circuit, Line, String, Tagged, Tower, Wash
 from app.assets.names import name_key, new_tag
-from app.assets.register import LOCK, zones_by_key
+from app.assets.register import LOCK, types_by_key, zones_by_key
 from app.assets.register_files import RegisterFile
 from app.assets.register_undo import AssetTable
 from app.assets.schemas import Change, ImportSummary, RegisterOptions, StringDetails
@@ -50,6 +50,7 @@ class _Stored:
 
     rows: dict[AssetTable, Sequence[sa.RowMapping]]
     zones: dict[str, str]
+    types: dict[str, str]
     washes: Known
 
 
@@ -60,6 +61,7 @@ def _stored(db: Session, file: RegisterFile) -> _Stored:
     return _Stored(
         {table: read(sa.select(table.__table__)).mappings().all() for table in tables},
         zones_by_key(db),
+        types_by_key(db),
         imported_washes.known_since(db, first) if first else {},
     )
 
@@ -105,6 +107,8 @@ def _merge_file(
         values = {
             name: cell for name in _STRING_COLUMNS if (cell := getattr(row, name)) is not None
         }
+        if named := row.insulator_type:
+            values["insulator_type"] = stored.types.setdefault(name_key(named), named)
         if row.circuit:
             values["circuit_id"] = circuits.rows[line_id, name_key(row.circuit)]["id"]
         tower_id = towers.rows[line_id, entry.tower_key[1]]["id"]

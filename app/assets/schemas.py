@@ -43,6 +43,11 @@ def _ungrouped(value: object) -> object:
     return value
 
 
+CreepageMm = Annotated[float, Field(ge=50, le=100_000), Typed, BeforeValidator(_ungrouped)]
+AnyMaterial = Annotated[Material, BeforeValidator(_material), AnyCase]
+Units = Annotated[int, Field(ge=1, le=200), Typed]
+
+
 class CircuitIn(Input):
     name: Name
 
@@ -108,10 +113,11 @@ class StringDetails(Input):
     highest_voltage_kv: Annotated[float, Field(gt=0, le=1650), Typed] | None = Field(
         default=None, description="Um, where it is not the usual one for the nominal voltage."
     )
-    creepage_mm: (
-        Annotated[float, Field(ge=50, le=100_000), Typed, BeforeValidator(_ungrouped)] | None
-    ) = None
-    material: Annotated[Material, BeforeValidator(_material), AnyCase] | None = None
+    creepage_mm: CreepageMm | None = None
+    material: AnyMaterial | None = None
+    insulator_type: Name | None = None
+    units: Units | None = Field(default=None, description="How many are in series.")
+    installed_year: Annotated[int, Field(ge=1900, le=2199), Typed] | None = None
     wash_interval_days: Annotated[int, Field(ge=1, le=36_500), Typed] | None = None
     external_ref: Name | None = None
 

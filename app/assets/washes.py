@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import String, Wash
+from app.assets.models import String, StringEvent, Wash
 from app.assets.schemas import WashIn
 from app.core import audit, changes, voiding
 from app.core.database import actor_of
+from app.core.errors import ConflictError
 from app.core.orm import fetch
 
 
@@ -26,11 +27,21 @@ def record(db: Session, string_id: int, typed: WashIn) -> Wash:
     return wash
 
 
+def _refuse_a_replacement(db: Session, wash_id: int) -> None:
+    if db.scalar(sa.select(StringEvent.id).filter_by(wash_id=wash_id)):
+        raise ConflictError(
+            "This wash stands for a replacement. Void or restore the replacement instead, "
+            "on the string's insulation page."
+        )
+
+
 def void(db: Session, wash_id: int, why: str) -> Wash:
+    _refuse_a_replacement(db, wash_id)
     return voiding.void(db, Wash, wash_id, why)
 
 
 def restore(db: Session, wash_id: int, why: str) -> Wash:
+    _refuse_a_replacement(db, wash_id)
     return voiding.restore(db, Wash, wash_id, why, ["washed_at"])
 
 

@@ -58,6 +58,7 @@ class CalibrationOut(Output):
 class StringKind(Output):
     voltage_kv: float | None
     material: Material | None
+    insulator_type: str | None
 
 
 class CalibrationReport(CalibrationOut):

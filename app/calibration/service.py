@@ -162,7 +162,7 @@ def finish_training(db: Session, calibration: Calibration, trained: Trained) -> 
     calibration.card, calibration.holds = trained.card.as_dict(), trained.card.calibrated
     calibration.lessons = training_samples.to_json(trained.lessons)
     calibration.compared_with = trained.compared_with
-    scope.learn(db, calibration, {each.string_id for each in trained.lessons if each.new})
+    scope.learn(db, calibration, {each.recording_id for each in trained.lessons if each.new})
 
 
 def _active(db: Session, like: Calibration) -> Calibration | None:

@@ -1,5 +1,6 @@
-"""Withdrawing a string's wash, flashover or swab, and bringing it back. Nothing is deleted."""
+"""Withdrawing a record of a string, such as a wash, and bringing it back. Nothing is deleted."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TypeVar
@@ -38,13 +39,17 @@ def restore(db: Session, table: type[Record], row_id: int, why: str, same: Seque
     if record.voided_at is not None:
         alike = {name: getattr(record, name) for name in ("string_id", *same)}
         if db.scalar(sa.select(table.id).filter_by(voided_at=None, **alike).limit(1)):
-            raise ConflictError(f"This {table.__name__.lower()} has been recorded again since.")
+            raise ConflictError(f"This {_noun(table)} has been recorded again since.")
         record.voided_at = record.void_reason = None
         _note(db, record, "restored", why)
     return record
 
 
+def _noun(table: type[Voidable]) -> str:
+    return re.sub(r"\B(?=[A-Z])", " ", table.__name__).lower()
+
+
 def _note(db: Session, record: Voidable, verb: str, why: str) -> None:
-    noun = type(record).__name__.lower()
+    noun = _noun(type(record))
     audit.record(db, f"{verb} a {noun}", f"string {record.string_id}", **{noun: record.id}, why=why)
     changes.mark(db, [record.string_id])

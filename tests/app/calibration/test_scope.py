@@ -4,14 +4,15 @@ from ml.measurements.series import MeasurementKind
 from tests.support.calibrating import on_sqlite
 
 
-def test_a_calibration_holds_only_for_the_voltages_and_materials_that_it_learnt_from(bench):
+def test_a_calibration_holds_only_for_the_kinds_of_string_that_it_learnt_from(bench):
     utility = bench.utility
     rows = "".join(f"Hill,H{tower},A,132\n" for tower in range(1, 21))
     utility.import_register(f"line,tower,string,voltage_kv\n{rows}")
     model = bench.calibrate()
-    assert model["scope"] == [{"voltage_kv": 132, "material": "glass"}]
+    assert model["scope"] == [{"voltage_kv": 132, "material": "glass", "insulator_type": None}]
     assert "132 kV, glass." in utility.admin.words(f"/calibrations/{model['id']}")
-    for tower, change in ((15, {"voltage_kv": 400}), (16, {"material": "porcelain"})):
+    changes = ({"voltage_kv": 400}, {"material": "porcelain"}, {"insulator_type": "Fog"})
+    for tower, change in enumerate(changes, 15):
         path = f"/strings/{bench.string(tower)['id']}"
         recording = bench.record(tower, 0.03)
         assert bench.string(tower)["condition"]["trusted"]
@@ -19,9 +20,9 @@ def test_a_calibration_holds_only_for_the_voltages_and_materials_that_it_learnt_
         utility.work()
         result = bench.recording(recording["id"])["assessment"]
         assert result["status"] == "provisional"
-        assert "no string of this voltage and material" in result["message"]
+        assert "no string of this voltage, material and type" in result["message"]
         assert bench.explanation(recording)["distrust"] == ["out_of_scope"]
-        utility.api.patch(path, json={"voltage_kv": 132, "material": "glass"})
+        utility.api.patch(path, json=model["scope"][0])
         utility.work()
         assert bench.string(tower)["condition"]["trusted"]
 
