@@ -132,7 +132,10 @@ def _photo_key(caller: Caller, order_id: int, entry_id: int) -> str:
     return entry.storage_key
 
 
-@router.get("/{order_id}/photos/{entry_id}", **downloads.answers_with("image/jpeg"))
+@router.get(
+    "/{order_id}/photos/{entry_id}",
+    **downloads.answers_with("image/jpeg", "image/png", "image/webp"),
+)
 def get_photo(caller: Viewer, order_id: RowId, entry_id: RowId) -> Response:
     """A job shrinks each photo. If that takes more than a moment, this is the file as it came."""
     key, until = _photo_key(caller, order_id, entry_id), time.monotonic() + PHOTO_WAIT_S
