@@ -13,6 +13,8 @@ import sqlalchemy as sa
 import time_machine
 from sqlalchemy.orm import Session
 
+from app.alarms import service as alarms
+from app.alarms.models import Alarm
 from app.assets import flashovers, imported_washes
 from app.assets.flashovers import FlashoverIn
 from app.assets.models import String
@@ -60,6 +62,7 @@ def build(site: Site) -> None:
             calendar.move_to(dawn + timedelta(days=2, hours=6))
             if round_ > PUMP_FAILS:
                 story.wash_what_is_due()
+                story.close_alarms()
             elif round_ == PUMP_FAILS:
                 story.wash_with_a_failing_pump()
             for deposit in story.deposits:
@@ -179,6 +182,12 @@ class _Story:
             imported_washes.add_unless_known(
                 db, [(d.string_id, clock.now()) for d in washed], "Jet truck", Journal()
             )
+
+    def close_alarms(self) -> None:
+        """A wash alone lifts no hold, so the planner answers each alarm after the round."""
+        with self.site.write("demo") as db:
+            for alarm_id in db.scalars(sa.select(Alarm.id).where(alarms.ACTIVE)).all():
+                alarms.close(db, alarm_id, "Inspected during the washing round.")
 
     def wash_with_a_failing_pump(self) -> None:
         """It takes nothing off one tower. The truck is then mended, which leaves a backlog."""
