@@ -16,6 +16,8 @@ from app.core.settings import Settings
 
 SYSTEM, OPERATOR = "Creepage", "the command line"
 SQLITE_WAIT_S = 60
+COMPILED_QUERIES = 2000
+"""The usual 500 are fewer than the site has, and compiling one takes longer than running it."""
 SERIALIZATION_FAILURE, DEADLOCK, DISK_FULL = "40001", "40P01", "53100"
 SQLITE_MAPPED_BYTES = 2_000_000_000
 
@@ -128,6 +130,7 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         pool_size=10,
+        query_cache_size=COMPILED_QUERIES,
         # Without these, a call to a machine that has vanished waits a quarter of an hour or more.
         connect_args={
             "connect_timeout": 10,
@@ -157,7 +160,11 @@ def _wal_is_safe(version: tuple[int, int, int]) -> bool:
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
     engine = sa.create_engine(
-        url, connect_args={"timeout": SQLITE_WAIT_S}, max_overflow=-1, hide_parameters=True
+        url,
+        connect_args={"timeout": SQLITE_WAIT_S},
+        max_overflow=-1,
+        hide_parameters=True,
+        query_cache_size=COMPILED_QUERIES,
     )
     journal = "WAL" if _wal_is_safe(sqlite3.sqlite_version_info) else "TRUNCATE"
 

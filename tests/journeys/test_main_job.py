@@ -2,6 +2,9 @@
 
 import subprocess
 from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -45,11 +48,16 @@ def simulated():
 
 
 @pytest.fixture
-def inputs(request, tmp_path):
-    register, log, photograph = request.getfixturevalue(request.param)
+def inputs(request, tmp_path_factory):
+    return written(tmp_path_factory.getbasetemp(), *request.getfixturevalue(request.param))
+
+
+@cache
+def written(parent, register, log, photograph):
+    folder = Path(mkdtemp(dir=parent))
     names = {"clip": "clip.mp4", "current": "current.tdms", "log": "Data.csv"}
     names |= {"unmarked": "unmarked.csv", "register": "register.csv"}
-    paths = {name: tmp_path / filename for name, filename in names.items()}
+    paths = {name: folder / filename for name, filename in names.items()}
     write_clip(paths["clip"], spot_areas_px(0.5, 85, 6, scatter=0), seed=1, background=photograph)
     write_tdms(paths["current"], current_blocks_ma(0.16, 90, 60, scatter=0))
     paths["register"].write_bytes(register)

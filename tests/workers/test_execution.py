@@ -1,6 +1,4 @@
-import errno
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -13,32 +11,13 @@ from app.core import jobs
 from app.core.jobs import Job, Lane
 from app.core.orm import fetch
 from tests.support import files
+from tests.support.mishaps import crash, echo, fill_the_disk, hang, niceness
 from tests.support.servers import wait_for
 from workers import execution
 from workers.child import Child, ChildError
 from workers.embedded import running_jobs
 from workers.kinds import KINDS
 from workers.work import DatabaseJob, SubprocessJob
-
-
-def crash(task, storage, progress):
-    os._exit(1)
-
-
-def hang(task, storage, progress):
-    time.sleep(600)
-
-
-def fill_the_disk(task, storage, progress):
-    raise OSError(errno.ENOSPC, "No space left on device")
-
-
-def echo(task, storage, progress):
-    return task
-
-
-def niceness(task, storage, progress):
-    return os.nice(0)
 
 
 def test_computing_gives_way_to_pages(shared_settings):
