@@ -34,7 +34,7 @@ MAX_PARALLEL_FILES = 4
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManifestRow:
     file: str
     """As the user wrote it."""
     path: Path
@@ -47,12 +47,12 @@ class Entry:
 
 def read_manifest(
     manifest: Path, *, labelled: bool, defaults: Mapping[str, str] | None = None
-) -> list[Entry]:
+) -> list[ManifestRow]:
     """`defaults` fill the cells that a row leaves blank. Every faulty row is found up front."""
     # Imported here because its spreadsheet libraries would slow the grading of single files.
     from app.core.tables import Row, parse_rows, read_table
 
-    def entry(row: Row) -> Entry:
+    def entry(row: Row) -> ManifestRow:
         cells = {**(defaults or {}), **row.cells}
         for name in ("file", "string") if labelled else ("file",):
             if name not in cells:
@@ -65,7 +65,9 @@ def read_manifest(
         except OptionError as error:
             raise FieldError(error.option, error.message) from None
         labels = _labels(cells) if labelled else (None, None)
-        return Entry(cells["file"], path, options, capture(cells), cells.get("string"), *labels)
+        return ManifestRow(
+            cells["file"], path, options, capture(cells), cells.get("string"), *labels
+        )
 
     required = ("file", "string", "humidity_pct") if labelled else ("file",)
     with naming(manifest):
@@ -82,10 +84,10 @@ def capture(cells: Mapping[str, str]) -> Capture:
     )
 
 
-def measured(entries: Sequence[Entry]) -> Iterator[Measurement]:
+def measured(entries: Sequence[ManifestRow]) -> Iterator[Measurement]:
     """In order. Threads are enough, since decoding and array work release the interpreter."""
 
-    def read(entry: Entry) -> Measurement:
+    def read(entry: ManifestRow) -> Measurement:
         with naming(entry.file):
             return measure(entry.path, entry.options).measurement
 
@@ -93,7 +95,7 @@ def measured(entries: Sequence[Entry]) -> Iterator[Measurement]:
         yield from pool.map(read, entries)
 
 
-def examples(entries: Sequence[Entry]) -> list[Example]:
+def examples(entries: Sequence[ManifestRow]) -> list[Example]:
     return [
         Example(measurement, entry.capture, entry.string or "", entry.esdd_mg_cm2, entry.grade)
         for entry, measurement in zip(entries, measured(entries), strict=True)

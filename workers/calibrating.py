@@ -20,7 +20,7 @@ from app.core.storage import MissingFileError, Storage
 from app.recordings import measurements, repairs
 from app.recordings.models import Recording
 from ml.errors import InputError
-from ml.grading.assessment import Assessment, Capture
+from ml.grading.assessment import Capture, GradingResult
 from ml.grading.grader import NO_MODEL
 from ml.measurements.series import Measurement
 from ml.models.examples import Example
@@ -99,7 +99,7 @@ def train_model(task: TrainingTask, storage: Storage, progress: Progress) -> Tra
     return Trained(model.card, stored_models.save(storage, model), samples, compared_with)
 
 
-def _estimate(verdict: Assessment) -> HeldOutEstimate | None:
+def _estimate(verdict: GradingResult) -> HeldOutEstimate | None:
     low, estimate, high = verdict.esdd_low, verdict.esdd_mg_cm2, verdict.esdd_high
     return HeldOutEstimate(low, estimate, high) if low and estimate and high else None
 
@@ -130,9 +130,9 @@ def _load_batch(db: Session, job: Job) -> RegradingTask | None:
 
 def regrade_batch(
     task: RegradingTask, storage: Storage, progress: Progress
-) -> dict[RegradeItem, Assessment | None]:
+) -> dict[RegradeItem, GradingResult | None]:
     """One lost measurement does not hold up the rest: a job of its own makes it again."""
-    verdicts: dict[RegradeItem, Assessment | None] = {}
+    verdicts: dict[RegradeItem, GradingResult | None] = {}
     for item in task.items:
         progress(len(verdicts) / len(task.items))
         try:
@@ -146,7 +146,7 @@ def regrade_batch(
 
 
 def _save_batch(
-    db: Session, job: Job, task: RegradingTask, verdicts: dict[RegradeItem, Assessment | None]
+    db: Session, job: Job, task: RegradingTask, verdicts: dict[RegradeItem, GradingResult | None]
 ) -> None:
     lock(db, validity.LOCK)
     if (calibration := regrading.owner(db, job)) is None:

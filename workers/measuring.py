@@ -11,7 +11,7 @@ from app.assessments.stored_models import DamagedModelError, StoredModel
 from app.core.storage import MissingFileError, Storage, put_bytes
 from app.recordings import measurements
 from ml.errors import MissingOptionsError
-from ml.grading.assessment import Assessment, Capture
+from ml.grading.assessment import Capture, GradingResult
 from ml.grading.grader import assess
 from ml.kinds import RULES
 from ml.kinds.base import InstrumentKind
@@ -42,7 +42,7 @@ class GradingTask:
 
 @dataclass(frozen=True)
 class Graded:
-    assessment: Assessment
+    assessment: GradingResult
     model: StoredModel | None
     refusal: str | None
     """Why its setup cannot grade it. The assessment is then the starter's, good only for alarms."""

@@ -17,9 +17,9 @@ LOOK_EVERY_S = 1.0
 
 def _send(site: Site, job: Job, progress: Progress) -> None:
     """Each receiver gets its next messages as soon as it has answered, whoever else hangs."""
-    calls: dict[Future[list[sending.Outcome]], int] = {}
+    calls: dict[Future[list[sending.SendingOutcome]], int] = {}
 
-    def record(call: Future[list[sending.Outcome]]) -> None:
+    def record(call: Future[list[sending.SendingOutcome]]) -> None:
         outcomes = call.result()
         with site.write() as db:
             outbox.record(db, outcomes)

@@ -38,7 +38,7 @@ def capture_of(db: Session, recording: Recording) -> verdicts.Capture:
 
 def row_for(
     recording: Recording,
-    verdict: verdicts.Assessment,
+    verdict: verdicts.GradingResult,
     by: str,
     why: str | None,
     model: StoredModel | None = None,
@@ -54,7 +54,7 @@ def row_for(
     )
 
 
-def _doubt(verdict: verdicts.Assessment) -> Doubt | None:
+def _doubt(verdict: verdicts.GradingResult) -> Doubt | None:
     """Asked only of a calibrated model: all that any other says is in doubt."""
     if verdict.grade is None or verdict.explanation is None:
         return None
@@ -74,7 +74,7 @@ def _doubt(verdict: verdicts.Assessment) -> Doubt | None:
 def add(
     db: Session,
     recording: Recording,
-    verdict: verdicts.Assessment,
+    verdict: verdicts.GradingResult,
     by: str,
     why: str | None,
     model: StoredModel | None = None,

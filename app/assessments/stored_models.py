@@ -10,7 +10,7 @@ from functools import lru_cache
 from app.core.storage import MissingFileError, Storage, get_bytes, put_bytes
 from ml.errors import InputError
 from ml.grading import grader
-from ml.grading.assessment import Assessment, Capture, Status
+from ml.grading.assessment import Capture, GradingResult, Status
 from ml.measurements.series import Measurement
 from ml.models import store
 from ml.models.model import Model
@@ -70,7 +70,7 @@ def as_zip(storage: Storage, stored: StoredModel) -> bytes:
 
 def assess(
     storage: Storage, rows: Measurement, capture: Capture, stored: StoredModel | None
-) -> Assessment:
+) -> GradingResult:
     """With no stored model, by the starter."""
     if stored is None:
         return grader.assess(rows, capture)

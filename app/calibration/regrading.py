@@ -104,7 +104,7 @@ def save(
     db: Session,
     calibration: Calibration,
     place: RegradeCursor,
-    results: Mapping[RegradeItem, verdicts.Assessment | None],
+    results: Mapping[RegradeItem, verdicts.GradingResult | None],
     model: StoredModel | None,
 ) -> list[Recording]:
     """Add a row for each verdict that has changed, and queue the next batch. Gives them."""

@@ -15,7 +15,7 @@ from app.core.timekeeping import LEAP
 from app.notifications import feed, receivers
 from app.notifications.models import Channel, Delivery, DeliveryState, Receiver
 from app.notifications.schemas import DeliveryQuery, MailSettings, SendingSettings, WebhookSettings
-from app.notifications.sending import Letter, Outcome, Sack
+from app.notifications.sending import Letter, Sack, SendingOutcome
 
 RETRY_WAITS_S = (5, 30, 120, 600, 1800, 3600, 7200, 18_000, 36_000, 36_000)
 """A little over a day in all."""
@@ -97,7 +97,7 @@ def _secrets(db: Session, receiver: Receiver) -> list[str]:
     return [secret for secret in (receiver.secret, receiver.old_secret) if secret]
 
 
-def record(db: Session, outcomes: list[Outcome]) -> None:
+def record(db: Session, outcomes: list[SendingOutcome]) -> None:
     lock(db, receivers.LOCK)
     chosen = sa.select(Delivery).where(Delivery.id.in_([each.delivery_id for each in outcomes]))
     deliveries = {delivery.id: delivery for delivery in db.scalars(chosen)}
@@ -106,7 +106,7 @@ def record(db: Session, outcomes: list[Outcome]) -> None:
             _settle(delivery, outcome)
 
 
-def _settle(delivery: Delivery, outcome: Outcome) -> None:
+def _settle(delivery: Delivery, outcome: SendingOutcome) -> None:
     attempt = {"at": outcome.at.isoformat(), "error": outcome.error}
     delivery.attempts = [*delivery.attempts, attempt][-KEPT_ATTEMPTS:]
     receiver = delivery.receiver

@@ -52,7 +52,7 @@ class Sack:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SendingOutcome:
     delivery_id: int
     at: datetime
     error: str | None
@@ -61,19 +61,19 @@ class Outcome:
     """How long the receiver asks to be left alone."""
 
 
-def _ended(letter: Letter, error: str | None) -> Outcome:
-    return Outcome(letter.delivery_id, clock.now(), error)
+def _ended(letter: Letter, error: str | None) -> SendingOutcome:
+    return SendingOutcome(letter.delivery_id, clock.now(), error)
 
 
-def send(sack: Sack) -> list[Outcome]:
+def send(sack: Sack) -> list[SendingOutcome]:
     # Only the asynchronous client can be given one deadline for a whole request.
     return asyncio.run(_empty(sack, tls.context()))
 
 
-async def _empty(sack: Sack, trust: ssl.SSLContext) -> list[Outcome]:
+async def _empty(sack: Sack, trust: ssl.SSLContext) -> list[SendingOutcome]:
     # No proxy from the environment and no redirect, since either would get round the allow-list.
     client = httpx2.AsyncClient(verify=trust, trust_env=False, follow_redirects=False, timeout=None)
-    outcomes: list[Outcome] = []
+    outcomes: list[SendingOutcome] = []
     started, unreachable = time.monotonic(), sack.refusal
     async with client:
         for letter in sack.letters:
@@ -95,7 +95,7 @@ async def _empty(sack: Sack, trust: ssl.SSLContext) -> list[Outcome]:
     return outcomes
 
 
-async def _post(client: httpx2.AsyncClient, sack: Sack, letter: Letter) -> Outcome:
+async def _post(client: httpx2.AsyncClient, sack: Sack, letter: Letter) -> SendingOutcome:
     now = clock.now()
     signatures = (Webhook(each).sign(letter.message_id, now, letter.body) for each in sack.secrets)
     headers = {

@@ -67,7 +67,7 @@ UNITS = {
 
 
 @dataclass(frozen=True)
-class Tally:
+class AssetTally:
     """Of an asset's strings."""
 
     strings: int = 0
@@ -101,7 +101,9 @@ def _grouped(level: Level, ids: Collection[int], *columns: Any) -> sa.Select[*tu
     return strings.where(OWNER[level].in_(ids), String.retired_at.is_(None)).group_by(OWNER[level])
 
 
-def _tallies(db: Session, level: Level, ids: Collection[int], now: datetime) -> dict[int, Tally]:
+def _tallies(
+    db: Session, level: Level, ids: Collection[int], now: datetime
+) -> dict[int, AssetTally]:
     doubt = (
         Condition.inferred | Condition.conflict | Condition.hazard.is_not(None) | ~Condition.trusted
     )
@@ -125,7 +127,7 @@ def _tallies(db: Session, level: Level, ids: Collection[int], now: datetime) -> 
     tallies = tallies.outerjoin(
         Sensor, (Sensor.string_id == String.id) & Sensor.retired_at.is_(None)
     )
-    return {row[0]: Tally(*row[1:]) for row in db.execute(tallies)}
+    return {row[0]: AssetTally(*row[1:]) for row in db.execute(tallies)}
 
 
 def _alarms(db: Session, level: Level, ids: Collection[int]) -> dict[int, Alarming]:
@@ -148,7 +150,7 @@ def of_assets(
     table, tallies, alarms = TABLES[level], _tallies(db, level, ids, now), _alarms(db, level, ids)
     assets = sa.select(table.id, table.tag, table.external_ref).where(table.id.in_(ids))
     for id_, tag, external_ref in db.execute(assets.order_by(table.id)).all():
-        values = _values(tallies.get(id_, Tally()), alarms.get(id_), now, zone)
+        values = _values(tallies.get(id_, AssetTally()), alarms.get(id_), now, zone)
         for name, value, time, is_good in values:
             if name not in names:
                 continue
@@ -167,7 +169,7 @@ def of_assets(
 
 
 def _values(
-    tally: Tally, alarm: Alarming | None, now: datetime, zone: ZoneInfo
+    tally: AssetTally, alarm: Alarming | None, now: datetime, zone: ZoneInfo
 ) -> Iterator[tuple[PointName, float | None, datetime | None, bool]]:
     today, at = now.astimezone(zone).date(), tally.oldest_at
     sure = tally.sure == tally.strings

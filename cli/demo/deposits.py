@@ -16,7 +16,7 @@ LEFT_BY_A_WASH = 0.22
 
 
 @dataclass
-class Deposit:
+class DemoDeposit:
     string_id: int
     line: MadeUpLine
     tower: int
@@ -38,7 +38,7 @@ def exposure(line: MadeUpLine, tower: int) -> float:
 
 def freshly_washed(
     db: Session, lines: Iterable[MadeUpLine], rng: np.random.Generator
-) -> list[Deposit]:
+) -> list[DemoDeposit]:
     deposits = []
     for line in lines:
         for tower in range(1, line.towers + 1):
@@ -47,5 +47,5 @@ def freshly_washed(
                 settled *= rng.lognormal(0, STRING_SCATTER)
                 string_id = string_at(db, line, tower, phase).id
                 left = LEFT_BY_A_WASH * settled
-                deposits.append(Deposit(string_id, line, tower, phase, settled, left))
+                deposits.append(DemoDeposit(string_id, line, tower, phase, settled, left))
     return deposits

@@ -29,7 +29,7 @@ from app.recordings import setups
 from app.swabs import service as swabs
 from app.swabs.schemas import SwabIn
 from cli.demo import deposits, inspections, utility
-from cli.demo.deposits import Deposit
+from cli.demo.deposits import DemoDeposit
 from cli.demo.utility import CEMENT, COAST, DRONE, HANDHELD, POORLY_WASHED_TOWER, SPUR, UPLAND
 from ml.measurements.series import MeasurementKind
 from ml.simulation.spot_areas import uv_measurement
@@ -75,7 +75,7 @@ def build(site: Site) -> None:
 @dataclass(frozen=True)
 class _Story:
     site: Site
-    deposits: list[Deposit]
+    deposits: list[DemoDeposit]
     rng: np.random.Generator
 
     @classmethod
@@ -133,7 +133,12 @@ class _Story:
             self._swab(db, deposit)
 
     def _film(
-        self, db: Session, camera: str, filmed: list[Deposit], at: datetime, damp_pct: list[float]
+        self,
+        db: Session,
+        camera: str,
+        filmed: list[DemoDeposit],
+        at: datetime,
+        damp_pct: list[float],
     ) -> None:
         setup, instrument = setups.find(db, camera), utility.CAMERAS[camera]
         for deposit, humidity_pct in zip(filmed, damp_pct, strict=True):
@@ -149,7 +154,7 @@ class _Story:
             string = db.get_one(String, deposit.string_id)
             inspections.add_graded(db, self.site.storage, string, setup, at, humidity_pct, rows)
 
-    def _swab(self, db: Session, deposit: Deposit) -> None:
+    def _swab(self, db: Session, deposit: DemoDeposit) -> None:
         typed = SwabIn(
             taken_at=clock.now(),
             esdd_mg_cm2=round(deposit.esdd_mg_cm2 * self.rng.lognormal(0, SWAB_ERROR), 4),

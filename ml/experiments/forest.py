@@ -37,7 +37,7 @@ Levels = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Trial:
+class ForestTrial:
     protocol: str
     out_of_bag_error: dict[int, float]
     accuracy: dict[str, dict[int, float]]
@@ -49,7 +49,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class ForestExperiment:
-    trials: tuple[Trial, ...]
+    trials: tuple[ForestTrial, ...]
     findings: tuple[str, ...]
 
 
@@ -60,7 +60,9 @@ def run(seed: int = 0, set_s: float = SET_S) -> ForestExperiment:
     return ForestExperiment((paper, by_string), _findings(paper, by_string))
 
 
-def _trial(protocol: str, sets_per_disc: int, set_s: float, rng: np.random.Generator) -> Trial:
+def _trial(
+    protocol: str, sets_per_disc: int, set_s: float, rng: np.random.Generator
+) -> ForestTrial:
     levels = np.repeat(np.arange(len(LEVELS_MG_CM2)), SETS_PER_LEVEL)
     discs_mg_cm2 = [
         esdd_mg_cm2 * specimen_factor(SPECIMEN_SCATTER, rng)
@@ -89,7 +91,7 @@ def _trial(protocol: str, sets_per_disc: int, set_s: float, rng: np.random.Gener
         unseen[tree, drawn] = False
     out_of_bag = _accuracy(_votes(forest, table[~held]) & unseen[..., None], levels[~held])
     falls = _permutation_importance(forest, table[~held], levels[~held], unseen, rng)
-    return Trial(
+    return ForestTrial(
         protocol,
         {trees: 1 - share for trees, share in out_of_bag.items()},
         {name: _accuracy(cast, levels[held]) for name, cast in votes.items()},
@@ -136,7 +138,7 @@ def _permutation_importance(
     return [float(fall) for fall in np.mean(falls, axis=0)]
 
 
-def _findings(paper: Trial, by_string: Trial) -> tuple[str, ...]:
+def _findings(paper: ForestTrial, by_string: ForestTrial) -> tuple[str, ...]:
     error = max(error for trees, error in paper.out_of_bag_error.items() if trees > 70)
     same, new = paper.accuracy["all"][500], by_string.accuracy["all"][500]
     alone = max(paper.accuracy["basic"][500], paper.accuracy["histogram"][500])

@@ -32,25 +32,25 @@ Pairs = list[tuple[Grade, Grade]]
 
 
 @dataclass(frozen=True)
-class Score:
+class NetworkScore:
     accuracy: float
     confusion: Confusion
 
 
 @dataclass(frozen=True)
-class Trial:
+class NetworkTrial:
     method: TrainingMethod
     humidity_pct: float
     paper_accuracy: float
-    same_strings: Score
+    same_strings: NetworkScore
     """The paper's protocol: later samples of the discs that it trained on."""
-    new_strings: Score
+    new_strings: NetworkScore
 
 
 @dataclass(frozen=True)
 class SaeDbnExperiment:
     repeats: int
-    trials: tuple[Trial, ...]
+    trials: tuple[NetworkTrial, ...]
     findings: tuple[str, ...]
 
 
@@ -69,7 +69,7 @@ def run(repeats: int = 5, seed: int = 0) -> SaeDbnExperiment:
             same[method, humidity_pct] += _classify(classifier, discs)
             new[method, humidity_pct] += _classify(classifier, others)
     trials = tuple(
-        Trial(method, pct, accuracy, _score(same[method, pct]), _score(new[method, pct]))
+        NetworkTrial(method, pct, accuracy, _score(same[method, pct]), _score(new[method, pct]))
         for method, by_humidity in PAPER_ACCURACY.items()
         for pct, accuracy in by_humidity.items()
     )
@@ -98,11 +98,13 @@ def _classify(classifier: SaeDbn, discs: Floats) -> Pairs:
     ]
 
 
-def _score(pairs: Pairs) -> Score:
-    return Score(sum(true is given for true, given in pairs) / len(pairs), confusion_matrix(pairs))
+def _score(pairs: Pairs) -> NetworkScore:
+    return NetworkScore(
+        sum(true is given for true, given in pairs) / len(pairs), confusion_matrix(pairs)
+    )
 
 
-def _findings(trials: tuple[Trial, ...]) -> tuple[str, ...]:
+def _findings(trials: tuple[NetworkTrial, ...]) -> tuple[str, ...]:
     sparse = [trial for trial in trials if trial.method is TrainingMethod.SAE_DBN]
     plain = [trial for trial in trials if trial.method is TrainingMethod.AE_DBN]
     accuracies = np.array([trial.same_strings.accuracy for trial in sparse])

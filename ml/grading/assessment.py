@@ -75,7 +75,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class GradingResult:
     """The interval from `esdd_low` to `esdd_high` holds the true ESDD nine times in ten."""
 
     status: Status

@@ -7,9 +7,9 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.grading.assessment import (
-    Assessment,
     Capture,
     Explanation,
+    GradingResult,
     HazardKind,
     Reason,
     Refusal,
@@ -46,7 +46,7 @@ HAZARD_ADVICE = {
 }
 
 
-def assess(measurement: Measurement, capture: Capture, model: Model | None = None) -> Assessment:
+def assess(measurement: Measurement, capture: Capture, model: Model | None = None) -> GradingResult:
     """Without a model, the starter for this kind of measurement is used."""
     model = model or starter(measurement.kind)
     if model and model.card.kind is not measurement.kind:
@@ -102,7 +102,7 @@ def _too_quiet(
 
 def _inconclusive(
     refusal: Refusal, screened: Screened, capture: Capture, model: Model | None, index: float | None
-) -> Assessment:
+) -> GradingResult:
     looks_like = _looks_like(model, index, capture) if model and index is not None else None
     # A level that stands still is most likely a fault, but a heavy one is too grave to pass over.
     if screened.stuck and looks_like is not Grade.IV:
@@ -114,7 +114,7 @@ def _inconclusive(
     high = looks_like in (Grade.III, Grade.IV)
     if screened.cut_off and high and capture.energised is not False:
         refusal = flashover()
-    return Assessment(
+    return GradingResult(
         Status.INCONCLUSIVE,
         refusal.message,
         model.card.name if model else NO_MODEL,
@@ -148,7 +148,7 @@ def _hazard(
     return HazardKind.HEAVY_ACTIVITY if looks_like is Grade.IV or screened.overloaded else None
 
 
-def _conclusive(screened: Screened, capture: Capture, model: Model, index: float) -> Assessment:
+def _conclusive(screened: Screened, capture: Capture, model: Model, index: float) -> GradingResult:
     card, humidity_pct = model.card, capture.humidity_pct
     assert humidity_pct is not None
     doubts = [] if card.calibrated else [_uncalibrated(model)]
@@ -184,7 +184,7 @@ def _conclusive(screened: Screened, capture: Capture, model: Model, index: float
     else:
         finding = f"Grade {grade}: ESDD {esdd_mg_cm2:.2g} mg/cm², likely {low:.2g} to {high:.2g}."
     doubts += outside
-    return Assessment(
+    return GradingResult(
         Status.PROVISIONAL if doubts else Status.GRADED,
         " ".join([finding, *(["This is provisional.", *doubts] if doubts else [])]),
         card.name,

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ml.leakage.readers.source import Block, Channel, Source
+from ml.leakage.readers.source import SampleBlock, SignalChannel, SignalSource
 from ml.leakage.timeline import changing_rates, regular_rate_hz
 from ml.reading.contents import ChannelContents
 
 _MAX_STRETCHES = 512
 
 
-def inspect_source(source: Source) -> tuple[ChannelContents, ...]:
+def inspect_source(source: SignalSource) -> tuple[ChannelContents, ...]:
     summaries = [_Summary(channel) for channel in source.channels]
     for block in source.read(range(len(summaries))):
         summaries[block.channel].add(block)
@@ -19,7 +19,7 @@ def inspect_source(source: Source) -> tuple[ChannelContents, ...]:
 class _Summary:
     """The length is not known ahead, so the envelope's stretches double as the data comes."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: SignalChannel) -> None:
         self.samples = 0
         self._channel = channel
         self._rate_hz = channel.rate_hz
@@ -28,7 +28,7 @@ class _Summary:
         self._lows = np.full(_MAX_STRETCHES, np.nan)
         self._highs = np.full(_MAX_STRETCHES, np.nan)
 
-    def add(self, block: Block) -> None:
+    def add(self, block: SampleBlock) -> None:
         values = block.values
         if not len(values):
             return

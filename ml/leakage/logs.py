@@ -6,7 +6,7 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.blanks import log_lost_its_peaks
-from ml.leakage.readers.source import Block
+from ml.leakage.readers.source import SampleBlock
 from ml.leakage.timeline import is_time, usual_step_s
 from ml.leakage.waveforms import MAX_CURRENT_MA, MIN_OVERLOADS
 from ml.measurements.series import Floats, LogMeasurement, Quality, Seconds
@@ -25,7 +25,7 @@ def check_log_rows(rows: int) -> None:
         )
 
 
-def collect_log(blocks: Iterable[Block], rate_hz: float | None) -> tuple[Seconds, Seconds]:
+def collect_log(blocks: Iterable[SampleBlock], rate_hz: float | None) -> tuple[Seconds, Seconds]:
     """Times from the first reading, in order, and the values. The rate is for untimed blocks."""
     times_s, parts, rows = [], [np.empty(0)], 0
     for block in blocks:

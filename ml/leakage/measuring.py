@@ -10,7 +10,7 @@ from ml.errors import InputError, MissingOptionsError
 from ml.leakage.logs import check_log_rows, collect_log, measure_log, swings_like_a_waveform
 from ml.leakage.option_resolution import ResolvedChannel, resolve_options
 from ml.leakage.rates import RateSchedule
-from ml.leakage.readers.source import Block, Source, Values
+from ml.leakage.readers.source import SampleBlock, SignalSource, Values
 from ml.leakage.spans import nothing_in_span, rows_in_span
 from ml.leakage.timeline import evenly_spaced
 from ml.leakage.waveforms import measure_with_mains
@@ -19,7 +19,7 @@ from ml.reading.contents import MAX_RECORDING_S, Measured, Progress
 from ml.reading.options import ReadingOptions, SignalKind
 
 
-def measure_source(source: Source, options: ReadingOptions, progress: Progress) -> Measured:
+def measure_source(source: SignalSource, options: ReadingOptions, progress: Progress) -> Measured:
     reading = resolve_options(source, options)
     blocks = Blocks(source, reading, progress)
     measurement: LogMeasurement | WaveformMeasurement
@@ -47,11 +47,11 @@ def measure_source(source: Source, options: ReadingOptions, progress: Progress) 
 class Blocks:
     """The chosen channel, telling its progress and whether it was read to the end."""
 
-    def __init__(self, source: Source, reading: ResolvedChannel, progress: Progress) -> None:
+    def __init__(self, source: SignalSource, reading: ResolvedChannel, progress: Progress) -> None:
         self._source, self._reading, self._progress = source, reading, progress
         self.is_exhausted = False
 
-    def __iter__(self) -> Iterator[Block]:
+    def __iter__(self) -> Iterator[SampleBlock]:
         for block in self._source.read([self._reading.position]):
             yield block if self._reading.uses_stamps else replace(block, stamps=None)
             self._progress(block.share_read)
@@ -59,7 +59,7 @@ class Blocks:
 
 
 def _log(
-    blocks: Iterable[Block], reading: ResolvedChannel, options: ReadingOptions
+    blocks: Iterable[SampleBlock], reading: ResolvedChannel, options: ReadingOptions
 ) -> LogMeasurement:
     check_log_rows(reading.channel.length or 0)
     time_s, values = collect_log(blocks, reading.rate_hz)
@@ -76,7 +76,10 @@ def _log(
 
 
 def _waveforms(
-    blocks: Iterable[Block], reading: ResolvedChannel, rates: RateSchedule, options: ReadingOptions
+    blocks: Iterable[SampleBlock],
+    reading: ResolvedChannel,
+    rates: RateSchedule,
+    options: ReadingOptions,
 ) -> tuple[WaveformMeasurement, int | None]:
     first, samples = samples_ma(blocks, reading, rates, options)
     measurement, mains_hz = measure_with_mains(samples, rates.since(first), options.mains_hz)
@@ -85,7 +88,10 @@ def _waveforms(
 
 
 def samples_ma(
-    blocks: Iterable[Block], reading: ResolvedChannel, rates: RateSchedule, options: ReadingOptions
+    blocks: Iterable[SampleBlock],
+    reading: ResolvedChannel,
+    rates: RateSchedule,
+    options: ReadingOptions,
 ) -> tuple[int, Iterator[Values]]:
     """The position of the span's first sample, and its samples, NaN for each that is missing."""
     first, stop = (

@@ -10,7 +10,7 @@ import numpy as np
 from ml.errors import InputError, MissingOptionsError
 from ml.leakage import units
 from ml.leakage.rates import RateSchedule
-from ml.leakage.readers.source import Channel, Source, are_whole
+from ml.leakage.readers.source import SignalChannel, SignalSource, are_whole
 from ml.leakage.timeline import changing_rates, regular_rate_hz, usual_step_s
 from ml.leakage.waveforms import MIN_RATE_HZ, check_rate
 from ml.reading.options import ReadingOptions, SignalKind
@@ -32,7 +32,7 @@ _QUESTIONS = {
 @dataclass(frozen=True)
 class ResolvedChannel:
     position: int
-    channel: Channel
+    channel: SignalChannel
     kind: SignalKind
     unit: str | None
     ma_per_value: float
@@ -56,7 +56,7 @@ class _Timing:
     changing: RateSchedule | None = None
 
 
-def resolve_options(source: Source, options: ReadingOptions) -> ResolvedChannel:
+def resolve_options(source: SignalSource, options: ReadingOptions) -> ResolvedChannel:
     """Raises one error that names every option still needed."""
     position, channel_question = _choose_channel(source, options.channel)
     if position is None:
@@ -88,11 +88,11 @@ def _missing(channel_question: str, needed: list[str]) -> MissingOptionsError:
     return MissingOptionsError(message, (*(["channel"] if channel_question else []), *needed))
 
 
-def _candidates(source: Source) -> list[int]:
+def _candidates(source: SignalSource) -> list[int]:
     return [n for n, each in enumerate(source.channels) if not units.is_other_quantity(each.unit)]
 
 
-def _choose_channel(source: Source, typed: str | None) -> tuple[int | None, str]:
+def _choose_channel(source: SignalSource, typed: str | None) -> tuple[int | None, str]:
     """Its position, or else the question to ask. A name outranks a number."""
     names = [channel.name for channel in source.channels]
     if typed is None and (len(names) == 1 or not _candidates(source)):
@@ -117,7 +117,7 @@ def _choose_channel(source: Source, typed: str | None) -> tuple[int | None, str]
     return None, f"It has {opening}: choose one of {listed}."
 
 
-def _needed_by_all(source: Source, options: ReadingOptions) -> list[str]:
+def _needed_by_all(source: SignalSource, options: ReadingOptions) -> list[str]:
     """What will be needed whichever current is chosen."""
     candidates = _candidates(source)[:_LISTED_CHANNELS] or [0]
     needs = [
@@ -134,7 +134,11 @@ def _needed_by_all(source: Source, options: ReadingOptions) -> list[str]:
 
 
 def _needed(
-    source: Source, channel: Channel, unit: str | None, timing: _Timing, options: ReadingOptions
+    source: SignalSource,
+    channel: SignalChannel,
+    unit: str | None,
+    timing: _Timing,
+    options: ReadingOptions,
 ) -> list[str]:
     is_waveform = _kind(channel, timing.mean_rate_hz, options) is SignalKind.WAVEFORM
     lacking = {
@@ -148,7 +152,7 @@ def _needed(
     return [name for name, is_lacking in lacking.items() if is_lacking]
 
 
-def _timing(source: Source, position: int, options: ReadingOptions) -> _Timing:
+def _timing(source: SignalSource, position: int, options: ReadingOptions) -> _Timing:
     channel = source.channels[position]
     stated_hz = None if channel.timing_is_assumed and options.rate_hz else channel.rate_hz
     rate_hz = stated_hz or options.rate_hz
@@ -180,7 +184,7 @@ def _timing(source: Source, position: int, options: ReadingOptions) -> _Timing:
     return _Timing(None, 1 / step_s, uses_stamps=True)
 
 
-def _kind(channel: Channel, rate_hz: float | None, options: ReadingOptions) -> SignalKind:
+def _kind(channel: SignalChannel, rate_hz: float | None, options: ReadingOptions) -> SignalKind:
     if options.kind:
         return options.kind
     if rate_hz is None or rate_hz < 0.999 * MIN_RATE_HZ:
@@ -191,7 +195,7 @@ def _kind(channel: Channel, rate_hz: float | None, options: ReadingOptions) -> S
     return SignalKind.WAVEFORM
 
 
-def _unit(source: Source, position: int, options: ReadingOptions) -> str | None:
+def _unit(source: SignalSource, position: int, options: ReadingOptions) -> str | None:
     channel = source.channels[position]
     if channel.is_full_scale:
         return None
@@ -212,7 +216,7 @@ def _unit(source: Source, position: int, options: ReadingOptions) -> str | None:
     return options.unit.value if options.unit else None
 
 
-def _ma_per_value(channel: Channel, unit: str | None, options: ReadingOptions) -> float:
+def _ma_per_value(channel: SignalChannel, unit: str | None, options: ReadingOptions) -> float:
     if channel.is_full_scale and options.full_scale_ma:
         return options.full_scale_ma
     if unit == units.COUNTS and options.ma_per_count:

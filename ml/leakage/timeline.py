@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ml.errors import InputError
 from ml.leakage.rates import MAX_RATES, RateSchedule
-from ml.leakage.readers.source import Block, Values
+from ml.leakage.readers.source import SampleBlock, Values
 from ml.leakage.units import SECONDS_PER_UNIT
 from ml.measurements.series import Seconds
 
@@ -96,7 +96,7 @@ def _steps(time_s: Seconds) -> tuple[NDArray[np.intp], Seconds]:
     return rows[unbroken], steps_s[unbroken]
 
 
-def evenly_spaced(blocks: Iterable[Block], rate_hz: float) -> Iterator[Values]:
+def evenly_spaced(blocks: Iterable[SampleBlock], rate_hz: float) -> Iterator[Values]:
     """The samples, with NaN for each that the timestamps show to be missing.
 
     Where time steps back, the sample after the step is made NaN, since it joins two stretches.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ml.errors import InputError
-from ml.grading.assessment import Assessment, Status
+from ml.grading.assessment import GradingResult, Status
 from ml.grading.grader import assess
 from ml.models.card import Confusion, confusion_matrix
 from ml.models.examples import Example
@@ -58,7 +58,7 @@ def evaluate(examples: Sequence[Example], model: Model) -> Scores:
     )
 
 
-def _covers(result: Assessment, esdd_mg_cm2: float) -> bool:
+def _covers(result: GradingResult, esdd_mg_cm2: float) -> bool:
     assert result.esdd_low is not None
     assert result.esdd_high is not None
     too_low = esdd_mg_cm2 < result.esdd_low and not result.upper_bound_only

@@ -31,7 +31,7 @@ PaperModel = SaeDbn | Forest
 
 
 @dataclass(frozen=True)
-class Spread:
+class ModelSpread:
     """Standard deviations in ln ESDD."""
 
     below: float
@@ -77,7 +77,7 @@ def _esdd(ln_esdd: float) -> float:
 class Model:
     card: Card
     regression: Regression
-    spread: Spread
+    spread: ModelSpread
     paper: PaperModel | None
     grade_centres: tuple[float, ...]
     """The mean ln ESDD of each grade's examples, which turns the paper model's votes into one."""

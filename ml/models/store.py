@@ -16,7 +16,7 @@ from ml.leakage.forest import Forest
 from ml.measurements.series import MeasurementKind
 from ml.models.card import Card
 from ml.models.methods import TrainingMethod
-from ml.models.model import Model, PaperModel, Spread
+from ml.models.model import Model, ModelSpread, PaperModel
 from ml.models.regression import Curve, Regression
 from ml.uv.sae_dbn import SaeDbn
 
@@ -60,7 +60,7 @@ def from_files(files: Mapping[str, bytes]) -> Model:
         return Model(
             card,
             _regression(description["regression"]),
-            Spread(**description["spread"]),
+            ModelSpread(**description["spread"]),
             _paper(card, files[WEIGHTS]),
             tuple(description["grade_centres"]),
         )

@@ -19,8 +19,8 @@ from ml.models.model import (
     Z_90,
     Estimate,
     Model,
+    ModelSpread,
     PaperModel,
-    Spread,
     paper_input,
     pull,
     voted_rank,
@@ -107,7 +107,7 @@ def train_on(
         left_out=data.left_out,
     )
     progress(1.0)
-    spread = Spread(below, above, sampling, float(np.median(data.usable_s)))
+    spread = ModelSpread(below, above, sampling, float(np.median(data.usable_s)))
     return Model(card, regression, spread, paper, centres)
 
 

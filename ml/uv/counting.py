@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.choosing import ColourChooser
-from ml.uv.doubts import Doubt, lookalike_doubts
+from ml.uv.doubts import CountDoubt, lookalike_doubts
 from ml.uv.flicker import unexplained
 from ml.uv.picture import Image
 from ml.uv.shapes import above, grown, share
@@ -30,7 +30,7 @@ class Counted:
 
     frame: Frame
     spots: Sequence[Spot] = ()
-    doubts: Sequence[Doubt] = ()
+    doubts: Sequence[CountDoubt] = ()
     flat: bool = False
     """It shows no scenery."""
     dropout: bool = False
@@ -107,20 +107,22 @@ class SpotCounter:
 
 
 def _doubts(
-    trial: ColourTrial, rivals: list[ColourTrial], missed: list[Doubt], region: Image | None
-) -> Iterator[list[Doubt]]:
+    trial: ColourTrial, rivals: list[ColourTrial], missed: list[CountDoubt], region: Image | None
+) -> Iterator[list[CountDoubt]]:
     """For each shot, all else that could be discharge."""
     lookalikes = lookalike_doubts(trial, region)
     rival = max(rivals, key=lambda rival: rival.total_px, default=None)
     of_rivals = [lookalike_doubts(each, region) for each in rivals if not each.shows_discharge]
     for index, shot in enumerate(trial.window.shots):
         doubts = [doubt for by_shot in (lookalikes, *of_rivals) for doubt in by_shot[index]]
-        doubts += [Doubt.of(spot) for spot in trial.doubtful[index]]
+        doubts += [CountDoubt.of(spot) for spot in trial.doubtful[index]]
         doubts += [doubt.seen_in(shot) for doubt in missed]
         # A camera has one overlay colour, so a rival's count stands in for this one.
         if rival and rival.total_px > trial.total_px and rival.areas_px[index]:
             beyond = max(1 - trial.areas_px[index] / rival.areas_px[index], 0)
-            doubts += [Doubt(spot.outline, beyond * spot.area_px) for spot in rival.spots[index]]
+            doubts += [
+                CountDoubt(spot.outline, beyond * spot.area_px) for spot in rival.spots[index]
+            ]
         yield doubts
 
 

@@ -27,7 +27,7 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(20) / 20)[:, None].view(float)
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt:
+class CountDoubt:
     """A patch of one frame."""
 
     outline: Image
@@ -37,9 +37,9 @@ class Doubt:
     def of(cls, spot: Spot) -> Self:
         return cls(spot.outline, spot.area_px)
 
-    def seen_in(self, shot: Shot) -> "Doubt":
+    def seen_in(self, shot: Shot) -> "CountDoubt":
         """From the reference frame."""
-        return Doubt(cv2.transform(self.outline, shot.pose), self.area_px)
+        return CountDoubt(cv2.transform(self.outline, shot.pose), self.area_px)
 
 
 def _doubted(trial: ColourTrial, region: Image | None) -> list[Lookalike]:
@@ -82,11 +82,11 @@ def _doubted(trial: ColourTrial, region: Image | None) -> list[Lookalike]:
     return apart(sorted(doubted, key=lambda each: -each.radius_px))
 
 
-def lookalike_doubts(trial: ColourTrial, region: Image | None) -> list[list[Doubt]]:
+def lookalike_doubts(trial: ColourTrial, region: Image | None) -> list[list[CountDoubt]]:
     """For each shot, the lookalikes that show in it, less what its spots count of them."""
     shots = trial.window.shots
     poses = np.array([shot.pose for shot in shots])
-    doubts: list[list[Doubt]] = [[] for _ in shots]
+    doubts: list[list[CountDoubt]] = [[] for _ in shots]
     for each in _doubted(trial, region):
         places = (poses @ (each.x, each.y, 1)).tolist()
         counted_px = [
@@ -99,7 +99,7 @@ def lookalike_doubts(trial: ColourTrial, region: Image | None) -> list[list[Doub
         for shot, (x, y), counted, found in zip(shots, places, counted_px, doubts, strict=True):
             if each.steady or (not counted and _is_lit(shot, x, y, each, trial.background)):
                 outline = (_CIRCLE * (each.radius_px + 2) + (x, y)).astype(np.int32)[:, None]
-                found.append(Doubt(outline, _SPARE_AREA * each.area_px - usual_px))
+                found.append(CountDoubt(outline, _SPARE_AREA * each.area_px - usual_px))
     return doubts
 
 

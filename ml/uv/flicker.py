@@ -12,7 +12,7 @@ import numpy as np
 
 from ml.uv.background import Background
 from ml.uv.colours import OverlayColour
-from ml.uv.doubts import Doubt
+from ml.uv.doubts import CountDoubt
 from ml.uv.motion import rescaled
 from ml.uv.picture import Image, resized
 from ml.uv.shapes import above, area_of, border_band, filled, grown, largest, square, stroke_px
@@ -68,7 +68,7 @@ def unexplained(
     background: Background,
     outlines: Sequence[Sequence[Image]],
     region: Image | None,
-) -> list[Doubt]:
+) -> list[CountDoubt]:
     """What keeps flickering away from the outlines of each shot's spots, in the reference frame.
 
     Glints that were taken for scenery are passed over: a thumbnail would swell them.
@@ -96,7 +96,7 @@ def unexplained(
         around = float(np.median(brightest))
         if cv2.minMaxLoc(brightest, inside)[1] - around > 0.15 * (pure - around):
             area_px = area_of(inside & box.of(recurring)) / scale**2
-            doubts.append(Doubt(((outline + 0.5) / scale).astype(np.int32), area_px))
+            doubts.append(CountDoubt(((outline + 0.5) / scale).astype(np.int32), area_px))
     return doubts
 
 

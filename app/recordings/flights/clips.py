@@ -25,7 +25,7 @@ from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import (
     MAX_CLIPS,
     ClipChanges,
-    Confirmation,
+    ClipConfirmation,
     Cuts,
     FileIn,
     TagBasis,
@@ -238,7 +238,7 @@ def _give_string(
             recordings.confirm(db, recording, string)
 
 
-def confirm(db: Session, flight_id: int, confirmations: Sequence[Confirmation]) -> None:
+def confirm(db: Session, flight_id: int, confirmations: Sequence[ClipConfirmation]) -> None:
     flight = hold(db, flight_id)
     proposed = {each.clip.id: each for each in proposals(db, flight)}
     for wanted in confirmations:

@@ -90,13 +90,13 @@ class Announced(Output):
     upload_url: str | None = Field(description="An upload of it that can be resumed.")
 
 
-class Confirmation(Input):
+class ClipConfirmation(Input):
     clip_id: RowId
     string_id: RowId
 
 
 class Confirmations(Input):
-    clips: list[Confirmation] = Field(max_length=MAX_CLIPS)
+    clips: list[ClipConfirmation] = Field(max_length=MAX_CLIPS)
 
 
 class ClipChanges(Conditions):

@@ -22,7 +22,7 @@ from app.recordings.flights.manifest import Entry
 from app.recordings.flights.models import Clip, StoredTrack
 from app.recordings.flights.route import Route
 from app.recordings.flights.schemas import FlightChanges, FlightIn, FlightQuery
-from app.recordings.flights.telemetry import Track
+from app.recordings.flights.telemetry import FlightTrack
 from app.recordings.models import CONFIRMED, NOT_VOIDED, Flight, HumiditySource, Recording
 from app.recordings.schemas import Correction
 
@@ -114,7 +114,7 @@ def set_manifest(db: Session, flight_id: int, entries: dict[str, list[Entry]]) -
     audit.record(db, "added a manifest", f"flight {flight_id}", files=len(entries))
 
 
-def set_track(db: Session, flight_id: int, filename: str, track: Track) -> None:
+def set_track(db: Session, flight_id: int, filename: str, track: FlightTrack) -> None:
     flight, stem = clips.hold(db, flight_id), sources.stem_of(filename)
     with _followed(db, flight, "The drone's telemetry says so.", filename):
         stored = sources.TRACK.dump_python(track, mode="json")

@@ -18,11 +18,11 @@ from app.core.fields import is_future
 from app.core.preferences import site_zone
 from app.recordings.flights.manifest import Entry, entries_for, file_key
 from app.recordings.flights.models import Clip, StoredTrack
-from app.recordings.flights.telemetry import Fix, Track
+from app.recordings.flights.telemetry import Fix, FlightTrack
 from app.recordings.models import Flight
 from app.recordings.schemas import Conditions, Details
 
-TRACK = TypeAdapter(Track)
+TRACK = TypeAdapter(FlightTrack)
 # A clock that puts a clip outside this span of its flight's start is wrong, or in another zone.
 EARLIEST, LATEST = timedelta(hours=-2), timedelta(hours=12)
 _TIME_IN_NAME = re.compile(r"(?<!\d)(20\d{6})[-_T]?(\d{6})(?!\d)")
@@ -64,10 +64,10 @@ def _shared_steps(one: str, other: str) -> int:
 
 
 class Sources:
-    def __init__(self, flight: Flight, tracks: Mapping[str, Track], zone: ZoneInfo) -> None:
+    def __init__(self, flight: Flight, tracks: Mapping[str, FlightTrack], zone: ZoneInfo) -> None:
         self._flight, self._tracks, self._zone = flight, tracks, zone
 
-    def track(self, clip: Clip) -> Track | None:
+    def track(self, clip: Clip) -> FlightTrack | None:
         return self._tracks.get(stem_of(clip.filename))
 
     def fixes(self, clip: Clip) -> list[Fix]:

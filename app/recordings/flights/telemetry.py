@@ -50,7 +50,7 @@ class Fix(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Track:
+class FlightTrack:
     started_at: datetime | None
     """By the drone's own clock, which has no time zone."""
     fixes: list[Fix]
@@ -74,7 +74,7 @@ class Track:
         return self.fixes[first : bisect_right(self.fixes, end_s + 0.01, key=_TIME)]
 
 
-def read_track(data: bytes) -> Track:
+def read_track(data: bytes) -> FlightTrack:
     text = decode(data).replace("\xa0", " ")
     cues = list(_CUE.finditer(text))
     if not cues:
@@ -90,7 +90,7 @@ def read_track(data: bytes) -> Track:
         if place := _place(entry):
             latitude, longitude, is_labelled = place
             fixes.append(Fix(time_s, latitude, longitude, _height_m(entry)))
-    return Track(started_at, fixes, is_labelled, _hovers(fixes))
+    return FlightTrack(started_at, fixes, is_labelled, _hovers(fixes))
 
 
 def _start(entry: str, time_s: float) -> datetime | None:

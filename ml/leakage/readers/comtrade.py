@@ -15,7 +15,7 @@ from ml.leakage import units
 from ml.leakage.readers.comtrade_header import AnalogueLine, ComtradeHeader, read_header
 from ml.leakage.readers.formats import partner
 from ml.leakage.readers.series import Series, read_strided, series_source
-from ml.leakage.readers.source import Block, Channel, Source, Values, stamps_of
+from ml.leakage.readers.source import SampleBlock, SignalChannel, SignalSource, Values, stamps_of
 from ml.measurements.series import Seconds
 
 _MAX_HEADER_BYTES = 4 << 20
@@ -29,7 +29,7 @@ _STAMP = np.dtype("<u4")
 _MISSING_STAMP = 0xFFFFFFFF
 
 
-def open_comtrade(path: Path, stack: ExitStack) -> Source:
+def open_comtrade(path: Path, stack: ExitStack) -> SignalSource:
     """A CFF file, or a CFG file whose DAT file lies beside it."""
     head = _head(path)
     sections = list(_SECTION.finditer(head))
@@ -49,7 +49,7 @@ def open_comtrade(path: Path, stack: ExitStack) -> Source:
     return _open(read_header(head[start:stop]), path, marker.end(), stack)
 
 
-def open_pair(cfg_path: Path, dat_path: Path, stack: ExitStack) -> Source:
+def open_pair(cfg_path: Path, dat_path: Path, stack: ExitStack) -> SignalSource:
     return _open(read_header(_head(cfg_path)), dat_path, 0, stack)
 
 
@@ -58,7 +58,7 @@ def _head(path: Path) -> bytes:
         return file.read(_MAX_HEADER_BYTES)
 
 
-def _open(header: ComtradeHeader, path: Path, origin: int, stack: ExitStack) -> Source:
+def _open(header: ComtradeHeader, path: Path, origin: int, stack: ExitStack) -> SignalSource:
     if header.data_type == "ASCII":
         return _open_ascii(header, path, origin)
     dtype = np.dtype(_BINARY_TYPES[header.data_type])
@@ -85,7 +85,7 @@ def _open(header: ComtradeHeader, path: Path, origin: int, stack: ExitStack) -> 
     return series_source("comtrade", found, stored < declared)
 
 
-def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
+def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> SignalSource:
     from ml.tables.cells import Dialect
     from ml.tables.text import TextTable
 
@@ -101,7 +101,7 @@ def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
         table = table.without_last_line()
     is_timed = not _one_rate_hz(header)
 
-    def read(wanted: Sequence[int]) -> Iterator[Block]:
+    def read(wanted: Sequence[int]) -> Iterator[SampleBlock]:
         start = 0
         for chunk in table.chunks():
             numbers, stamps, *columns = chunk.numbers([0, 1, *(n + 2 for n in wanted)])
@@ -110,7 +110,9 @@ def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
             clock = stamps_of(_time_s(header, start, stamps[rows])) if is_timed else None
             start += int(rows.sum())
             for column, counts in zip(wanted, columns, strict=True):
-                yield Block(column, _scaled(header, column, counts[rows]), chunk.share_read, clock)
+                yield SampleBlock(
+                    column, _scaled(header, column, counts[rows]), chunk.share_read, clock
+                )
 
     channels = [
         replace(_describe(header, line), length=int(last[0]), is_timed=is_timed)
@@ -118,7 +120,7 @@ def _open_ascii(header: ComtradeHeader, path: Path, origin: int) -> Source:
     ]
     if last == ["0"]:
         raise EOFError
-    return Source("comtrade", channels, read, is_cut)
+    return SignalSource("comtrade", channels, read, is_cut)
 
 
 def _starts_at_zero(path: Path, origin: int) -> bool:
@@ -141,11 +143,11 @@ def _has_multiplier(line: AnalogueLine) -> bool:
     return abs(line.multiplier) > 0
 
 
-def _describe(header: ComtradeHeader, line: AnalogueLine) -> Channel:
+def _describe(header: ComtradeHeader, line: AnalogueLine) -> SignalChannel:
     unit = units.standard_unit(line.unit)
     if not _has_multiplier(line) and not units.is_other_quantity(unit):
         unit = units.COUNTS
-    channel = Channel(line.name, unit, _one_rate_hz(header))
+    channel = SignalChannel(line.name, unit, _one_rate_hz(header))
     if header.rates and header.rates.changes:
         channel = replace(channel, rates=header.rates)
     if not math.isnan(line.to_primary):

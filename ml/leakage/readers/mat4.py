@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ml.leakage.readers.source import Source, check_channel_count
+from ml.leakage.readers.source import SignalSource, check_channel_count
 from ml.leakage.readers.variables import MAX_TEXT, Matrix, stored_matrix, variables_source
 
 _HEADER_BYTES = 20
@@ -14,7 +14,7 @@ _NUMBERS = ("f8", "f4", "i4", "i2", "u2", "u1")
 _NUMERIC, _TEXT = 0, 1
 
 
-def open_mat4(path: Path, stack: ExitStack) -> Source:
+def open_mat4(path: Path, stack: ExitStack) -> SignalSource:
     file = stack.enter_context(path.open("rb"))
     order = "<" if file.read(4)[1:] == bytes(3) else ">"
     variables: dict[str, Matrix | str] = {}

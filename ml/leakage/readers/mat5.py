@@ -18,7 +18,7 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage.readers import archives
-from ml.leakage.readers.source import Source
+from ml.leakage.readers.source import SignalSource
 from ml.leakage.readers.variables import (
     MAX_TEXT,
     Matrix,
@@ -51,7 +51,7 @@ class _Element(NamedTuple):
         return self.file.read(min(self.size, _MAX_LABEL_BYTES))
 
 
-def open_mat5(path: Path, stack: ExitStack) -> Source:
+def open_mat5(path: Path, stack: ExitStack) -> SignalSource:
     file = stack.enter_context(path.open("rb"))
     scratch = stack.enter_context(archives.scratch_path(stack).open("w+b"))
     parser = _Parser("<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">")

@@ -11,7 +11,7 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage import units
-from ml.leakage.readers.source import MAX_CHANNELS, Source
+from ml.leakage.readers.source import MAX_CHANNELS, SignalSource
 from ml.leakage.readers.variables import MAX_TEXT, Matrix, Variables, matrix_of, variables_source
 
 _CHUNK_CACHE_BYTES = 32 << 20
@@ -22,7 +22,7 @@ _MAX_OBJECTS = 10_000
 _Variable: TypeAlias = Matrix | str | Variables | None
 
 
-def open_mat73(path: Path, stack: ExitStack) -> Source:
+def open_mat73(path: Path, stack: ExitStack) -> SignalSource:
     # Read through a file object, HDF5 has no folder in which to look for other files.
     file = stack.enter_context(path.open("rb"))
     root = stack.enter_context(h5py.File(file, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES))

@@ -12,17 +12,17 @@ from numpy.lib import format as npy_format
 from ml.errors import InputError
 from ml.leakage.readers import archives
 from ml.leakage.readers.series import read_strided
-from ml.leakage.readers.source import Source, Values
+from ml.leakage.readers.source import SignalSource, Values
 from ml.leakage.readers.variables import Matrix, variables_source
 
 _MAX_ARRAYS = 200
 
 
-def open_npy(path: Path, stack: ExitStack) -> Source:
+def open_npy(path: Path, stack: ExitStack) -> SignalSource:
     return variables_source("npy", *_variables(path, "", stack))
 
 
-def open_npz(archive: zipfile.ZipFile, stack: ExitStack) -> Source:
+def open_npz(archive: zipfile.ZipFile, stack: ExitStack) -> SignalSource:
     members = archives.members(archive)
     if len(members) > _MAX_ARRAYS:
         raise InputError(f"This has over {_MAX_ARRAYS} arrays. Save only the leakage currents.")

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from ml.errors import InputError
 from ml.leakage.readers import archives
 from ml.leakage.readers.formats import ADVICE, HEAD_BYTES, Format, detect, partner
-from ml.leakage.readers.source import Block, Source, with_unique_names
+from ml.leakage.readers.source import SampleBlock, SignalSource, with_unique_names
 from ml.reading.options import ReadingOptions
 
 _MAX_NESTING = 2
@@ -24,7 +24,7 @@ def read_head(path: Path) -> bytes:
 
 
 @contextmanager
-def open_source(path: Path, options: ReadingOptions) -> Iterator[Source]:
+def open_source(path: Path, options: ReadingOptions) -> Iterator[SignalSource]:
     """Whatever goes wrong in reading it, now or later, is an `InputError`."""
     with ExitStack() as stack:
         with refusing_damage():
@@ -35,7 +35,7 @@ def open_source(path: Path, options: ReadingOptions) -> Iterator[Source]:
         # One thread does all the reading, a block ahead, and stops before the files are closed.
         reader = stack.enter_context(ThreadPoolExecutor(1))
 
-        def read(wanted: Sequence[int]) -> Iterator[Block]:
+        def read(wanted: Sequence[int]) -> Iterator[SampleBlock]:
             blocks = source.read(wanted)
             ahead = reader.submit(lambda: next(blocks, None))
             with refusing_damage():
@@ -61,7 +61,7 @@ def refusing_damage() -> Iterator[None]:
         ) from error
 
 
-def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -> Source:
+def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -> SignalSource:
     if (cfg := partner(path, ".dat", ".cfg")) and Format.COMTRADE.fits(read_head(cfg)):
         path = cfg
     match detect(read_head(path)):
@@ -111,7 +111,7 @@ def _open(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -
             return open_table(path, options, stack)
 
 
-def _open_zip(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -> Source:
+def _open_zip(path: Path, options: ReadingOptions, stack: ExitStack, nesting: int) -> SignalSource:
     archive = stack.enter_context(zipfile.ZipFile(path))
     files = {PurePosixPath(each.filename.casefold()): each for each in archives.members(archive)}
     if PurePosixPath("xl/workbook.xml") in files:

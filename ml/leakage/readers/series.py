@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml.leakage.readers.source import (
-    Block,
-    Channel,
-    Source,
+    SampleBlock,
+    SignalChannel,
+    SignalSource,
     Values,
     check_channel_count,
     stamps_of,
@@ -26,28 +26,32 @@ Fetch = Callable[[int, int], Values]
 
 @dataclass(frozen=True)
 class Series:
-    channel: Channel
+    channel: SignalChannel
     length: int
     values: Fetch
     time_s: Callable[[int, int], Seconds] | None = None
 
 
-def series_source(format_name: str, found: Sequence[Series], is_truncated: bool = False) -> Source:
+def series_source(
+    format_name: str, found: Sequence[Series], is_truncated: bool = False
+) -> SignalSource:
     check_channel_count(len(found))
     filled = [series for series in found if _has_a_value(series)]
 
-    def read(wanted: Sequence[int]) -> Iterator[Block]:
+    def read(wanted: Sequence[int]) -> Iterator[SampleBlock]:
         for position in wanted:
             series = filled[position]
             for start, stop in _stretches(series.length, BLOCK_SAMPLES):
                 stamps = stamps_of(series.time_s(start, stop)) if series.time_s else None
-                yield Block(position, series.values(start, stop), stop / series.length, stamps)
+                yield SampleBlock(
+                    position, series.values(start, stop), stop / series.length, stamps
+                )
 
     channels = [
         replace(series.channel, length=series.length, is_timed=series.time_s is not None)
         for series in filled
     ]
-    return Source(format_name, channels, read, is_truncated)
+    return SignalSource(format_name, channels, read, is_truncated)
 
 
 def read_strided(

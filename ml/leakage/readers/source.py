@@ -18,7 +18,7 @@ Values = NDArray[np.number[Any]]
 
 
 @dataclass(frozen=True)
-class Channel:
+class SignalChannel:
     """A numeric analogue series with at least one value."""
 
     name: str
@@ -51,7 +51,7 @@ class Stamps:
 
 
 @dataclass(frozen=True)
-class Block:
+class SampleBlock:
     """Consecutive samples of one channel, NaN where a value is missing."""
 
     channel: int
@@ -61,10 +61,10 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Source:
+class SignalSource:
     format: str
-    channels: Sequence[Channel]
-    read: Callable[[Sequence[int]], Iterator[Block]]
+    channels: Sequence[SignalChannel]
+    read: Callable[[Sequence[int]], Iterator[SampleBlock]]
     """Streams the channels at these positions, each in order. It can be called again."""
     is_truncated: bool = False
     date_order_is_open: bool = False
@@ -92,7 +92,7 @@ def check_channel_count(count: int) -> None:
         )
 
 
-def with_unique_names(channels: Sequence[Channel]) -> list[Channel]:
+def with_unique_names(channels: Sequence[SignalChannel]) -> list[SignalChannel]:
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
     named = []
@@ -106,7 +106,7 @@ def with_unique_names(channels: Sequence[Channel]) -> list[Channel]:
     return named
 
 
-def combine(format_name: str, parts: Mapping[str, Source]) -> Source:
+def combine(format_name: str, parts: Mapping[str, SignalSource]) -> SignalSource:
     """The channels of several sources, each under its part's name if there is more than one."""
     if len(parts) == 1:
         return replace(*parts.values(), format=format_name)
@@ -117,7 +117,7 @@ def combine(format_name: str, parts: Mapping[str, Source]) -> Source:
         for channel in source.channels
     ]
 
-    def read(wanted: Sequence[int]) -> Iterator[Block]:
+    def read(wanted: Sequence[int]) -> Iterator[SampleBlock]:
         for part, source in parts.items():
             if outer := {places[n][1]: n for n in wanted if places[n][0] == part}:
                 for block in source.read(list(outer)):
@@ -125,4 +125,6 @@ def combine(format_name: str, parts: Mapping[str, Source]) -> Source:
 
     date_order_is_open = any(source.date_order_is_open for source in parts.values())
     starts = tuple(start for source in parts.values() for start in source.starts)
-    return Source(format_name, channels, read, date_order_is_open=date_order_is_open, starts=starts)
+    return SignalSource(
+        format_name, channels, read, date_order_is_open=date_order_is_open, starts=starts
+    )

@@ -23,7 +23,7 @@ from nptdms.scaling import get_scaling
 from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.series import Series, read_strided, series_source
-from ml.leakage.readers.source import Channel, Source, Values, check_channel_count
+from ml.leakage.readers.source import SignalChannel, SignalSource, Values, check_channel_count
 from ml.leakage.timeline import tidy_rate_hz
 from ml.measurements.series import Seconds
 
@@ -38,7 +38,7 @@ _NO_START_TIME = np.datetime64("1904-01-01")
 log_manager.set_level(logging.ERROR)
 
 
-def open_tdms(path: Path, stack: ExitStack) -> Source:
+def open_tdms(path: Path, stack: ExitStack) -> SignalSource:
     # Given a path, npTDMS would also read an index file that lies beside it.
     file = stack.enter_context(path.open("rb"))
     _check_segment_count(file)
@@ -103,7 +103,7 @@ def _unit(channel: TdmsChannel) -> str | None:
     return next(filter(None, map(units.standard_unit, stated)), units.unit_in_name(channel.name))
 
 
-def _describe(name: str, channel: TdmsChannel) -> Channel:
+def _describe(name: str, channel: TdmsChannel) -> SignalChannel:
     described = _with_unit(name, channel)
     step = channel.properties.get("wf_increment")
     if not isinstance(step, int | float) or not 1e-15 < step < 1e15:
@@ -115,21 +115,21 @@ def _describe(name: str, channel: TdmsChannel) -> Channel:
     return replace(described, rate_hz=tidy_rate_hz(1 / step_s), timing_is_assumed=is_default)
 
 
-def _with_unit(name: str, channel: TdmsChannel) -> Channel:
+def _with_unit(name: str, channel: TdmsChannel) -> SignalChannel:
     """The stated unit is that of the scaled values, and npTDMS skips a scale that it lacks."""
     unit, own = _unit(channel), channel.properties
     if units.is_other_quantity(unit) or own.get("NI_Scaling_Status") == "scaled":
-        return Channel(name, unit)
+        return SignalChannel(name, unit)
     levels = (own, channel._group_properties, channel._file_properties)
     declaring: Mapping[str, object] = next((each for each in levels if _scale_types(each)), {})
     if declaring.get("NI_Scaling_Status") == "scaled":
-        return Channel(name, unit)
+        return SignalChannel(name, unit)
     if declaring and get_scaling(declaring, {}, {}) is None:
         refusal = (
             f"has a scale that Creepage cannot apply ({', '.join(_scale_types(declaring))[:80]}). "
             "Save the scaled values from LabVIEW or DIAdem."
         )
-        return Channel(name, units.COUNTS, refusal=refusal)
+        return SignalChannel(name, units.COUNTS, refusal=refusal)
     awaits_scale = any(
         (key, value) == ("NI_Scaling_Status", "unscaled")
         or (units.names_a_scale(key) and value != 1)
@@ -138,7 +138,7 @@ def _with_unit(name: str, channel: TdmsChannel) -> Channel:
     )
     # Any scale that changes the values gives floats.
     is_raw = channel.dtype.kind != "f" and (awaits_scale or declaring or channel.scaler_data_types)
-    return Channel(name, units.COUNTS if is_raw else unit)
+    return SignalChannel(name, units.COUNTS if is_raw else unit)
 
 
 def _scale_types(properties: Mapping[str, object]) -> list[str]:

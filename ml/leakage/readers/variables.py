@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from ml.errors import InputError
 from ml.leakage import units
 from ml.leakage.readers.series import Fetch, Series, read_strided, series_source
-from ml.leakage.readers.source import Channel, Source, Values, are_whole, check_channel_count
+from ml.leakage.readers.source import (
+    SignalChannel,
+    SignalSource,
+    Values,
+    are_whole,
+    check_channel_count,
+)
 from ml.leakage.timeline import looks_like_time, seconds_per_count, tidy_rate_hz
 from ml.measurements.series import Seconds
 
@@ -67,7 +73,9 @@ def stored_matrix(
     return Matrix(max(rows, columns), min(rows, columns), fetch)
 
 
-def variables_source(format_name: str, variables: Variables, is_truncated: bool = False) -> Source:
+def variables_source(
+    format_name: str, variables: Variables, is_truncated: bool = False
+) -> SignalSource:
     found = list(_series(variables, "", None, None, has_scale=False))
     if not found and format_name == "mat":
         raise InputError(
@@ -114,7 +122,7 @@ def _series(
                     is_raw = are_whole(fetch(0, min(value.length, _LOOKED_AT)))
                     stated = units.COUNTS if is_raw else stated
                 yield Series(
-                    Channel(label, stated, rate_hz, bool(clock)), value.length, fetch, clock
+                    SignalChannel(label, stated, rate_hz, bool(clock)), value.length, fetch, clock
                 )
 
 

@@ -10,7 +10,7 @@ import soundfile
 
 from ml.leakage import units
 from ml.leakage.readers.series import Series, series_source
-from ml.leakage.readers.source import Channel, Source, Values, are_whole
+from ml.leakage.readers.source import SignalChannel, SignalSource, Values, are_whole
 
 _SHORT_DATA = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _LOOKED_AT = 10_000
@@ -18,7 +18,7 @@ _UNKNOWN_SIZE = 0x7FFF0000
 """Programs that write to a pipe put this size or more in the header."""
 
 
-def open_wav(path: Path, stack: ExitStack) -> Source:
+def open_wav(path: Path, stack: ExitStack) -> SignalSource:
     sound = stack.enter_context(soundfile.SoundFile(path))
     is_wide = sound.subtype in ("DOUBLE", "PCM_32")
 
@@ -30,12 +30,12 @@ def open_wav(path: Path, stack: ExitStack) -> Source:
         frames = sound.read(stop - start, "float64" if is_wide else "float32", always_2d=True)
         return np.ascontiguousarray(frames[:, column])
 
-    channel = Channel("", rate_hz=float(sound.samplerate), is_full_scale=True)
+    channel = SignalChannel("", rate_hz=float(sound.samplerate), is_full_scale=True)
     if sound.subtype in ("FLOAT", "DOUBLE") and sound.frames:
         # Floats are not scaled on reading, and a script may have saved its counts as they came.
         start = sound.read(_LOOKED_AT)
         if are_whole(start) and (np.abs(start) > 1).any():
-            channel = Channel("", units.COUNTS, channel.rate_hz)
+            channel = SignalChannel("", units.COUNTS, channel.rate_hz)
     found = [Series(channel, sound.frames, partial(fetch, n)) for n in range(sound.channels)]
     sizes = _SHORT_DATA.search(sound.extra_info)
     is_cut = sizes is not None and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ml.leakage.readers.archives import scratch_path
-from ml.leakage.readers.source import Source, check_channel_count, combine
+from ml.leakage.readers.source import SignalSource, check_channel_count, combine
 from ml.leakage.readers.tables.layout import NoNumbersError
 from ml.leakage.readers.tables.reader import open_table
 from ml.reading.options import ReadingOptions
@@ -13,7 +13,7 @@ from ml.tables.workbooks import worksheets
 
 def open_workbook(
     path: Path, format_name: str, options: ReadingOptions, stack: ExitStack
-) -> Source:
+) -> SignalSource:
     sources = {}
     with path.open("rb") as file:
         sheets = worksheets(file)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ml.errors import InputError
-from ml.leakage.readers.source import Block, stamps_of
+from ml.leakage.readers.source import SampleBlock, stamps_of
 from ml.leakage.timeline import evenly_spaced, regular_rate_hz
 
 ROWS = np.arange(60_000)
@@ -23,7 +23,7 @@ ROUNDED = {
 
 def spaced(values, time_s, rate_hz, blocks=3):
     parts = zip(np.array_split(values, blocks), np.array_split(time_s, blocks), strict=True)
-    stream = (Block(0, part, 0, stamps_of(times)) for part, times in parts)
+    stream = (SampleBlock(0, part, 0, stamps_of(times)) for part, times in parts)
     return np.concatenate(list(evenly_spaced(stream, rate_hz)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.leakage import units
-from ml.leakage.readers.source import Channel
+from ml.leakage.readers.source import SignalChannel
 from ml.leakage.readers.tables.layout import Layout
 from ml.leakage.readers.tables.preamble import holds_settings, settings, stated_rate_hz
 from ml.leakage.timeline import looks_like_time, regular_rate_hz, seconds_per_count, usual_step_s
@@ -41,7 +41,7 @@ class TimeAxis:
 @dataclass(frozen=True)
 class SignalColumn:
     position: int
-    channel: Channel
+    channel: SignalChannel
     axis: TimeAxis | None
     has_values: bool
     """In the first rows. One without may still have some further down."""
@@ -70,7 +70,7 @@ def find_columns(layout: Layout, last_rows: list[list[str]]) -> list[SignalColum
             axis = before[-1] if len(names) == 1 else axis
         unit, rate_hz = _unit(layout, position), stated_rate_hz(layout, position)
         is_assumed = axis is not None and axis.unit_is_assumed
-        channel = Channel(name, unit, rate_hz, is_assumed, is_timed=axis is not None)
+        channel = SignalChannel(name, unit, rate_hz, is_assumed, is_timed=axis is not None)
         columns.append(SignalColumn(position, channel, axis, has_values))
     return columns
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ml.leakage.readers.archives import scratch_path
 from ml.leakage.readers.formats import UTF16_MARKS
-from ml.leakage.readers.source import Block, Source
+from ml.leakage.readers.source import SampleBlock, SignalSource
 from ml.leakage.readers.tables.clock import Clock
 from ml.leakage.readers.tables.columns import SignalColumn, find_columns
 from ml.leakage.readers.tables.layout import Layout, NoNumbersError, find_layout
@@ -33,7 +33,7 @@ _HEAD_LINES = 600
 _STRAY_BLANK_LINES = 2
 
 
-def open_table(path: Path, options: ReadingOptions, stack: ExitStack) -> Source:
+def open_table(path: Path, options: ReadingOptions, stack: ExitStack) -> SignalSource:
     path = _with_plain_lines(path, stack)
     raw_lines = _first_lines(path)
     lines = decode(b"\n".join(line.replace(b"\n", b"") for line in raw_lines)).split("\n")
@@ -108,14 +108,16 @@ def _is_cut_short(table: TextTable) -> bool:
     return False
 
 
-def _source(format_name: str, table: TextTable, layout: Layout, options: ReadingOptions) -> Source:
+def _source(
+    format_name: str, table: TextTable, layout: Layout, options: ReadingOptions
+) -> SignalSource:
     columns = _filled(find_columns(layout, table.last_rows()), table) if layout.rows else []
     axes = {column.axis for column in columns if column.axis}
     clocks = {axis: Clock(axis, layout, table, options.date_order) for axis in axes}
     # LabVIEW leaves the first cell of data rows empty, and may repeat its header between them.
     has_margin = layout.preamble and not any(layout.cells(0))
 
-    def read(wanted: Sequence[int]) -> Iterator[Block]:
+    def read(wanted: Sequence[int]) -> Iterator[SampleBlock]:
         for clock in clocks.values():
             clock.restart()
         used_axes = {axis for n in wanted if (axis := columns[n].axis)}
@@ -129,13 +131,15 @@ def _source(format_name: str, table: TextTable, layout: Layout, options: Reading
                 parsed = [values[rows] for values in parsed]
             for n, values in zip(wanted, parsed, strict=True):
                 axis = columns[n].axis
-                yield Block(n, values, chunk.share_read, stamps[axis] if axis else None)
+                yield SampleBlock(n, values, chunk.share_read, stamps[axis] if axis else None)
 
     length = table.fewest_rows()
     channels = [replace(column.channel, length=length) for column in columns]
     order_is_open = any(clock.order_is_open for clock in clocks.values())
     starts = tuple(start for clock in clocks.values() for start in clock.starts(layout))
-    return Source(format_name, channels, read, date_order_is_open=order_is_open, starts=starts)
+    return SignalSource(
+        format_name, channels, read, date_order_is_open=order_is_open, starts=starts
+    )
 
 
 def _filled(columns: list[SignalColumn], table: TextTable) -> list[SignalColumn]:
