@@ -35,7 +35,7 @@ BY_TOWER = (*EVIDENCE, "towers", "strings", "conditions", "savings", "washes", "
 BY_TOWER += ("alarms", "work_orders", "order_items", "order_entries", "flights", "clips")
 BY_TOWER += ("audit_entries", "events")
 BY_DISTRICT = (*BY_TOWER, "lines", "circuits", "swabs", "sensors", "crews", "outages")
-BY_DISTRICT += ("reference_strings", "zone_estimates", "plan_routes", "plan_items", "plan_surveys")
+BY_DISTRICT += ("reference_towers", "zone_estimates", "plan_routes", "plan_items", "plan_surveys")
 STRINGS_A_DISTRICT, ASSESSMENTS_A_STRING = 1000, 10
 
 

@@ -1,16 +1,17 @@
 """Stored strings and their evidence, in the form that the forecast takes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets.models import CalendarKind, Line, String, Tower, Wash
+from app.assets.models import CalendarKind, Line, Material, String, Tower, Wash
 from app.conditions import evidence
 from app.conditions.evidence import Observation
 from app.conditions.rules import WashingRules
@@ -18,14 +19,15 @@ from app.core import clock, preferences
 from app.hazards import service as hazards
 from app.swabs import service as swabs
 from app.weather import service as weather
-from ml.forecast.bands import Band
-from ml.forecast.calendars import Calendar
-from ml.forecast.deposit import Day, Rain, Upkeep
-from ml.forecast.fusion import weigh
-from ml.forecast.judgement import Case
-from ml.forecast.neighbours import Zone
-from ml.forecast.readings import Reading
+from ml.forecast.calendars import WashCalendar, YearlyDay
+from ml.forecast.deposit import Day, Rain, WashHistory
+from ml.forecast.intervals import Interval
+from ml.forecast.readings import EsddReading
 from ml.forecast.rules import Rules, limit_mg_cm2, nsdd_factor, um_kv
+from ml.forecast.sources import TowerCase
+from ml.forecast.strings import StringCase, weigh
+from ml.forecast.towers import TowerFit, fit_tower
+from ml.forecast.zones import ZonePool
 from ml.grading.assessment import HazardKind, Reason
 
 RAIN_MEMORY = timedelta(days=4 * 365)
@@ -68,105 +70,122 @@ def _day(moment: datetime, time_zone: ZoneInfo) -> Day:
     return local.toordinal() + (local.hour * 3600 + local.minute * 60 + local.second) / 86400
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class LoadedString(NamedTuple):
     string_id: int
-    tower_id: int
-    zone: str | None
-    retired: bool
-    case: Case
-    readings: list[Reading]
+    case: StringCase
+    readings: list[EsddReading]
     nsdd_mg_cm2: float | None
     """The highest that its own recent swabs found."""
 
 
-def in_zone(tower: Sequence[Member], zone: Zone, setting: Setting) -> list[Member]:
-    """With NSDD allowed for in each limit: a string's own, or else the highest around it."""
-    around = max(zone.nsdd_mg_cm2 or 0, *(each.nsdd_mg_cm2 or 0 for each in tower))
+class LoadedTower(NamedTuple):
+    """A tower's strings in service, or one retired string, which is judged by itself."""
 
-    def allowed_for(member: Member) -> Member:
-        own = member.nsdd_mg_cm2
-        if (factor := nsdd_factor(setting.rules, around if own is None else own)) == 1:
-            return member
-        limit = member.case.limit_mg_cm2 * factor
-        return replace(member, case=replace(member.case, limit_mg_cm2=limit))
+    tower_id: int
+    zone: str | None
+    retired: bool
+    strings: list[LoadedString]
+    fit: TowerFit | None
 
-    return list(map(allowed_for, tower))
+    @property
+    def nsdd_mg_cm2(self) -> float | None:
+        return max(filter(None, (each.nsdd_mg_cm2 for each in self.strings)), default=None)
+
+    def in_zone(self, zone: ZonePool, rules: Rules) -> TowerCase:
+        """With NSDD allowed for in each limit: a string's own, or else the highest around it."""
+        around = max(zone.nsdd_mg_cm2 or 0, self.nsdd_mg_cm2 or 0)
+
+        def allowed_for(string: LoadedString) -> StringCase:
+            own, case = string.nsdd_mg_cm2, string.case
+            factor = nsdd_factor(rules, around if own is None else own)
+            return case._replace(limit_mg_cm2=case.limit_mg_cm2 * factor)
+
+        cases = [allowed_for(each) if around else each.case for each in self.strings]
+        return TowerCase(cases, self.fit, zone)
 
 
-def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> list[list[Member]]:
-    """These strings and their tower-mates, by tower. A retired string is judged by itself."""
-    tower_ids = db.scalars(sa.select(String.tower_id).where(String.id.in_(string_ids)).distinct())
-    towers = list(tower_ids)
-    strings = (
-        db.connection()
-        .execute(
-            sa.select(
-                *(
-                    String.id,
-                    String.tower_id,
-                    String.creepage_mm,
-                    String.voltage_kv,
-                    String.highest_voltage_kv,
-                    String.material,
-                ),
-                *(String.wash_interval_days, String.registered_at, String.retired_at),
-                *(Tower.line_id, Tower.zone, Tower.site_class),
-            )
-            .join(String.tower)
-            .where(String.tower_id.in_(towers))
-            .order_by(String.id)
-        )
-        .all()
+def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> list[LoadedTower]:
+    """These strings and their tower-mates. What many strings have in common is made once."""
+    rules, chosen = setting.rules, setting.chosen
+    towers = list(
+        db.scalars(sa.select(String.tower_id).where(String.id.in_(string_ids)).distinct())
     )
-    ids = [row.id for row in strings]
-    line_ids = {row.line_id for row in strings}
-    lines = {line.id: line for line in db.scalars(sa.select(Line).where(Line.id.in_(line_ids)))}
-    washes, dangers = _washes(db, ids, setting), hazards.of_strings(db, ids)
-    observations, unread = evidence.of_strings(db, ids), evidence.unread(db, ids)
+    on_towers = sa.select(
+        *(String.id, String.tower_id, String.registered_at, String.retired_at),
+        *(Tower.zone, Tower.site_class, Tower.line_id, String.wash_interval_days),
+        *(String.creepage_mm, String.voltage_kv, String.highest_voltage_kv, String.material),
+    ).where(String.tower_id == Tower.id, String.tower_id.in_(towers))
+    strings = db.connection().execute(on_towers.order_by(String.id)).all()
+    ids, day = [row[0] for row in strings], cache(setting.day)
+    wanted_lines = sa.select(Line).where(Line.id.in_({row.line_id for row in strings}))
+    lines = {line.id: line for line in db.scalars(wanted_lines)}
+    washes, readings = _washes(db, ids, day), _readings(db, ids, day)
     nsdd = swabs.highest_nsdd(db, ids, clock.now() - NSDD_MEMORY)
-    rain, no_rain = _rain(db, towers, setting), Rain(setting.rules)
+    rain, no_rain, history_of = _rain(db, towers, setting), Rain(rules), cache(WashHistory)
 
-    grouped: dict[tuple[int, int], list[Member]] = defaultdict(list)
-    for row in strings:
-        line, retired = lines[row.line_id], row.retired_at is not None
-        readings = [_reading(each, setting) for each in observations[row.id]]
-        readings += [
-            Reading(setting.day(at), "hazard", hazard=each.kind)
-            for each in dangers[row.id]
-            if each.kind is not HazardKind.DRY_DISCHARGE  # It says nothing of dirt.
-            for at in {each.at, each.last_at}
-        ]
-        if row.id in unread and not any(
-            each.at == unread[row.id] and not each.is_current for each in observations[row.id]
-        ):
-            readings.append(Reading(setting.day(unread[row.id]), "upload", unread=True))
-        upkeep = Upkeep(washes[row.id], rain.get(row.tower_id, no_rain))
-        factor = setting.chosen.material_factor(row.material)
-        highest_kv = um_kv(row.voltage_kv, row.highest_voltage_kv)
-        case = Case(
-            weigh(readings, upkeep, setting.rules, setting.now),
-            upkeep,
-            limit_mg_cm2(setting.rules, row.creepage_mm, highest_kv, factor, line.criticality),
-            _calendar(line, row.wash_interval_days, setting.chosen),
-            line.criticality.weight,
-            row.site_class,
-            any(each.hazard is HazardKind.FLASHOVER for each in readings),
-            int(setting.day(row.registered_at)),
-            row.tower_id // TOWERS_TOGETHER * GOLDEN_SHARE % 1,
+    @cache
+    def terms(
+        line_id: int,
+        interval_days: int | None,
+        creepage_mm: float | None,
+        nominal_kv: float | None,
+        highest_kv: float | None,
+        material: Material | None,
+    ) -> tuple[float, WashCalendar, float]:
+        line, factor = lines[line_id], chosen.material_factor(material)
+        um = um_kv(nominal_kv, highest_kv)
+        limit = limit_mg_cm2(rules, creepage_mm, um, factor, line.criticality)
+        return limit, _calendar(line, interval_days, chosen), line.criticality.weight
+
+    grouped: dict[tuple[int, str | None, int], list[LoadedString]] = defaultdict(list)
+    for string_id, tower_id, registered_at, retired_at, zone, site_class, *design in strings:
+        seen = readings.get(string_id, [])
+        history = history_of(tuple(washes.get(string_id, ())), rain.get(tower_id, no_rain))
+        case = StringCase(
+            weigh(seen, history, rules, setting.now),
+            history,
+            *terms(*design),
+            site_class,
+            bool(seen) and any(each.hazard is HazardKind.FLASHOVER for each in seen),
+            int(day(registered_at)),
+            tower_id // TOWERS_TOGETHER * GOLDEN_SHARE % 1,
         )
-        member = Member(row.id, row.tower_id, row.zone, retired, case, readings, nsdd.get(row.id))
-        grouped[row.tower_id, row.id if retired else 0].append(member)
-    return list(grouped.values())
+        string = LoadedString(string_id, case, seen, nsdd.get(string_id))
+        grouped[tower_id, zone, string_id if retired_at else 0].append(string)
+    return [
+        LoadedTower(tower_id, zone, bool(retired), each, fit_tower([s.case for s in each], rules))
+        for (tower_id, zone, retired), each in grouped.items()
+    ]
 
 
-def _washes(db: Session, string_ids: Iterable[int], setting: Setting) -> dict[int, list[Day]]:
+def _washes(
+    db: Session, string_ids: Iterable[int], day: Callable[[datetime], Day]
+) -> dict[int, list[Day]]:
     found = defaultdict(list)
     standing = sa.select(Wash.string_id, Wash.washed_at).where(Wash.voided_at.is_(None))
-    for string_id, moment in db.execute(standing.where(Wash.string_id.in_(string_ids))):
-        found[string_id].append(setting.day(moment))
-    for days in found.values():
-        days.sort()
+    for string_id, moment in db.connection().execute(
+        standing.where(Wash.string_id.in_(string_ids))
+    ):
+        found[string_id].append(day(moment))
+    return found
+
+
+def _readings(
+    db: Session, string_ids: Sequence[int], day: Callable[[datetime], Day]
+) -> dict[int, list[EsddReading]]:
+    observations = evidence.of_strings(db, string_ids)
+    found: dict[int, list[EsddReading]] = defaultdict(list)
+    for string_id, listed in observations.items():
+        if listed:
+            found[string_id] = [_reading(each, day(each.at)) for each in listed]
+    for string_id, dangers in hazards.of_strings(db, string_ids).items():
+        for each in dangers:
+            if each.kind is not HazardKind.DRY_DISCHARGE:  # It says nothing of dirt.
+                days = {day(each.at), day(each.last_at)}
+                found[string_id] += [EsddReading(on, "hazard", hazard=each.kind) for on in days]
+    for string_id, at in evidence.unread(db, string_ids).items():
+        if not any(each.at == at and not each.is_current for each in observations[string_id]):
+            found[string_id].append(EsddReading(day(at), "upload", unread=True))
     return found
 
 
@@ -180,26 +199,28 @@ def _rain(db: Session, tower_ids: Collection[int], setting: Setting) -> dict[int
     return {tower: rains[station] for tower, station in stations.items() if station in rains}
 
 
-def _reading(seen: Observation, setting: Setting) -> Reading:
-    band = None
+def _reading(seen: Observation, day: Day) -> EsddReading:
+    interval = None
     if seen.estimate and seen.high:
         low = min(seen.low or evidence.LEAST_ESDD_MG_CM2, seen.estimate)
-        band = Band(low, seen.estimate, max(seen.high, seen.estimate))
-    return Reading(
-        setting.day(seen.at),
+        interval = Interval(low, seen.estimate, max(seen.high, seen.estimate))
+    return EsddReading(
+        day,
         f"{seen.source} {seen.setup_id or int(seen.disputed)}",
         seen.trusted,
-        band,
+        interval,
         seen.upper_bound_only,
         seen.reason is Reason.SATURATED,
         unread=not seen.is_current,
     )
 
 
-def _calendar(line: Line, own_interval_days: int | None, chosen: WashingRules) -> Calendar:
+def _calendar(line: Line, own_interval_days: int | None, chosen: WashingRules) -> WashCalendar:
     if own_interval_days or line.calendar is CalendarKind.USUAL:
-        return Calendar(own_interval_days or chosen.calendar_days)
+        return WashCalendar(own_interval_days or chosen.calendar_days)
     if line.deadline:
         month, day = line.deadline.split("-")
-        return Calendar(None, (int(month), int(day)), chosen.deadline_window_days)
-    return Calendar(line.interval_days)
+        return WashCalendar(
+            None, (YearlyDay(int(month), int(day)),), window_days=chosen.deadline_window_days
+        )
+    return WashCalendar(line.interval_days)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.assets.models import String
 from app.core import clock
 from app.core.orm import Base
-from ml.forecast.grounds import Basis
+from ml.forecast.sources import EvidenceBasis
 from ml.grading.assessment import HazardKind
 from ml.grading.grades import Grade
 
@@ -48,7 +48,7 @@ class Condition(Base):
     """It rests on trusted, recent evidence: the string's own, or its reference strings'."""
     inferred: Mapped[bool] = mapped_column(default=False)
     """It comes from other strings on the tower or in the zone."""
-    basis: Mapped[Basis | None]
+    basis: Mapped[EvidenceBasis | None]
     """Whose evidence governs the estimate."""
     conflict: Mapped[bool] = mapped_column(default=False)
     """Its sources disagree. The worse one governs until they are put right, or it is washed."""
@@ -90,18 +90,18 @@ class Condition(Base):
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
 
 
-class ReferenceString(Base):
-    """What a string's own evidence passes on to its zone."""
+class ReferenceTower(Base):
+    """What the evidence on a tower's strings passes on to its zone."""
 
-    __tablename__ = "reference_strings"
+    __tablename__ = "reference_towers"
 
-    string_id: Mapped[int] = mapped_column(sa.ForeignKey("strings.id"), primary_key=True)
+    tower_id: Mapped[int] = mapped_column(sa.ForeignKey("towers.id"), primary_key=True)
     zone: Mapped[str] = mapped_column(index=True)
     says: Mapped[dict[str, Any]]
 
 
 class ZoneEstimate(Base):
-    """A zone's reference strings, pooled, so that a string's condition needs only this row."""
+    """A zone's reference towers, pooled, so that a string's condition needs only this row."""
 
     __tablename__ = "zone_estimates"
 

@@ -1,26 +1,26 @@
 """One string's forecast in full, and whether washes worked. Worked out when asked for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date, datetime
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from app.assets.models import String
 from app.conditions import cases, wording, zones
-from app.conditions.cases import Setting
+from app.conditions.cases import LoadedTower, Setting
 from app.core.fields import Output
 from app.core.orm import fetch
-from ml.forecast import inspections
-from ml.forecast.inspections import Outcome
-from ml.forecast.judgement import band_at, judge_tower
-from ml.forecast.neighbours import Zone
+from ml.forecast.judgement import judge
+from ml.forecast.sources import TowerCase
+from ml.forecast.wash_checks import WashEffect, check_wash
 
 LEAST_DAYS_AHEAD = 120
 MOST_DAYS_AHEAD = 730
 POINTS = 40
 
 
-class Point(Output):
+class ForecastPoint(Output):
     at: datetime
     esdd_low: float
     esdd_mg_cm2: float
@@ -33,61 +33,66 @@ class Forecast(Output):
     reason: str
     origin: list[str]
     """Where the estimate comes from, in sentences."""
-    points: list[Point]
+    points: list[ForecastPoint]
     """From the evidence onwards, with the washes on record and none to come."""
 
 
 class WashCheck(Output):
-    outcome: Outcome
+    outcome: WashEffect
     esdd_before_mg_cm2: float | None
     esdd_after_mg_cm2: float | None
     inspected_at: datetime | None
     trusted: bool
 
 
-def _towers(
+class _OnTower(NamedTuple):
+    loaded: LoadedTower
+    cased: TowerCase
+    at: int
+
+
+def _find(
     db: Session, string_ids: Collection[int], setting: Setting
-) -> list[tuple[list[cases.Member], Zone]]:
+) -> Iterator[tuple[int, _OnTower]]:
     towers = cases.on_towers_of(db, string_ids, setting)
-    pooled = zones.load(db, {tower[0].zone for tower in towers})
-    return [(cases.in_zone(t, pooled[t[0].zone], setting), pooled[t[0].zone]) for t in towers]
+    pooled = zones.load(db, {tower.zone for tower in towers})
+    for tower in towers:
+        cased = tower.in_zone(pooled[tower.zone], setting.rules)
+        for at, string in enumerate(tower.strings):
+            if string.string_id in string_ids:
+                yield string.string_id, _OnTower(tower, cased, at)
 
 
 def forecast(db: Session, string_id: int) -> Forecast:
     setting = Setting.load(db)
-    towers = _towers(db, [fetch(db, String, string_id).id], setting)
-    ((tower, zone),) = (
-        each for each in towers if any(member.string_id == string_id for member in each[0])
-    )
-    at = [member.string_id for member in tower].index(string_id)
-    member = tower[at]
-    judged = judge_tower([each.case for each in tower], zone, setting.rules, setting.now)[at]
-    due = None if member.retired else judged.due
+    ((_, (tower, cased, at)),) = _find(db, [fetch(db, String, string_id).id], setting)
+    case, judged = cased.strings[at], judge([cased], setting.rules, setting.now)[0][at]
+    due = None if tower.retired else judged.due
     days = []
-    if judged.band:
-        start = max(each.track.day for each in judged.grounds.shown)
+    if judged.interval:
+        start = max(each.track.day for each in judged.sources.shown)
         ahead = min(max((due or 0) + 30 - setting.now, LEAST_DAYS_AHEAD), MOST_DAYS_AHEAD)
         end = setting.now + ahead
         days = [start + (end - start) * step / POINTS for step in range(POINTS + 1)]
-        washes = member.case.upkeep.washed_between(start, end)
+        washes = case.history.washed_between(start, end)
         days = sorted({*days, setting.now, *washes, *(max(w - 0.01, start) for w in washes)})
-    # The estimate may be a blend of several readings, which the band's middle has to pass through.
-    now = band_at(judged.grounds, setting.now)
-    scale = judged.band.mid / now.mid if judged.band and now else 1
+    # The estimate may be a blend of several readings, which the middle has to pass through.
+    now = judged.sources.at(setting.now)
+    scale = judged.interval.mid / now.mid if judged.interval and now else 1
     return Forecast(
-        limit_mg_cm2=member.case.limit_mg_cm2,
+        limit_mg_cm2=case.limit_mg_cm2,
         due_on=date.fromordinal(due) if due else None,
-        reason="Retired." if member.retired else wording.reason(member.case, judged, setting),
-        origin=wording.origin(member.case, judged, setting),
+        reason="Retired." if tower.retired else wording.reason(case, judged, setting),
+        origin=wording.origin(case, judged, setting),
         points=[
-            Point(
+            ForecastPoint(
                 at=setting.moment(day),
-                esdd_low=min(band.low, band.mid * scale),
-                esdd_mg_cm2=band.mid * scale,
-                esdd_high=band.high,
+                esdd_low=min(interval.low, interval.mid * scale),
+                esdd_mg_cm2=interval.mid * scale,
+                esdd_high=interval.high,
             )
             for day in days
-            if (band := band_at(judged.grounds, day))
+            if (interval := judged.sources.at(day))
         ],
     )
 
@@ -95,26 +100,21 @@ def forecast(db: Session, string_id: int) -> Forecast:
 def check_washes(db: Session, washed_at: Mapping[int, datetime]) -> dict[int, WashCheck]:
     """By string id: what the next inspection says of that string's wash at the time given."""
     setting = Setting.load(db)
-    return {
-        member.string_id: _check(member, washed_at[member.string_id], setting)
-        for tower, _ in _towers(db, washed_at.keys(), setting)
-        for member in tower
-        if member.string_id in washed_at
-    }
+    found = _find(db, washed_at.keys(), setting)
+    return {string_id: _check(each, washed_at[string_id], setting) for string_id, each in found}
 
 
 def check_washes_of(db: Session, string_id: int, times: list[datetime]) -> list[WashCheck]:
     setting = Setting.load(db)
-    members = (member for tower, _ in _towers(db, [string_id], setting) for member in tower)
-    (member,) = (each for each in members if each.string_id == string_id)
-    return [_check(member, at, setting) for at in times]
+    ((_, found),) = _find(db, [string_id], setting)
+    return [_check(found, at, setting) for at in times]
 
 
-def _check(member: cases.Member, at: datetime, setting: Setting) -> WashCheck:
-    case = member.case
-    found = inspections.check_wash(member.readings, case.upkeep, setting.day(at), case.limit_mg_cm2)
+def _check(string: _OnTower, at: datetime, setting: Setting) -> WashCheck:
+    case, readings = string.cased.strings[string.at], string.loaded.strings[string.at].readings
+    found = check_wash(readings, case.history, setting.day(at), case.limit_mg_cm2)
     return WashCheck(
-        outcome=found.outcome,
+        outcome=found.effect,
         esdd_before_mg_cm2=found.before.mid if found.before else None,
         esdd_after_mg_cm2=found.after.mid if found.after else None,
         inspected_at=setting.moment(found.day) if found.day else None,

@@ -1,63 +1,98 @@
 """A judgement as the columns of a condition."""
 
+from collections.abc import Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
 from app.conditions import wording
-from app.conditions.cases import Member, Setting
-from app.conditions.models import Standing
-from ml.forecast.grounds import Basis
-from ml.forecast.inspections import Call
+from app.conditions.cases import Setting
+from app.conditions.models import Condition, Standing
+from ml.forecast.inspections import WantedInspection
 from ml.forecast.judgement import HAZARD_RISKS, Judgement
+from ml.forecast.readings import EsddReading
+from ml.forecast.sources import EvidenceBasis
+from ml.forecast.strings import StringCase
 from ml.grading.assessment import HazardKind
 from ml.grading.grades import grade_of
 
 
-def columns(
-    member: Member, judged: Judgement, call: Call | None, setting: Setting
-) -> dict[str, Any]:
-    case, shown, grounds = member.case, judged.shown, judged.grounds
-    own, washes, fresh_days = case.own, case.upkeep.washes, setting.rules.fresh_days
-    low, mid, high = judged.band or (None, None, None)
-    hazard = own.hazard[1] if own.hazard else None
+class JudgedString(NamedTuple):
+    string_id: int
+    case: StringCase
+    readings: Sequence[EsddReading]
+    retired: bool
+    judgement: Judgement
+    request: WantedInspection | None
+
+
+def write(db: Session, strings: Sequence[JudgedString], setting: Setting) -> None:
+    """Strings that are numbered in a row and share an answer, as mates do, are set at once."""
+    shared: dict[Judgement, dict[str, Any]] = {}
+    runs: list[dict[str, Any]] = []
+    previous = None
+    for each in strings:
+        answer = (each.judgement, each.request, each.retired)
+        if answer == previous and each.string_id == runs[-1]["last_id"] + 1:
+            runs[-1]["last_id"] += 1
+            continue
+        if each.judgement not in shared:
+            shared[each.judgement] = _columns(each.case, each.judgement, setting)
+        request, previous = each.request, answer
+        own = {
+            "first_id": each.string_id,
+            "last_id": each.string_id,
+            "inspect_on": _date(max(request.day, each.case.known_since)) if request else None,
+            "inspect_worth": request.worth if request else 0.0,
+        }
+        runs.append(shared[each.judgement] | own | (_RETIRED if each.retired else {}))
+    among = Condition.string_id.between(sa.bindparam("first_id"), sa.bindparam("last_id"))
+    db.connection().execute(sa.update(Condition).where(among), runs)
+    for loaded in db.identity_map.values():
+        if isinstance(loaded, Condition):
+            db.expire(loaded)
+
+
+def _columns(case: StringCase, judged: Judgement, setting: Setting) -> dict[str, Any]:
+    own, shown, fresh_days = case.evidence, judged.shown, setting.rules.fresh_days
+    low, mid, high = judged.interval or (None, None, None)
+    hazard, washed = own.hazard[1] if own.hazard else None, case.history.last_wash
     seen = own.latest
-    if seen and (case.upkeep.washed_since(seen.day) or setting.now - seen.day > fresh_days):
+    if seen and (case.history.washed_since(seen.day) or setting.now - seen.day > fresh_days):
         seen = None
-    evidence_day = _evidence_day(member, judged)
+    evidence_day, fresh_day = _evidence_days(case, judged)
     per_year = 365 / setting.rules.settle_days
-    found = {
-        "string_id": member.string_id,
-        "status": _standing(member, judged),
+    return {
+        "status": _standing(case, judged),
         "grade": mid and grade_of(mid),
         "esdd_mg_cm2": mid,
         "esdd_low": low,
         "esdd_high": high,
         "worst_case_mg_cm2": judged.worst_case,
         "trusted": judged.trusted,
-        "inferred": bool(shown and shown.basis is not Basis.OWN),
+        "inferred": bool(shown and shown.basis is not EvidenceBasis.OWN),
         "basis": shown and shown.basis,
         "conflict": own.conflict is not None,
         "hazard": hazard,
         "flashed_over": hazard is HazardKind.FLASHOVER,
         "limit_mg_cm2": case.limit_mg_cm2,
         "limit_on": _date(judged.limit_day),
-        "build_up_mg_cm2_year": shown and shown.track.settled.mid * per_year,
+        "build_up_mg_cm2_year": shown and shown.track.drought_equilibrium * per_year,
         "evidence_at": evidence_day and setting.moment(evidence_day),
-        "stale_at": evidence_day and setting.moment(int(evidence_day) + fresh_days + 1),
-        "last_washed_at": setting.moment(washes[-1]) if washes else None,
-        "needs_inspection": seen.band is None if seen else not judged.trusted,
-        "inspect_on": _date(max(call.day, case.known_since)) if call else None,
-        "inspect_worth": call.worth if call else 0.0,
+        "stale_at": fresh_day and setting.moment(int(fresh_day) + fresh_days + 1),
+        "last_washed_at": washed and setting.moment(washed),
+        "needs_inspection": seen.interval is None if seen else not judged.trusted,
         "calendar_due_on": _date(judged.calendar_due),
         "postponed": judged.postponed,
-        "relies_on_zone": bool(grounds.fresh and grounds.fresh.basis is Basis.ZONE),
+        "relies_on_zone": bool(judged.fresh and judged.fresh.basis is EvidenceBasis.ZONE),
         "due_on": _date(judged.due),
         "reason": wording.reason(case, judged, setting),
         "risk": judged.risk,
         "rank": -(100 * HAZARD_RISKS[hazard] if hazard else mid or 0.0),
         "renewed_on": setting.today,
     }
-    return found | _RETIRED if member.retired else found
 
 
 _RETIRED = {
@@ -72,16 +107,18 @@ def _date(day: int | None) -> date | None:
     return date.fromordinal(day) if day else None
 
 
-def _standing(member: Member, judged: Judgement) -> Standing:
-    if judged.band is None:
-        return Standing.INCONCLUSIVE if member.readings else Standing.UNKNOWN
+def _standing(case: StringCase, judged: Judgement) -> Standing:
+    if judged.interval is None:
+        return Standing.INCONCLUSIVE if case.evidence.latest else Standing.UNKNOWN
     return Standing.GRADED if judged.trusted else Standing.PROVISIONAL
 
 
-def _evidence_day(member: Member, judged: Judgement) -> float | None:
-    own, shown, fresh = member.case.own, judged.shown, judged.grounds.fresh
-    if judged.trusted and fresh:
-        return fresh.day
-    if shown and shown.basis is Basis.OWN and not (own.fused or own.conflict):
-        return max(hint.day for hint in own.hints)  # They are blended.
-    return shown.day if shown else None
+def _evidence_days(case: StringCase, judged: Judgement) -> tuple[float | None, float | None]:
+    """Of the evidence that is shown, and of that whose age makes it stale."""
+    own, shown = case.evidence, judged.shown
+    if shown is None:
+        return None, None
+    day = shown.day
+    if shown.basis is EvidenceBasis.OWN and not (own.estimate or own.conflict):
+        day = max(each.day for each in own.unanswered)  # They are blended.
+    return day, judged.fresh.day if judged.trusted and judged.fresh else day

@@ -26,6 +26,10 @@ class WashingRules(Preferences):
     composite_factor: Factor = 1.25
     coated_factor: Factor = 1.25
     criticality_factor: Annotated[float, Field(ge=0.3, le=1), Typed] = _USUAL.criticality_factor
+    risk_price: Annotated[float, Field(ge=0.1, le=50), Typed] = Field(
+        default=_USUAL.risk_price,
+        description="Doubling it halves the chance of being over the limit that is accepted.",
+    )
     fresh_days: Annotated[int, Field(ge=1, le=730), Typed] = _USUAL.fresh_days
     max_postponement_days: Annotated[int, Field(ge=0, le=3650), Typed] = (
         _USUAL.max_postponement_days
@@ -41,7 +45,8 @@ class WashingRules(Preferences):
     currency: Name | None = None
 
     def for_forecast(self) -> Rules:
-        return Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+        chosen = self.model_dump(include={field.name for field in fields(Rules)})
+        return Rules(**chosen).at_costs(self.wash_cost, self.inspection_cost)
 
     def material_factor(self, material: Material | None) -> float:
         factors = {Material.COMPOSITE: self.composite_factor, Material.COATED: self.coated_factor}

@@ -6,19 +6,21 @@ and early washes and inspections are taken off.
 
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 from itertools import pairwise
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.conditions.cases import Member, Setting
+from app.conditions.cases import Setting
 from app.conditions.evidence import Source
 from app.conditions.models import Saving
+from app.conditions.rows import JudgedString
 from app.conditions.rules import WashingRules
 from app.core import preferences
 from app.core.database import upsert
 from app.core.fields import Output
-from ml.forecast.judgement import Case, Judgement
+from ml.forecast.strings import StringCase
 
 VISITS = (Source.UV, Source.SWAB)
 """A current sensor reports without anyone going there."""
@@ -53,42 +55,42 @@ def total(db: Session) -> Savings:
     )
 
 
-def count(db: Session, judged: Sequence[tuple[Member, Judgement]], setting: Setting) -> None:
+def count(db: Session, strings: Sequence[JudgedString], setting: Setting) -> None:
     stored = sa.select(Saving.string_id, *(getattr(Saving, name) for name in _COUNTS))
-    stored = stored.where(Saving.string_id.in_([member.string_id for member, _ in judged]))
-    before = {row[0]: tuple(row[1:]) for row in db.execute(stored)}
-    rows = []
-    for member, judgement in judged:
-        case, fresh = member.case, judgement.grounds.fresh
-        put_off, counted_to, _, _ = old = before.get(member.string_id, (0.0, None, 0.0, 0))
-        if judgement.postponed and not member.retired:
+    stored = stored.where(Saving.string_id.in_([each.string_id for each in strings]))
+    before = {row[0]: row[1:] for row in db.connection().execute(stored)}
+    rows, brought_forward = [], cache(_brought_forward)
+    for string in strings:
+        case, judgement, fresh = string.case, string.judgement, string.judgement.fresh
+        put_off, counted_to, _, _ = old = before.get(string.string_id, (0.0, None, 0.0, 0))
+        if judgement.postponed and not string.retired:
             assert fresh
             assert judgement.calendar_due
             assert judgement.due
             start = max(judgement.calendar_due, int(fresh.day), case.known_since)
             start = max(start, counted_to.toordinal()) if counted_to else start
             if (end := min(int(setting.now), judgement.due)) > start:
-                put_off += (end - start) / (case.calendar.interval_days or 365)
+                put_off += (end - start) / (case.calendar.cycle_days or 365)
                 counted_to = date.fromordinal(end)
         visits = {
             (int(each.day), each.instrument)
-            for each in member.readings
+            for each in string.readings
             if each.day >= case.known_since and each.instrument.startswith(VISITS)
         }
-        if (new := (put_off, counted_to, _brought_forward(case), len(visits))) != old:
-            rows.append({"string_id": member.string_id, **dict(zip(_COUNTS, new, strict=True))})
+        if (new := (put_off, counted_to, brought_forward(case), len(visits))) != old:
+            rows.append({"string_id": string.string_id, **dict(zip(_COUNTS, new, strict=True))})
     upsert(db, Saving, rows, lambda sent: {name: getattr(sent, name) for name in _COUNTS})
 
 
-def _brought_forward(case: Case) -> float:
+def _brought_forward(case: StringCase) -> float:
     """The share of a cycle that each wash cut short. With no calendar, a wash is all extra."""
-    calendar, washes = case.calendar, case.upkeep.washes
-    if not (calendar.interval_days or calendar.deadline):
+    calendar, washes = case.calendar, case.history.washes
+    if not calendar.cycle_days:
         return float(sum(wash >= case.known_since for wash in washes))
     extra = 0.0
     for earlier, wash in pairwise(washes):
         if wash >= case.known_since and (due := calendar.after_wash(earlier)):
             # Against a deadline, an early wash is extra only if the deadline still stands after it.
             gained = (calendar.after_wash(wash) or due) - due
-            extra += max(0.0, 1 - gained / (calendar.interval_days or 365))
+            extra += max(0.0, 1 - gained / calendar.cycle_days)
     return extra

@@ -5,7 +5,7 @@ from app.assets.models import Material
 from app.conditions.models import Condition, Standing
 from app.core.fields import Day, Name, Output
 from app.core.paging import Paging
-from ml.forecast.grounds import Basis
+from ml.forecast.sources import EvidenceBasis
 from ml.grading.assessment import HazardKind
 from ml.grading.grades import Grade
 
@@ -35,7 +35,7 @@ class ConditionOut(Output):
     esdd_high: float | None
     trusted: bool
     inferred: bool
-    basis: Basis | None
+    basis: EvidenceBasis | None
     conflict: bool
     hazard: HazardKind | None
     flashed_over: bool

@@ -1,8 +1,8 @@
 """Keeps each string's condition row in step with its evidence, its neighbours' and the date."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date
-from itertools import chain
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 from app.assets.models import String, Tower
 from app.calibration import validity
 from app.conditions import cases, rows, savings, zones
-from app.conditions.cases import Member, Setting
+from app.conditions.cases import LoadedTower, Setting
 from app.conditions.models import Condition, Standing, ZoneEstimate
 from app.core import clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
 from ml.forecast import inspections
-from ml.forecast.judgement import judge_tower
-from ml.forecast.neighbours import Zone
+from ml.forecast.judgement import judge
+from ml.forecast.zones import ZonePool
 
 REBUILD_JOB = "rebuild_conditions"
 BATCH = 1000
@@ -66,21 +66,25 @@ def rebuild(db: Session, string_ids: Collection[int], most_following: int = 0) -
     _lock(db, String.id.in_(string_ids))
     setting = Setting.load(db)
     towers = cases.on_towers_of(db, string_ids, setting)
-    news = zones.store_references(db, chain.from_iterable(towers))
+    news = zones.store_references(db, towers)
     named = sorted({change.zone for change in news})
-    following = db.scalars(zones.strings_in(named).limit(most_following + 1)).all() if named else []
-    if len(following) <= most_following:
-        if [name for name in named if zones.pool(db, name, setting)]:
-            done = {member.string_id for tower in towers for member in tower}
-            towers += cases.on_towers_of(db, set(following) - done, setting)
+    following = Counter(zones.sizes(db, named))
+    for tower in towers:
+        following[tower.zone] -= len(tower.strings)
+    if sum(following[name] for name in named) <= most_following:
+        at_once = named
     else:
-        pooled = zones.load(db, named)
-        undermined = {each.zone for each in news if each.undermines(pooled[each.zone])}
-        for name in named:
-            if name in undermined:
-                _suspend(db, name, pooled[name], setting)
-            else:
-                zones.pool_later(db, name, pooled[name])
+        at_once = [name for name in named if not following[name]]
+    if moved := [name for name in at_once if zones.pool(db, name, setting) and following[name]]:
+        done = {each.string_id for tower in towers for each in tower.strings}
+        towers += cases.on_towers_of(db, set(db.scalars(zones.strings_in(moved))) - done, setting)
+    later = [name for name in named if name not in at_once]
+    pooled = zones.load(db, later) if later else {}
+    for name in later:
+        if any(each.undermines(pooled[name]) for each in news if each.zone == name):
+            _suspend(db, name, pooled[name], setting)
+        else:
+            zones.pool_later(db, name, pooled[name])
     _save(db, towers, setting)
 
 
@@ -131,11 +135,24 @@ def _of_another_day(today: date) -> sa.ColumnElement[bool]:
 
 
 def _queue(db: Session, ids: Sequence[int]) -> None:
+    """A zone that fits in one job is kept together, so that it is worked out only once."""
+    by_zone = defaultdict(list)
     for start in range(0, len(ids), BATCH):
-        jobs.enqueue(db, REBUILD_JOB, {"string_ids": ids[start : start + BATCH]}, jobs.Lane.HEAVY)
+        placed = sa.select(String.id, Tower.zone).join(String.tower).order_by(String.id)
+        for string_id, zone in db.execute(placed.where(String.id.in_(ids[start : start + BATCH]))):
+            by_zone[zone].append(string_id)
+    batches: list[list[int]] = []
+    for members in by_zone.values():
+        for part in (members[start : start + BATCH] for start in range(0, len(members), BATCH)):
+            if batches and len(batches[-1]) + len(part) <= BATCH:
+                batches[-1] += part
+            else:
+                batches.append(part)
+    for batch in batches:
+        jobs.enqueue(db, REBUILD_JOB, {"string_ids": batch}, jobs.Lane.HEAVY)
 
 
-def _suspend(db: Session, name: str, pooled: Zone, setting: Setting) -> None:
+def _suspend(db: Session, name: str, pooled: ZonePool, setting: Setting) -> None:
     """Until it is pooled again, the zone postpones nothing."""
     zones.pool_later(db, name, pooled.doubted(setting.now))
     _lapse(db, zones.strings_in([name]), Condition.relies_on_zone)
@@ -165,22 +182,27 @@ def _add_missing_rows(db: Session, among: sa.ColumnElement[bool]) -> None:
     db.execute(sa.insert(Condition).from_select(["string_id"], missing))
 
 
-def _save(db: Session, towers: Sequence[Sequence[Member]], setting: Setting) -> None:
-    pooled = zones.load(db, {tower[0].zone for tower in towers})
-    columns, judged = [], []
-    for members in towers:
-        zone = pooled[members[0].zone]
-        tower = cases.in_zone(members, zone, setting)
-        group = [member.case for member in tower]
-        judgements = judge_tower(group, zone, setting.rules, setting.now)
-        calls = inspections.calls(group, judgements, setting.rules, setting.now)
-        for member, judgement, call in zip(tower, judgements, calls, strict=True):
-            columns.append(rows.columns(member, judgement, call, setting))
-            judged.append((member, judgement))
-    if not columns:
+def _save(db: Session, towers: Sequence[LoadedTower], setting: Setting) -> None:
+    if not towers:
         return
-    ids = [member.string_id for member, _ in judged]
+    rules, pooled = setting.rules, zones.load(db, {tower.zone for tower in towers})
+    in_zones = [tower.in_zone(pooled[tower.zone], rules) for tower in towers]
+    judged = judge(in_zones, rules, setting.now)
+    found = [
+        rows.JudgedString(
+            string.string_id, case, string.readings, tower.retired, judgement, request
+        )
+        for tower, cased, judgements in zip(towers, in_zones, judged, strict=True)
+        for string, case, judgement, request in zip(
+            tower.strings,
+            cased.strings,
+            judgements,
+            inspections.requests(cased, judgements, rules, setting.now),
+            strict=True,
+        )
+    ]
+    ids = [each.string_id for each in found]
     _add_missing_rows(db, String.id.in_(ids))
-    db.execute(sa.update(Condition), columns)
-    savings.count(db, judged, setting)
+    rows.write(db, found, setting)
+    savings.count(db, found, setting)
     events.publish(db, "conditions.changed", string_ids=ids)

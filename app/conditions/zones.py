@@ -1,103 +1,105 @@
-"""Each zone's pooled estimate, kept in step with its reference strings."""
+"""Each zone's pooled estimate, kept in step with its reference towers."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
-from app.conditions.cases import Member, Setting
-from app.conditions.models import ReferenceString, ZoneEstimate
+from app.conditions.cases import LoadedTower, Setting
+from app.conditions.models import ReferenceTower, ZoneEstimate
 from app.core import jobs
 from app.core.database import upsert
-from ml.forecast.neighbours import Reference, Zone, reference_of, zone_of
+from ml.forecast import zones as model
 from ml.forecast.rules import REFERENCE_NSDD_MG_CM2
+from ml.forecast.zones import NO_ZONE, ZonePool, ZoneReference
 
 POOL_JOB = "pool_zone"
-NO_EVIDENCE = Zone()
 
-_ZONE, _REFERENCE = TypeAdapter(Zone), TypeAdapter(Reference)
+_POOL, _REFERENCE = TypeAdapter(ZonePool), TypeAdapter(ZoneReference)
 
 
-@dataclass(frozen=True)
-class ReferenceChange:
+class ReferenceChange(NamedTuple):
     zone: str
-    old: Reference | None
-    new: Reference | None
+    old: ZoneReference
+    new: ZoneReference
 
-    def undermines(self, pooled: Zone) -> bool:
+    def undermines(self, pooled: ZonePool) -> bool:
         """Whether postponements that rest on the zone have lost ground."""
-        was, now = (each and each.trusted for each in (self.old, self.new))
-        if self.new and (self.new.doubted_on or 0) > (pooled.doubted_on or 0):
-            return True
-        if self.new and (self.new.nsdd_mg_cm2 or 0) > max(
-            pooled.nsdd_mg_cm2 or 0, REFERENCE_NSDD_MG_CM2
-        ):
-            return True
-        if was and (not now or now.day < was.day):
-            return True
-        return bool(now and pooled.trusted and now.net.high > pooled.trusted.net.high)
+        was, now, zone = self.old.trusted, self.new.trusted, pooled.trusted
+        known_nsdd = max(pooled.nsdd_mg_cm2 or 0, REFERENCE_NSDD_MG_CM2)
+        return bool(
+            (self.new.doubted_on or 0) > (pooled.doubted_on or 0)
+            or (self.new.surge_on or 0) > (pooled.surge_on or 0)
+            or (self.new.nsdd_mg_cm2 or 0) > known_nsdd
+            or (was and (not now or (now.day, -now.ln) < (was.day, -was.ln)))
+            or (now and zone and now.ln > zone.dirtiest_ln)
+        )
 
 
-def load(db: Session, names: Collection[str | None]) -> dict[str | None, Zone]:
+def load(db: Session, names: Collection[str | None]) -> dict[str | None, ZonePool]:
     stored = sa.select(ZoneEstimate.zone, ZoneEstimate.says).where(ZoneEstimate.zone.in_(names))
-    found = {name: _ZONE.validate_python(says) for name, says in db.execute(stored)}
-    return {name: found.get(name or "", NO_EVIDENCE) for name in names}
+    found = {name: _POOL.validate_python(says) for name, says in db.execute(stored)}
+    return {name: found.get(name or "", NO_ZONE) for name in names}
 
 
-def store_references(db: Session, members: Iterable[Member]) -> list[ReferenceChange]:
-    by_id = {member.string_id: member for member in members}
-    stored = sa.select(ReferenceString.string_id, ReferenceString.zone, ReferenceString.says)
+def store_references(db: Session, towers: Collection[LoadedTower]) -> list[ReferenceChange]:
+    nothing = ZoneReference()
+    # A tower whose strings are all retired passes nothing on.
+    after = {tower.tower_id: (tower.zone, nothing) for tower in towers}
+    for tower in (tower for tower in towers if tower.zone and not tower.retired):
+        cases = [each.case for each in tower.strings]
+        reference = model.tower_reference(cases, tower.fit, tower.nsdd_mg_cm2)
+        after[tower.tower_id] = (tower.zone, reference or nothing)
+    stored = sa.select(ReferenceTower.tower_id, ReferenceTower.zone, ReferenceTower.says)
     before = {
-        string_id: (zone, _REFERENCE.validate_python(says))
-        for string_id, zone, says in db.execute(stored.where(ReferenceString.string_id.in_(by_id)))
+        tower_id: (zone, _REFERENCE.validate_python(says))
+        for tower_id, zone, says in db.execute(stored.where(ReferenceTower.tower_id.in_(after)))
     }
     changes, gone, rows = [], [], []
-    for string_id, member in by_id.items():
-        zone, new = (
-            member.zone,
-            None if member.retired else reference_of(member.case.own, member.nsdd_mg_cm2),
-        )
-        old_zone, old = before.get(string_id, (zone, None))
-        if old_zone and old and (old_zone != zone or new is None):
-            changes.append(ReferenceChange(old_zone, old, None))
-            gone.append(string_id)
-            old = None
-        if zone and new and new != old:
+    for tower_id, (zone, new) in after.items():
+        old_zone, old = before.get(tower_id, (zone, nothing))
+        if old_zone and old != nothing and (old_zone != zone or new == nothing):
+            changes.append(ReferenceChange(old_zone, old, nothing))
+            gone.append(tower_id)
+            old = nothing
+        if zone and new != old:
             changes.append(ReferenceChange(zone, old, new))
-            rows.append({"string_id": string_id, "zone": zone, "says": _REFERENCE.dump_python(new)})
+            rows.append({"tower_id": tower_id, "zone": zone, "says": _REFERENCE.dump_python(new)})
     if gone:
-        db.execute(sa.delete(ReferenceString).where(ReferenceString.string_id.in_(gone)))
-    upsert(db, ReferenceString, rows, lambda sent: {"says": sent.says})
+        db.execute(sa.delete(ReferenceTower).where(ReferenceTower.tower_id.in_(gone)))
+    upsert(db, ReferenceTower, rows, lambda sent: {"says": sent.says})
     return changes
 
 
 def pool(db: Session, name: str, setting: Setting) -> bool:
     """Pool the zone's references afresh. True if that changed anything."""
-    stored = sa.select(String.tower_id, ReferenceString.says).where(ReferenceString.zone == name)
-    towers = defaultdict(list)
-    for tower_id, says in db.execute(stored.where(ReferenceString.string_id == String.id)):
-        towers[tower_id].append(_REFERENCE.validate_python(says))
-    pooled, old = zone_of(towers.values(), setting.rules.zone_spread_pct), load(db, [name])[name]
+    stored = db.scalars(sa.select(ReferenceTower.says).where(ReferenceTower.zone == name))
+    pooled = model.pool([_REFERENCE.validate_python(says) for says in stored], setting.rules)
+    old = load(db, [name])[name]
     _store(db, name, pooled, pending=False)
     return pooled != old
 
 
-def pool_later(db: Session, name: str, meanwhile: Zone) -> None:
+def pool_later(db: Session, name: str, meanwhile: ZonePool) -> None:
     """One job serves any number of changes, which keeps a bulk rebuild linear."""
     if not db.scalar(sa.select(ZoneEstimate.pending).where(ZoneEstimate.zone == name)):
         jobs.enqueue(db, POOL_JOB, {"zone": name}, jobs.Lane.HEAVY)
     _store(db, name, meanwhile, pending=True)
 
 
-def _store(db: Session, name: str, pooled: Zone, pending: bool) -> None:
-    row: dict[str, Any] = {"zone": name, "says": _ZONE.dump_python(pooled), "pending": pending}
+def _store(db: Session, name: str, pooled: ZonePool, pending: bool) -> None:
+    row: dict[str, Any] = {"zone": name, "says": _POOL.dump_python(pooled), "pending": pending}
     upsert(db, ZoneEstimate, [row], lambda sent: {"says": sent.says, "pending": sent.pending})
 
 
 def strings_in(names: Collection[str]) -> sa.Select[int]:
     return sa.select(String.id).join(String.tower).where(Tower.zone.in_(names))
+
+
+def sizes(db: Session, names: Collection[str]) -> dict[str | None, int]:
+    """How many strings each zone has."""
+    counted = strings_in(names).with_only_columns(Tower.zone, sa.func.count(String.id))
+    return dict(db.execute(counted.group_by(Tower.zone)).all()) if names else {}

@@ -22,14 +22,14 @@ from app.work_orders.circuits import CircuitNotice
 from app.work_orders.holds import Restrictions, TowerHazard, WorkTerms
 from app.work_orders.models import FieldEntry, ItemOutcome, OrderItem, WorkOrder
 from app.work_orders.schemas import LiveRules, StopOut, TaskOut, WorkRules
-from ml.forecast.inspections import Outcome as Effect
+from ml.forecast.wash_checks import WashEffect
 from ml.planning.methods import WashMethod
 
 RESULTS = {
-    Effect.UNCHECKED: "No inspection has checked it.",
-    Effect.WORKED: "The wash worked.",
-    Effect.UNCLEAR: "Its effect is unclear.",
-    Effect.FAILED: "Still dirty.",
+    WashEffect.UNCHECKED: "No inspection has checked it.",
+    WashEffect.WORKED: "The wash worked.",
+    WashEffect.UNCLEAR: "Its effect is unclear.",
+    WashEffect.FAILED: "Still dirty.",
 }
 
 

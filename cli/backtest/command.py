@@ -1,3 +1,4 @@
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,6 +7,7 @@ import typer
 
 from cli import options
 from ml.errors import InputError
+from ml.forecast.rules import Rules
 
 commands = typer.Typer()
 
@@ -28,6 +30,18 @@ def backtest(
         float,
         typer.Option(min=0, max=1, help="The planner's. Sites use 1, which is slow."),
     ] = 0,
+    risk_price: Annotated[
+        float, typer.Option(min=0.1, max=50, help="As in the washing rules.")
+    ] = Rules.risk_price,
+    spread: Annotated[
+        list[int] | None,
+        typer.Option(min=0, max=150, metavar="PCT", help="Only this one. It may be repeated."),
+    ] = None,
+    scenario: Literal["usual", "dry-summer", "drought", "gale"] = "usual",
+    planner_only: Annotated[
+        bool,
+        typer.Option("--planner-only", help="Leave out the other limits and perfect knowledge."),
+    ] = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -38,19 +52,25 @@ def backtest(
     from cli.backtest import report
     from cli.backtest.weather import read_years
     from ml.backtest import trial
+    from ml.simulation.scenarios import Scenario
 
     if not wash_cost + inspection_cost >= 0:
         raise InputError("A cost is not a number. Give --wash-cost and --inspection-cost as such.")
+    if math.isnan(risk_price):
+        raise InputError("The price of risk is not a number. Give --risk-price as one.")
     with options.naming(weather):
         years = read_years(weather, units, date_order)
 
     prices, console = trial.Prices(wash_cost, inspection_cost), Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        runs = len(trial.SPREADS_PCT) * (len(trial.LIMIT_FACTORS) + 1)
+        chosen = sorted(set(spread or trial.SPREADS_PCT))
+        runs = len(chosen) * (1 if planner_only else len(trial.LIMIT_FACTORS) + 1)
         task = progress.add_task("Replaying three years", total=runs)
         spreads = [
-            trial.try_spread(years, pct, prices, seed, effort, step=lambda: progress.advance(task))
-            for pct in trial.SPREADS_PCT
+            trial.Trial(years, pct, prices, seed, Scenario(scenario), effort).whole(
+                risk_price, planner_only, lambda: progress.advance(task)
+            )
+            for pct in chosen
         ]
     if not as_json:
         report.print_spreads(spreads, years, prices)
@@ -63,8 +83,10 @@ def backtest(
             "target_met": spreads[-1].meets_target,
             "weather_days": years.days_given,
             "prices": asdict(prices),
+            "risk_price": risk_price,
+            "scenario": scenario,
             "effort": effort,
             "seed": seed,
-            "spreads": [asdict(spread) for spread in spreads],
+            "spreads": [asdict(each) for each in spreads],
         }
     )

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from cli.reports import print_table
-from ml.backtest.trial import Prices, Result, Spread
+from ml.backtest.trial import PolicyResult, Prices, SpreadResult
 from ml.backtest.years import Years
 
 HEADER = ("Policy", "Washes", "Films", "Cost", "Exposure", "Calendar", "Its cost", "Share")
 
 
-def print_spreads(spreads: Sequence[Spread], years: Years, prices: Prices) -> None:
+def print_spreads(spreads: Sequence[SpreadResult], years: Years, prices: Prices) -> None:
     print(f"Simulated: three years, from {years.days_given:,} days of weather.")
     print("Exposure is string-hours over the limit at 90% humidity or more.")
     print("Calendar is the washes of the best calendar that is no safer, tuned with hindsight.")
@@ -21,7 +21,14 @@ def print_spreads(spreads: Sequence[Spread], years: Years, prices: Prices) -> No
             _row("Planner" if each is spread.planner else f"Lim×{each.limit_factor:g}", each)
             for each in spread.planner_curve
         ]
-        print_table(HEADER, [*rows, _row("Perfect", spread.perfect)])
+        print_table(HEADER, [*rows, _row("Perfect", spread.perfect)] if spread.perfect else rows)
+        shares = spread.planner.share_of_utility_calendar
+        print(
+            f"Against the utility's own calendar: {_pct(shares.washes)} of the washes, "
+            f"{_pct(shares.cost)} of the cost,\n{_pct(shares.exposure)} of the exposure and "
+            f"{_pct(shares.flashover_risk)} of the flashover risk. The 90% intervals held "
+            f"{_pct(spread.planner.interval_coverage)}.\n"
+        )
     last = spreads[-1]
     print(
         f"At {last.spread_pct}% the planner made {last.planner.washes:,} washes to the calendar's "
@@ -32,8 +39,12 @@ def print_spreads(spreads: Sequence[Spread], years: Years, prices: Prices) -> No
     print(f"The target, a third of the washes at no more exposure, is {verdict}.")
 
 
-def _row(name: str, result: Result) -> list[str]:
+def _row(name: str, result: PolicyResult) -> list[str]:
     calendar, share = result.matching_calendar, result.share_of_calendar_washes
     counts = (result.washes, result.inspections, result.cost, result.exposure_hours)
     figures = [f"{each:,.0f}" for each in (*counts, calendar.washes, calendar.cost)]
-    return [name, *figures, "–" if share is None else f"{share:.0%}"]
+    return [name, *figures, _pct(share)]
+
+
+def _pct(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"

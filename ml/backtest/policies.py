@@ -1,28 +1,30 @@
 """What the planner is told each week: by the real forecast, or by perfect knowledge."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ml.forecast import inspections
-from ml.forecast.bands import Guess
-from ml.forecast.calendars import Calendar
-from ml.forecast.deposit import Rain, Upkeep
-from ml.forecast.fusion import NOTHING, weigh
-from ml.forecast.inspections import Call
-from ml.forecast.judgement import Case, Judgement, judge_tower
-from ml.forecast.neighbours import reference_of, zone_of
-from ml.forecast.readings import Reading
+from ml.forecast import inspections, zones
+from ml.forecast.calendars import WashCalendar
+from ml.forecast.deposit import Rain, WashHistory
+from ml.forecast.inspections import WantedInspection
+from ml.forecast.intervals import LogEstimate
+from ml.forecast.judgement import Judgement, judge
+from ml.forecast.readings import EsddReading
 from ml.forecast.rules import Rules
+from ml.forecast.sources import TowerCase
+from ml.forecast.strings import NOTHING, StringCase, weigh
+from ml.forecast.towers import fit_tower
 from ml.simulation import network as simulated
 from ml.simulation.network import Camera, Deposit, Network
 
 FORESIGHT_DAYS = 35
 RENEW_DAYS = 28
-"""Due dates stand until there is news, so a zone with none is judged this seldom."""
+"""Due dates stand until there is news, so a tower with none is judged this seldom."""
 FILMS_A_DAY = 24
 """On each line."""
 WASH_HOUR, FILM_HOUR = 0.5, 0.75
@@ -74,71 +76,87 @@ class Forecasting:
         self.network, self.camera, self.first_day, self.rules = network, camera, first_day, rules
         self._rain = [Rain(rules) for _ in network.weather]
         classes = list(simulated.CLASS_RATES_MG_CM2_YEAR)
+        histories = [WashHistory([first_day - 1 + WASH_HOUR], rain) for rain in self._rain]
         self._cases = [
-            Case(
+            StringCase(
                 NOTHING,
-                Upkeep([first_day - 1 + WASH_HOUR], self._rain[line]),
+                histories[line],
                 rules.limit_mg_cm2,
-                Calendar(interval_days[line]),
+                WashCalendar(interval_days[line]),
                 site_class=classes[line],
                 known_since=first_day,
             )
             for line in network.line.tolist()
         ]
-        self._readings: list[list[Reading]] = [[] for _ in self._cases]
+        self._lines: list[int] = network.line.tolist()
+        self._strings = np.arange(network.strings).reshape(network.towers, -1).tolist()
+        self._readings: list[list[EsddReading]] = [[] for _ in self._cases]
+        self._towers: dict[int, TowerCase] = {}
+        self._references: dict[int, zones.ZoneReference | None] = {}
         self._judged: dict[int, Judgement] = {}
-        self._calls: dict[int, Call | None] = {}
+        self._requests: dict[int, WantedInspection | None] = {}
         self._changed = set(range(network.strings))
-        self.inspections = self.checks = self.checks_under_upper_end = 0
+        self.inspections = 0
+        self.checks = Counter[str]()
+        """Conditions that were `shown` and `inside`; that were `trusted` and `under` the top."""
 
     def due(self, deposit: Deposit, day: int) -> list[Due]:
-        zones = self.network.zone
         whole = day % RENEW_DAYS == 0
-        self._judge(set(zones if whole else zones[list(self._changed)]), self.first_day + day)
+        self._judge(self.first_day + day, whole)
         if whole:
-            self._check(deposit, day)
+            self._check(deposit)
         return [
             Due(string, judged.due - self.first_day, judged.risk)
             for string, judged in self._judged.items()
             if judged.due and judged.due <= self.first_day + day + FORESIGHT_DAYS
         ]
 
-    def _judge(self, zones: set[int], now: int) -> None:
-        network, rules, cases = self.network, self.rules, self._cases
+    def _judge(self, now: float, whole: bool = False) -> None:
+        """As a site does: a change reworks its tower, and its zone if the zone's pool moves."""
+        rules, cases, size = self.rules, self._cases, simulated.TOWERS_PER_ZONE
         for string in self._changed:
-            own = weigh(self._readings[string], cases[string].upkeep, rules, now)
-            cases[string] = replace(cases[string], own=own)
+            evidence = weigh(self._readings[string], cases[string].history, rules, now)
+            cases[string] = cases[string]._replace(evidence=evidence)
+        changed = {string // simulated.STRINGS_PER_TOWER for string in self._changed}
         self._changed.clear()
-        for zone in sorted(zones):
-            members = np.flatnonzero(network.zone == zone)
-            towers = members.reshape(-1, simulated.STRINGS_PER_TOWER).tolist()
-            references = [
-                [found for string in strings if (found := reference_of(cases[string].own))]
-                for strings in towers
-            ]
-            pooled = zone_of(references, rules.zone_spread_pct)
-            for strings in towers:
-                tower = [cases[string] for string in strings]
-                judged = judge_tower(tower, pooled, rules, now)
-                self._judged.update(zip(strings, judged, strict=True))
-                calls = inspections.calls(tower, judged, rules, now)
-                self._calls.update(zip(strings, calls, strict=True))
+        for tower in changed:
+            strings = [cases[string] for string in self._strings[tower]]
+            self._towers[tower] = TowerCase(strings, fit := fit_tower(strings, rules))
+            self._references[tower] = zones.tower_reference(strings, fit)
+        for first in {tower - tower % size for tower in changed}:
+            members = range(first, first + size)
+            pooled = zones.pool([found for t in members if (found := self._references[t])], rules)
+            for tower in (tower for tower in members if self._towers[tower].zone != pooled):
+                self._towers[tower] = replace(self._towers[tower], zone=pooled)
+                changed.add(tower)
+        numbers = sorted(self._towers if whole else changed)
+        towers = [self._towers[number] for number in numbers]
+        for number, case, judged in zip(numbers, towers, judge(towers, rules, now), strict=True):
+            requests = inspections.requests(case, judged, rules, now)
+            self._judged.update(zip(self._strings[number], judged, strict=True))
+            self._requests.update(zip(self._strings[number], requests, strict=True))
 
-    def _check(self, deposit: Deposit, day: int) -> None:
-        """How often the truth is under the upper end. The forecast never learns the answer."""
-        for judged, truth in zip(self._judged.values(), deposit.esdd_mg_cm2.tolist(), strict=True):
-            if judged.band and judged.trusted:
-                self.checks += 1
-                self.checks_under_upper_end += truth <= judged.band.high
+    def _check(self, deposit: Deposit) -> None:
+        """How often the truth is where it was said to be. The forecast never learns the answer."""
+        for string, judged in self._judged.items():
+            if interval := judged.interval:
+                truth = deposit.esdd_mg_cm2[string].item()
+                self.checks.update(
+                    shown=1,
+                    inside=interval.low <= truth <= interval.high,
+                    trusted=judged.trusted,
+                    under=judged.trusted and truth <= interval.high,
+                )
 
     def live_through(self, deposit: Deposit, day: int, washed: Sequence[int]) -> None:
         today = self.first_day + day
         for string in washed:
-            upkeep = self._cases[string].upkeep
-            upkeep = replace(upkeep, washes=[*upkeep.washes, today + WASH_HOUR])
-            self._cases[string] = replace(self._cases[string], upkeep=upkeep)
-            self._calls[string] = None
+            case = self._cases[string]
+            history = WashHistory([*case.history.washes, today + WASH_HOUR], case.history.rain)
+            self._cases[string] = case._replace(history=history)
             self._changed.add(string)
+        if any(weather.suits_filming[day] for weather in self.network.weather):
+            self._judge(today + WASH_HOUR)
         for line, weather in enumerate(self.network.weather):
             if weather.suits_filming[day]:
                 self._film(deposit, day, line)
@@ -147,14 +165,13 @@ class Forecasting:
     def _film(self, deposit: Deposit, day: int, line: int) -> None:
         today = self.first_day + day
         wanted = [
-            (-call.worth, string)
-            for string, call in self._calls.items()
-            if call and call.day <= today and self.network.line[string] == line
+            (-request.worth, string)
+            for string, request in self._requests.items()
+            if request and request.day <= today and self._lines[string] == line
         ]
         for _, string in sorted(wanted)[:FILMS_A_DAY]:
             seen = self.camera.film(deposit, day, string)
-            band = Guess(math.log(seen), self.camera.STATED_SD**2).band if seen else None
-            self._readings[string].append(Reading(today + FILM_HOUR, "uv", bool(band), band))
-            self._calls[string] = None
+            found = LogEstimate(math.log(seen), self.camera.STATED_SD**2).interval if seen else None
+            self._readings[string].append(EsddReading(today + FILM_HOUR, "uv", bool(found), found))
             self._changed.add(string)
             self.inspections += 1

@@ -1,15 +1,18 @@
-"""Every policy at every spread, each beside the calendar that matches its exposure."""
+"""Each policy on one simulated network, beside the utility's calendar and one of equal exposure."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 from ml.backtest import rival
 from ml.backtest.policies import Forecasting, PerfectKnowledge
-from ml.backtest.replay import replay
+from ml.backtest.replay import calendar_flashover_risk, replay
 from ml.backtest.rival import Tuned
 from ml.backtest.years import Years
 from ml.forecast.rules import Rules
-from ml.simulation.network import CLASS_RATES_MG_CM2_YEAR, LIMIT_MG_CM2, Camera, Network
+from ml.simulation.network import CLASS_RATES_MG_CM2_YEAR, LIMIT_MG_CM2, Camera
+from ml.simulation.scenarios import Scenario, network_in
 
 SPREADS_PCT = (10, 30, 60)
 LIMIT_FACTORS = (1.0, 1.25, 1.5, 2.0)
@@ -26,41 +29,54 @@ class Prices:
 
 
 @dataclass(frozen=True)
-class Calendar:
+class CalendarResult:
     washes: int
     exposure_hours: int
     cost: float
     interval_days: dict[str, int | None]
 
     @classmethod
-    def of(cls, tuned: Tuned, prices: Prices) -> "Calendar":
+    def of(cls, tuned: Tuned, prices: Prices) -> Self:
         intervals = dict(zip(CLASS_RATES_MG_CM2_YEAR, tuned.interval_days, strict=True))
         return cls(tuned.washes, tuned.exposure_hours, tuned.washes * prices.wash, intervals)
 
 
 @dataclass(frozen=True)
-class Result:
+class SharesOfCalendar:
+    """Each is None where the calendar has none."""
+
+    washes: float | None
+    cost: float | None
+    exposure: float | None
+    flashover_risk: float | None
+
+
+@dataclass(frozen=True)
+class PolicyResult:
     washes: int
     exposure_hours: int
     inspections: int
     cost: float
-    matching_calendar: Calendar
+    matching_calendar: CalendarResult
     share_of_calendar_washes: float | None
+    share_of_utility_calendar: SharesOfCalendar
     limit_factor: float = 1.0
     upper_end_held: float | None = None
     """The share of trusted conditions whose upper end was at or above the truth."""
+    interval_coverage: float | None = None
+    """The share of all 90% intervals that held the truth."""
 
 
 @dataclass(frozen=True)
-class Spread:
+class SpreadResult:
     spread_pct: int
-    planner: Result
-    calendar: Calendar
-    perfect: Result
-    utility_calendar: Calendar
+    planner: PolicyResult
+    calendar: CalendarResult
+    perfect: PolicyResult | None
+    utility_calendar: CalendarResult
     """What the planner falls back on, and postpones from."""
-    planner_curve: list[Result]
-    calendar_curve: list[Calendar]
+    planner_curve: list[PolicyResult]
+    calendar_curve: list[CalendarResult]
 
     @property
     def meets_target(self) -> bool:
@@ -69,43 +85,89 @@ class Spread:
         return share is not None and share <= TARGET_SHARE and as_safe
 
 
-def try_spread(
-    years: Years,
-    spread_pct: int,
-    prices: Prices,
-    seed: int,
-    effort: float = 0.0,
-    factors: tuple[float, ...] = LIMIT_FACTORS,
-    step: Callable[[], None] = lambda: None,
-) -> Spread:
-    network = Network(years.stations, spread_pct, seed)
-    calendars = rival.frontier(network)
-    usual, camera = rival.usual(calendars, network), Camera(network.strings, seed)
+@dataclass
+class Trial:
+    """One network. Its rivals are tuned once, for any number of policies."""
 
-    def result(policy: Forecasting | PerfectKnowledge) -> Result:
-        done = replay(network, policy, years.first_day, effort)
+    years: Years
+    spread_pct: int
+    prices: Prices
+    seed: int
+    scenario: Scenario = Scenario.USUAL
+    effort: float = 0.0
+
+    def __post_init__(self) -> None:
+        stations, first_day = self.years.stations, self.years.first_day
+        self.network = network_in(self.scenario, stations, first_day, self.spread_pct, self.seed)
+
+    @cached_property
+    def calendars(self) -> list[Tuned]:
+        return rival.frontier(self.network)
+
+    @cached_property
+    def usual(self) -> Tuned:
+        return rival.usual(self.calendars, self.network)
+
+    @cached_property
+    def usual_flashover_risk(self) -> float:
+        return calendar_flashover_risk(self.network, self.usual.interval_days)
+
+    def planner(
+        self, risk_price: float = Rules.risk_price, limit_factor: float = 1.0
+    ) -> PolicyResult:
+        rules = Rules(limit_mg_cm2=LIMIT_MG_CM2 * limit_factor, risk_price=risk_price)
+        rules = rules.at_costs(self.prices.wash, self.prices.inspection)
+        camera, start = Camera(self.network.strings, self.seed), self.years.first_day.toordinal()
+        policy = Forecasting(self.network, camera, start, self.usual.interval_days, rules)
+        return replace(
+            self._result(policy),
+            limit_factor=limit_factor,
+            upper_end_held=_share(policy.checks["under"], policy.checks["trusted"]),
+            interval_coverage=_share(policy.checks["inside"], policy.checks["shown"]),
+        )
+
+    def whole(
+        self, risk_price: float, planner_only: bool, step: Callable[[], None]
+    ) -> SpreadResult:
+        """`step` is called after each policy."""
+        curve, perfect = [], None
+        for factor in LIMIT_FACTORS[: 1 if planner_only else None]:
+            curve.append(self.planner(risk_price, factor))
+            step()
+        if not planner_only:
+            perfect = self._result(PerfectKnowledge(self.network))
+            step()
+        return SpreadResult(
+            self.spread_pct,
+            curve[0],
+            curve[0].matching_calendar,
+            perfect,
+            CalendarResult.of(self.usual, self.prices),
+            curve,
+            [CalendarResult.of(each, self.prices) for each in self.calendars],
+        )
+
+    def _result(self, policy: Forecasting | PerfectKnowledge) -> PolicyResult:
+        done = replay(self.network, policy, self.years.first_day, self.effort)
         inspections = policy.inspections if isinstance(policy, Forecasting) else 0
-        matching = Calendar.of(rival.matching(calendars, done.exposure_hours), prices)
-        cost = done.washes * prices.wash + inspections * prices.inspection
-        share = done.washes / matching.washes if matching.washes else None
-        step()
-        return Result(done.washes, done.exposure_hours, inspections, cost, matching, share)
+        cost = done.washes * self.prices.wash + inspections * self.prices.inspection
+        usual = CalendarResult.of(self.usual, self.prices)
+        matching = rival.matching(self.calendars, done.exposure_hours)
+        return PolicyResult(
+            done.washes,
+            done.exposure_hours,
+            inspections,
+            cost,
+            CalendarResult.of(matching, self.prices),
+            _share(done.washes, matching.washes),
+            SharesOfCalendar(
+                _share(done.washes, usual.washes),
+                _share(cost, usual.cost),
+                _share(done.exposure_hours, usual.exposure_hours),
+                _share(done.flashover_risk, self.usual_flashover_risk),
+            ),
+        )
 
-    def forecasting(factor: float) -> Result:
-        rules = Rules(limit_mg_cm2=LIMIT_MG_CM2 * factor)
-        start = years.first_day.toordinal()
-        found = result(policy := Forecasting(network, camera, start, usual.interval_days, rules))
-        held = policy.checks_under_upper_end / policy.checks if policy.checks else None
-        return replace(found, limit_factor=factor, upper_end_held=held)
 
-    curve = [forecasting(factor) for factor in factors]
-    planner = curve[factors.index(1.0)]
-    return Spread(
-        spread_pct,
-        planner,
-        planner.matching_calendar,
-        result(PerfectKnowledge(network)),
-        Calendar.of(usual, prices),
-        curve,
-        [Calendar.of(each, prices) for each in calendars],
-    )
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

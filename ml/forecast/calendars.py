@@ -3,11 +3,13 @@
 import math
 import re
 from calendar import monthrange
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
 
-from ml.forecast.bands import Band, Guess
 from ml.forecast.deposit import Day
+from ml.forecast.intervals import LogEstimate
 from ml.forecast.rules import Rules
 
 BACKLOG_STAGES = ((0.5, 0.0, 0.25), (0.15, 0.0, 0.6), (0.03, 0.5, 0.8), (0.0, 0.75, 1.0))
@@ -21,47 +23,96 @@ _CLASSES = (
     (("d", "heavy", "iii"), 0.2),
     (("e", "very heavy", "iv"), 0.4),
 )
-SETTLED_MG_CM2 = {name: settled for names, settled in _CLASSES for name in names}
+EQUILIBRIUM_MG_CM2 = {name: esdd for names, esdd in _CLASSES for name in names}
 
 
-@dataclass(frozen=True, slots=True)
-class Calendar:
+class YearlyDay(NamedTuple):
+    month: int
+    day: int
+
+    def on_or_after(self, day: Day) -> int:
+        """In a year with no 29 February, the 28th stands for it."""
+        year = date.fromordinal(int(day)).year
+        days = (
+            date(each, self.month, min(self.day, monthrange(each, self.month)[1])).toordinal()
+            for each in (year, year + 1)
+        )
+        return next(each for each in days if each >= int(day))
+
+
+class RiskSeason(NamedTuple):
+    """The part of each year in which fog or drizzle is likely. It may run over New Year."""
+
+    first: YearlyDay
+    last: YearlyDay
+
+    def around(self, day: Day) -> tuple[int, int]:
+        """The first and last day of the one that is running on this day, or else of the next."""
+        last = self.last.on_or_after(day)
+        first = self.first.on_or_after(last - 365)
+        following = self.first.on_or_after(first + 1)
+        return following if following <= last else first, last
+
+
+def season_around(seasons: Iterable[RiskSeason], day: Day) -> tuple[int, int] | None:
+    return min((season.around(day) for season in seasons), default=None)
+
+
+class WashCalendar(NamedTuple):
     """With neither an interval nor a deadline, the calendar never asks for a wash."""
 
     interval_days: int | None = None
-    deadline: tuple[int, int] | None = None
-    """Month and day."""
+    deadlines: tuple[YearlyDay, ...] = ()
+    firm_deadlines: tuple[YearlyDay, ...] = ()
+    """No evidence may postpone these."""
+    seasons: tuple[RiskSeason, ...] = ()
     window_days: int = Rules.deadline_window_days
 
-    def after_wash(self, washed: Day) -> int | None:
-        """A wash meets a deadline only within the window before it."""
-        if self.interval_days:
-            return int(washed) + self.interval_days
-        return self.next_deadline(washed + self.window_days + 1)
+    @property
+    def cycle_days(self) -> float | None:
+        """About how far apart its washes are."""
+        yearly = len({*self.deadlines, *self.firm_deadlines})
+        return min(filter(None, (self.interval_days, yearly and 365 / yearly)), default=None)
 
-    def next_deadline(self, after: Day) -> int | None:
-        if self.deadline is None:
-            return None
-        (month, day), year = self.deadline, date.fromordinal(int(after)).year
-        days = (
-            date(each, month, min(day, monthrange(each, month)[1])).toordinal()
-            for each in (year, year + 1)
-        )
-        return next(each for each in days if each >= int(after))
+    def after_wash(self, washed: Day) -> int | None:
+        by_interval = self.interval_days and int(washed) + self.interval_days
+        by_deadline = self._unmet({*self.deadlines, *self.firm_deadlines}, washed)
+        return min(filter(None, (by_interval, by_deadline, self.firm(washed, 0))), default=None)
+
+    def firm(self, washed: Day | None, since: int) -> int | None:
+        """The firm deadline that stands. `since` is for a string with no wash on record."""
+        if washed is None:
+            return _next(self.firm_deadlines, since)
+        return self._unmet(self.firm_deadlines, washed)
+
+    def _unmet(self, deadlines: Iterable[YearlyDay], washed: Day) -> int | None:
+        """A wash meets the next deadline, if it is within the window before it, and no other."""
+        following = _next(deadlines, washed)
+        if following is None or following - int(washed) > self.window_days:
+            return following
+        return _next(deadlines, following + 1)
 
     def in_backlog(self, since: int, backlog_days: int, risk: float, place: float) -> int | None:
         """For a string with no wash on record. `place`, from 0 to 1, spreads a stage's work."""
-        deadline = self.next_deadline(since)
-        if (cycle_days := self.interval_days or (deadline and deadline - since)) is None:
+        deadline = _next((*self.deadlines, *self.firm_deadlines), since)
+        spans = [
+            days for days in (self.interval_days, deadline and deadline - since) if days is not None
+        ]
+        if not spans:
             return None
         start, end = next((start, end) for least, start, end in BACKLOG_STAGES if risk >= least)
-        return since + int(min(backlog_days, cycle_days) * (start + place * (end - start)))
+        return since + int(min(backlog_days, *spans) * (start + place * (end - start)))
 
 
-def assumed_settled(site_class: str | None, has_flashed_over: bool) -> Band:
+def _next(deadlines: Iterable[YearlyDay], day: Day) -> int | None:
+    return min((each.on_or_after(day) for each in deadlines), default=None)
+
+
+@lru_cache(maxsize=256)
+def assumed_equilibrium(site_class: str | None, has_flashed_over: bool) -> LogEstimate:
     """A rough level from the site's class. It orders work and never sets a grade or a limit."""
     name = " ".join(re.findall(r"[a-z]+", (site_class or "").casefold())).removeprefix("class ")
-    settled = SETTLED_MG_CM2.get(name, SETTLED_MG_CM2["medium"])
+    esdd = EQUILIBRIUM_MG_CM2.get(name, EQUILIBRIUM_MG_CM2["medium"])
     if has_flashed_over:
-        settled = max(settled, SETTLED_MG_CM2["heavy"])
-    return Guess(math.log(settled), 0.7**2).band
+        esdd = max(esdd, EQUILIBRIUM_MG_CM2["heavy"])
+    return LogEstimate(math.log(esdd), 0.7**2)

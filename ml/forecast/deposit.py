@@ -1,27 +1,37 @@
-"""How a deposit builds up, and what rain and washes take off it.
+"""How a deposit builds up, what rain and washes take off it, and how sure a prediction is.
 
-It closes on a settled level S at a pace set by `settle_days`: dE/dt = (S − E) / τ. Rain lowers the
-estimate and the lower end. It never touches the upper end, since it may have missed the tower.
+It closes on an equilibrium ESDD S at a pace set by `settle_days`: dE/dt = (S − E) / τ. So a deposit
+is S times a share that depends only on the string's washes, and every reading is a reading of S.
+Rain lowers the estimate and the lower end. It never touches the upper end or a due date, since it
+may have missed the tower.
 """
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from ml.forecast.bands import Band
+from ml.forecast.intervals import Interval, LogEstimate, Z
 from ml.forecast.rules import Rules
 
 Day = float
 
-LEFT_BY_A_WASH = Band(0.15, 0.3, 0.5)
+LEFT_BY_A_WASH = Interval(0.15, 0.3, 0.5)
 """A jet wash removes 50 to 85% of a hard deposit."""
+UNKNOWN_SHARE = Interval(0.4, 0.65, 1.0)
+"""Before its first wash on record, a string may have been anywhere in a washing cycle."""
+WASH_VARIANCE, UNKNOWN_VARIANCE = LEFT_BY_A_WASH.variance, UNKNOWN_SHARE.variance
+DRIFT_PER_DAY = 0.15**2 / 365
+"""The variance that a day adds to the logarithm of anything known."""
+SPELL_SD, SPELL_DAYS = (0.1, 0.28), 60
+"""Wind and season move a deposit off its usual course for about this long: an old one by the first
+deviation, since it has averaged many spells, and a new one by the second."""
 HEADROOM = 1.25
-"""However settled a deposit looks, its upper end is left this much room to grow."""
+"""However settled a deposit looks, it is left this much room to grow."""
 MOST_RAIN_MM = 100.0
 """More in a day cleans no further: the undersides are sheltered."""
-HORIZON_DAYS = 3650
 
 
 class Rain:
@@ -43,7 +53,7 @@ class Rain:
             self._after.append((loss - math.log(kept), share * kept))
 
     def _state(self, day: Day) -> tuple[float, float]:
-        """The rain's summed loss, and an unwashed deposit as a share of its settled level."""
+        """The rain's summed loss, and an unwashed deposit as a share of its equilibrium."""
         if not (count := bisect_right(self._days, day)):
             return 0.0, 1.0
         loss, share = self._after[count - 1]
@@ -52,95 +62,184 @@ class Rain:
     def unwashed_share(self, day: Day) -> float:
         return self._state(day)[1]
 
-    def grown(self, esdd: float, settled: float, start: Day, end: Day) -> float:
+    def grown(self, esdd: float, equilibrium: float, start: Day, end: Day) -> float:
         (loss, share), (end_loss, end_share) = self._state(start), self._state(end)
         fading = math.exp((start - end) / self.settle_days + loss - end_loss)
-        return settled * end_share + (esdd - settled * share) * fading
+        return equilibrium * end_share + (esdd - equilibrium * share) * fading
 
 
-@dataclass(frozen=True, slots=True)
-class Upkeep:
-    """What has cleaned one string."""
+class DepositShare(NamedTuple):
+    """How far towards its equilibrium the washes have let a deposit get, if no rain fell."""
 
-    washes: Sequence[Day]
-    """In order."""
-    rain: Rain
+    mid: float
+    sd: float
+    """Of its logarithm, from not knowing how well the last wash went."""
+    washes: int
 
-    def washed_between(self, start: Day, end: Day) -> Sequence[Day]:
+    @property
+    def spell_sd(self) -> float:
+        return max(SPELL_SD[0], SPELL_SD[1] * (1 - self.mid))
+
+
+class WashHistory:
+    """What has cleaned one string. Strings that were washed together can share one."""
+
+    def __init__(self, washes: Iterable[Day], rain: Rain) -> None:
+        self.washes, self.rain, self.settle_days = sorted(washes), rain, rain.settle_days
+        self.last_wash = self.washes[-1] if self.washes else None
+        self._left: list[float] = []
+        for count, wash in enumerate(self.washes):
+            self._left.append(LEFT_BY_A_WASH.mid * self._share(wash, count).mid)
+
+    def washed_between(self, start: Day, end: Day) -> list[Day]:
         """A reading at the very time of a wash is taken to follow it, and so stands."""
         return self.washes[bisect_right(self.washes, start) : bisect_right(self.washes, end)]
 
     def washed_since(self, day: Day) -> bool:
-        return bool(self.washes) and self.washes[-1] > day
+        return self.last_wash is not None and self.last_wash > day
 
-    def dry(self, esdd: float, settled: float, left: float, start: Day, end: Day) -> float:
-        """Carried forward as if no rain fell. Each wash leaves the share `left`."""
-        settle_days = self.rain.settle_days
+    def until(self, day: Day) -> "WashHistory":
+        return WashHistory(self.washed_between(0, day), self.rain)
+
+    def share(self, day: Day) -> DepositShare:
+        return self._share(day, bisect_right(self.washes, day))
+
+    def _share(self, day: Day, count: int) -> DepositShare:
+        if not count:
+            return DepositShare(UNKNOWN_SHARE.mid, math.sqrt(UNKNOWN_VARIANCE), 0)
+        fading = math.exp((self.washes[count - 1] - day) / self.settle_days)
+        residue = self._left[count - 1] * fading
+        mid = residue + 1 - fading
+        sd = math.sqrt(WASH_VARIANCE + UNKNOWN_VARIANCE * (count == 1))
+        return DepositShare(mid, sd * residue / mid, count)
+
+    def rain_gain(self, day: Day) -> float:
+        """How much higher, as a logarithm, the deposit would stand if no rain had fallen."""
+        first = min([day, *self.washes[:1]])
+        wet = UNKNOWN_SHARE.mid * self.rain.unwashed_share(first)
+        if self.washes and first == self.washes[0]:
+            wet = self.wet(wet * LEFT_BY_A_WASH.mid ** self.washes.count(first), 1, first, day)
+        return max(math.log(self.share(day).mid / wet), 0)
+
+    def carry(self, start: Day, end: Day) -> tuple[float, float]:
+        """With no rain: the part of a deposit that is kept, and the share of equilibrium gained."""
+        kept, gained, left = 1.0, 0.0, LEFT_BY_A_WASH.mid
         for wash in self.washed_between(start, end):
-            esdd = left * (settled + (esdd - settled) * math.exp((start - wash) / settle_days))
+            fading = math.exp((start - wash) / self.settle_days)
+            kept, gained, start = left * kept * fading, left * (1 - (1 - gained) * fading), wash
+        fading = math.exp((start - end) / self.settle_days)
+        return kept * fading, 1 - (1 - gained) * fading
+
+    def share_from(self, start: Day, end: Day) -> float:
+        """The share at `end` of a string that was read at `start`. It differs from `share` only
+        where no wash was on record by then, since the reading fixes where the string stood."""
+        kept, gained = self.carry(start, end)
+        return kept * self.share(start).mid + gained
+
+    def wet(self, esdd: float, equilibrium: float, start: Day, end: Day) -> float:
+        for wash in self.washed_between(start, end):
+            esdd = LEFT_BY_A_WASH.mid * self.rain.grown(esdd, equilibrium, start, wash)
             start = wash
-        return settled + (esdd - settled) * math.exp((start - end) / settle_days)
+        return self.rain.grown(esdd, equilibrium, start, end)
 
-    def wet(self, esdd: float, settled: float, left: float, start: Day, end: Day) -> float:
-        for wash in self.washed_between(start, end):
-            esdd, start = left * self.rain.grown(esdd, settled, start, wash), wash
-        return self.rain.grown(esdd, settled, start, end)
 
-    def dry_share(self, day: Day) -> Band:
-        """How far towards its settled level the washes have let the deposit get."""
-        if not self.washes or day < self.washes[0]:
-            return UNKNOWN_SHARE
-        first = self.washes[0]
-        ends = zip(UNKNOWN_SHARE, LEFT_BY_A_WASH, strict=True)
-        return Band(*(self.dry(share * left, 1, left, first, day) for share, left in ends))
+class Stretch(NamedTuple):
+    """A deposit's course from `start`, with no wash or rain. Each field is a number, or an array
+    that holds one for each of many strings."""
 
-    def wet_share(self, day: Day) -> float:
-        if not self.washes or day < self.washes[0]:
-            return UNKNOWN_SHARE.mid * self.rain.unwashed_share(day)
-        first, left = self.washes[0], LEFT_BY_A_WASH.mid
-        return self.wet(
-            UNKNOWN_SHARE.mid * self.rain.unwashed_share(first) * left, 1, left, first, day
+    start: Any
+    esdd: Any
+    equilibrium: Any
+    seen_share: Any
+    """The share of equilibrium that was already on the string when the evidence was taken."""
+    new_share: Any
+    seen_variance: Any
+    new_variance: Any
+    wash_variance: Any
+    drift: Any
+
+    def after(self, days: Any, fading: Any) -> tuple[Any, Any]:
+        """The median, and the variance of its logarithm. `fading` is exp(−days / τ)."""
+        seen = self.seen_share * fading
+        share = seen + 1 - (1 - self.new_share) * fading
+        residue = (self.seen_share + self.new_share) * fading / share
+        return (
+            self.equilibrium + (self.esdd - self.equilibrium) * fading,
+            self.new_variance
+            + (self.seen_variance - self.new_variance) * seen / share
+            + self.wash_variance * residue * residue
+            + self.drift
+            + DRIFT_PER_DAY * days,
         )
 
 
-UNKNOWN_SHARE = Band(0.4, 0.65, 1.0)
-"""Before its first wash on record, a string may have been anywhere in a washing cycle."""
-
-
-@dataclass(frozen=True, slots=True)
-class Track:
-    """A band on one day, and the levels that its three parts head for."""
+@dataclass(frozen=True, eq=False)
+class DepositTrack:
+    """What is known of one string's deposit on `day`, which predicts it on any later day."""
 
     day: Day
-    band: Band
-    settled: Band
-    upkeep: Upkeep
+    level: LogEstimate
+    """The equilibrium ESDD that the deposit of that day points to."""
+    usual: LogEstimate
+    """The equilibrium ESDD that it heads for in the long run, with the rain that it has had."""
+    rain_gain: float
+    history: WashHistory
+    low_reach: float = 0.0
+    """How much further the interval reaches down than up, as a logarithm."""
 
-    @classmethod
-    def starting(cls, day: Day, band: Band, settled: Band, upkeep: Upkeep) -> Self:
-        """Between washes the upper end only rises and the lower only falls, so the band widens."""
-        high = max(settled.high, HEADROOM * band.high)
-        heading = Band(min(settled.low, band.low), min(max(settled.mid, band.mid), high), high)
-        return cls(day, band, heading, upkeep)
+    @cached_property
+    def share(self) -> DepositShare:
+        return self.history.share(self.day)
 
-    def high_at(self, day: Day) -> float:
-        start, left = self.day, LEFT_BY_A_WASH.high
-        return self.upkeep.dry(self.band.high, self.settled.high, left, start, max(day, start))
+    @cached_property
+    def esdd(self) -> float:
+        return math.exp(self.level.ln) * self.share.mid
 
-    def at(self, day: Day) -> Band:
-        start, end, wet = self.day, max(day, self.day), self.upkeep.wet
-        high = self.high_at(end)
-        mid = min(wet(self.band.mid, self.settled.mid, LEFT_BY_A_WASH.mid, start, end), high)
-        low = min(wet(self.band.low, self.settled.low, LEFT_BY_A_WASH.low, start, end), mid)
-        return Band(low, mid, high)
+    @cached_property
+    def equilibrium(self) -> float:
+        return max(math.exp(self.usual.ln), HEADROOM * self.esdd)
 
-    def reaches(self, limit: float) -> Day | None:
-        """When the upper end first stands at the limit, since the last wash."""
-        start = max([self.day, *self.upkeep.washes[-1:]])
-        high, settled = self.high_at(start), self.settled.high
-        if high >= limit:
-            return start
-        if settled <= limit:
-            return None
-        days = self.upkeep.rain.settle_days * math.log((settled - high) / (settled - limit))
-        return start + days if days < HORIZON_DAYS else None
+    @property
+    def drought_equilibrium(self) -> float:
+        return max(math.exp(self.usual.ln + self.rain_gain), self.equilibrium)
+
+    @property
+    def without_rain(self) -> "DepositTrack":
+        return replace(self, rain_gain=0.0)
+
+    @cached_property
+    def ahead(self) -> Stretch:
+        """From the last wash or the evidence, whichever is later."""
+        return self._stretch(self.history.last_wash or self.day)
+
+    def _stretch(self, wash: Day) -> Stretch:
+        start = max(wash, self.day)
+        kept, gained = self.history.carry(self.day, start)
+        drought = (self.rain_gain / Z) ** 2  # The rain that it has had may not come again.
+        return Stretch(
+            start,
+            kept * self.esdd + gained * self.equilibrium,
+            self.equilibrium,
+            kept * self.share.mid,
+            gained,
+            self.level.variance,
+            max(self.usual.variance + self.share.spell_sd**2, self.level.variance) + drought,
+            WASH_VARIANCE * (start > self.day),
+            DRIFT_PER_DAY * (start - self.day),
+        )
+
+    def dry(self, day: Day) -> LogEstimate:
+        """The ESDD, with no credit for rain since the evidence. Decisions rest on this."""
+        stretch = self.ahead
+        if day < stretch.start:
+            stretch = self._stretch(max(self.history.washed_between(0, day), default=self.day))
+        days = max(day - stretch.start, 0)
+        esdd, variance = stretch.after(days, math.exp(-days / self.history.settle_days))
+        return LogEstimate(math.log(esdd), variance)
+
+    def at(self, day: Day) -> Interval:
+        dry = self.dry(day)
+        mid = self.history.wet(self.esdd, self.drought_equilibrium, self.day, max(day, self.day))
+        mid = min(mid, math.exp(dry.ln))
+        down = Z * math.sqrt(dry.variance) + self.low_reach
+        return Interval(mid * math.exp(-down), mid, dry.high)

@@ -1,163 +1,167 @@
-"""When an inspection is next worth making, and whether a wash worked."""
+"""When an inspection is next worth making."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum
+from statistics import NormalDist
+from typing import NamedTuple
 
-from ml.forecast.bands import Band
-from ml.forecast.deposit import LEFT_BY_A_WASH, Day, Track, Upkeep
-from ml.forecast.fusion import alone
-from ml.forecast.grounds import Basis
-from ml.forecast.judgement import Case, Cause, Judgement, band_at
-from ml.forecast.readings import Reading, sittings_of
+from ml.forecast import calendars, risk
+from ml.forecast.deposit import Day, DepositTrack
+from ml.forecast.due import Cause
+from ml.forecast.judgement import Judgement
 from ml.forecast.rules import Rules
+from ml.forecast.sources import EvidenceBasis, TowerCase
+from ml.forecast.strings import StringCase
 
-LEAD_DAYS = (24, 40)
+LEAD_DAYS = (20, 28)
 """The least and most time left to find filming weather before a wash falls due."""
-LEAST_GAP_DAYS = 10
-TRUSTED_REACH, RATE_REACH = 1.4, 1.6
-"""Upper end over estimate after a trusted reading: of the ESDD, and of its settled level."""
-LEAST_WORTH = 0.2
-WASH_CHECK_DAYS = 90
+LEAST_GAP_DAYS = 7
+TOGETHER_DAYS = 20
+"""A reading also moves the tower's other washes that fall due this soon after the first."""
+READING_VARIANCE = 0.2**2
+"""Expected of a trusted reading that is yet to be made."""
+LASTING_WORTH = 1.5
+"""A reading lowers the risk of later washing cycles too."""
+_NORMAL = NormalDist()
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class WantedInspection(NamedTuple):
     day: int
     worth: float
     """In washes of one string."""
 
 
-def calls(
-    cases: Sequence[Case], judged: Sequence[Judgement], rules: Rules, now: Day
-) -> list[Call | None]:
-    """One string speaks for a tower. Once it has, another is called if that alone is worth it."""
-    pairs = list(zip(cases, judged, strict=True))
-    found = [_retake(case, each) for case, each in pairs]
-    if any(found):
+def requests(
+    tower: TowerCase, judged: Sequence[Judgement], rules: Rules, now: Day
+) -> list[WantedInspection | None]:
+    """For each of a tower's strings. Those that have gone longest unread are asked for first."""
+    cases = tower.strings
+    found = [_retake(case, each) for case, each in zip(cases, judged, strict=True)]
+    open_to_it = [at for at, each in enumerate(judged) if each.cause is not Cause.HAZARD]
+    if any(found) or not open_to_it:
         return found
-    # The one with a history, since a second reading of the same string teaches the most.
-    at = max(range(len(cases)), key=lambda index: _preference(cases[index]))
-    speaker = cases[at]
-    if not judged[at].grounds.acting:
-        # It may be washed for nothing or be dirty unawares, and nothing says which.
-        found[at] = Call(
-            int(speaker.own.latest.day) + 1 if speaker.own.latest else 1, len(cases) / 2
-        )
-        return found
-    case, soonest = min(pairs, key=lambda pair: pair[1].due or math.inf)
-    spoken = speaker.own.fused and not speaker.upkeep.washed_since(speaker.own.fused.day)
-    if spoken and (soonest.cause is Cause.LIMIT or _may_be_overdue(soonest)):
-        return [_before_wash(case, each, case, 1, rules, now) for case, each in pairs]
-    if spoken:
-        # A string goes by its own trusted reading, so the speaker's cannot keep that fresh.
-        found = [
-            _before_wash(mate, each, mate, 1, rules, now) if mate.own.fused and each.due else None
-            for mate, each in pairs
-        ]
-    found[at] = _before_wash(case, soonest, speaker, len(cases), rules, now)
+    first = min(open_to_it, key=lambda at: judged[at].due or math.inf)
+    by = (judged[first].due or math.inf) + TOGETHER_DAYS
+    together = [at for at in open_to_it if (judged[at].due or math.inf) <= by]
+    together.sort(key=lambda at: _turn(cases[at], judged[at]))
+    wanted = _before_wash(cases[first], judged[first], tower, len(together), rules, now)
+    for at, request in zip(together, wanted, strict=False):
+        latest = cases[at].evidence.latest
+        gap = 1 if latest and not latest.interval else LEAST_GAP_DAYS
+        found[at] = request._replace(day=max(request.day, int(latest.day) + gap if latest else 0))
     return found
 
 
-def _may_be_overdue(judged: Judgement) -> bool:
-    """It may reach its limit before it is due, since only a new reading can hurry a second wash."""
-    return bool(judged.limit_day and judged.due and judged.limit_day < judged.due)
+def _turn(case: StringCase, judged: Judgement) -> tuple[bool, float, float]:
+    """Only a string's own reading answers what was seen on it, or hurries a second wash."""
+    own = case.evidence
+    must_be_itself = own.unanswered or (own.estimate and judged.cause is Cause.REWASH)
+    return not must_be_itself, own.estimate.day if own.estimate else 0, case.limit_mg_cm2
 
 
-def _preference(case: Case) -> tuple[float, float, float]:
-    fused, latest = case.own.fused, case.own.latest
-    return fused.day if fused else 0, latest.day if latest else 0, -case.limit_mg_cm2
-
-
-def _retake(case: Case, judged: Judgement) -> Call | None:
-    latest, grounds = case.own.latest, judged.grounds
-    if latest is None or case.own.hazard or case.upkeep.washed_since(latest.day):
+def _retake(case: StringCase, judged: Judgement) -> WantedInspection | None:
+    own, fresh = case.evidence, judged.fresh
+    if own.latest is None or own.hazard:
         return None
-    doubted = case.own.conflict or (grounds.lapse and grounds.lapse_basis is Basis.OWN)
-    if doubted or (latest.band is None and not judged.trusted):
-        return Call(int(latest.day) + 1, 1.0)
+    is_doubted = own.conflict or (
+        fresh and fresh.lapse and fresh.lapse_seen_on is EvidenceBasis.OWN
+    )
+    if case.history.washed_since(own.latest.day):
+        washed = case.history.last_wash or 0
+        return WantedInspection(int(washed) + LEAST_GAP_DAYS, 1.0) if is_doubted else None
+    if is_doubted or (own.latest.interval is None and not judged.trusted):
+        return WantedInspection(int(own.latest.day) + 1, 1.0)
     return None
 
 
 def _before_wash(
-    case: Case, judged: Judgement, filmed: Case, strings: int, rules: Rules, now: Day
-) -> Call | None:
-    """Worth the share of a washing cycle that a trusted reading is expected to add."""
-    grounds, due, seen = judged.grounds, judged.due, filmed.own.latest
-    if judged.cause is Cause.HAZARD or not grounds.acting:
-        return None
+    case: StringCase, judged: Judgement, tower: TowerCase, strings: int, rules: Rules, now: Day
+) -> list[WantedInspection]:
+    """Each further reading, while it is expected to add more of a washing cycle than it costs."""
+    acting, due, surge_on = judged.sources.acting, judged.due, tower.zone.surge_on
+    if not acting:
+        # It may be washed for nothing or be dirty unawares, and nothing says which.
+        return [
+            WantedInspection(int(case.history.last_wash or 0) + 2 * LEAST_GAP_DAYS, strings / 2)
+        ]
+    read_on = int(tower.fit.day) if tower.fit else 0
+    if surge_on and read_on < int(surge_on) and rules.is_fresh(surge_on, now):
+        return [WantedInspection(int(surge_on), strings / 2)]
     if due is None:
-        last = max(each.day for each in grounds.acting)
-        return Call(int(last) + rules.fresh_days, strings * max(judged.risk, LEAST_WORTH))
-    washed = case.upkeep.washes[-1] if case.upkeep.washes else case.known_since - 1
-    since = int(max(seen.day if seen else 0, washed))
-    lead = min(max((due - since) // 3, LEAD_DAYS[0]), LEAD_DAYS[1])
-    if seen is None and judged.cause is Cause.GOES_STALE:
+        stale_on = int(max(each.day for each in acting)) + rules.fresh_days
+        return [WantedInspection(stale_on, strings * max(judged.risk, rules.inspection_washes))]
+
+    washed = case.history.last_wash or case.known_since - 1
+    lead = min(max(int(due - washed) // 3, LEAD_DAYS[0]), LEAD_DAYS[1])
+    if not tower.fit and judged.cause is Cause.GOES_STALE:
         lead //= 2  # A zone's references go first, since what they show may spare the rest.
-    day = max(due - lead, since + LEAST_GAP_DAYS)
-    if _may_be_overdue(judged):
-        return Call(day, strings / 2)  # Or it would be washed again and again, never seen.
-    made = max(day, now)
-    band = band_at(grounds, made)
-    assert band
-    settled = max(each.track.settled.mid for each in grounds.shown)
-    expected = Track.starting(
-        made,
-        Band(band.mid, band.mid, band.mid * TRUSTED_REACH),
-        Band(settled, settled, settled * RATE_REACH),
-        case.upkeep,
+    day = max(due - lead, int(max(washed, read_on)) + LEAST_GAP_DAYS)
+    if judged.cause is Cause.REWASH or (judged.cause is Cause.CALENDAR and _is_over(case, judged)):
+        return [WantedInspection(day, strings / 2)]  # Or it would be washed on and on, unseen.
+
+    made, found = max(day, now), []
+    track = max((each.track for each in judged.sources.shown), key=lambda t: t.ahead.esdd)
+    before = max(due, made)
+    risk_before = _priced_risk(case, track, before, track.dry(before).variance, rules)
+    for count in range(1, strings + 1):
+        later, variance = _due_if_read(case, judged, track, made, count, rules)
+        risk_after = _priced_risk(case, track, later, variance, rules)
+        saved = (later - before) / max(min(later - washed, 365), 1)
+        saved += LASTING_WORTH * (risk_before - risk_after)
+        if strings * saved <= rules.inspection_washes:
+            break
+        found.append(WantedInspection(day, strings * saved))
+        if later > made + 2 * LEAST_GAP_DAYS:
+            break  # The wash would no longer be near, so the next reading can wait.
+        before, risk_before = later, risk_after
+    return found
+
+
+def _priced_risk(
+    case: StringCase, track: DepositTrack, due: Day, variance: float, rules: Rules
+) -> float:
+    """In washes: the days that it is expected to spend over its limit, if washed on this day."""
+    ln, sd = track.dry(due).ln, math.sqrt(variance)
+    z = (math.log(case.limit_mg_cm2) - ln) / sd
+    excess = sd * (_NORMAL.pdf(z) - z * _NORMAL.cdf(-z))
+    growth_a_day = (track.equilibrium / math.exp(ln) - 1) / track.history.settle_days
+    days = min(excess / max(growth_a_day, 1e-9), _NORMAL.cdf(-z) * rules.fresh_days)
+    washed = case.history.last_wash or due - risk.UNKNOWN_CYCLE_DAYS
+    return days * risk.washes_for_a_day_over(due - washed, rules)
+
+
+def _is_over(case: StringCase, judged: Judgement) -> bool:
+    due = judged.due or 0
+    return any(
+        each.track.dry(due).ln > math.log(case.limit_mg_cm2) for each in judged.sources.acting
     )
+
+
+def _due_if_read(
+    case: StringCase, judged: Judgement, track: DepositTrack, made: Day, count: int, rules: Rules
+) -> tuple[Day, float]:
+    """When the wash would fall due, and how surely, if this many readings bore the estimate out."""
+    history, calendar = case.history, case.calendar
+    ln, variance = track.dry(made)
+    esdd, equilibrium = math.exp(ln), track.equilibrium
+    reading = READING_VARIANCE + rules.string_variance
+    variance = 1 / (1 / variance + count / reading)
     allowed = made + rules.fresh_days
-    if calendar_due := judged.calendar_due:
-        allowed = max(calendar_due, min(allowed, calendar_due + rules.max_postponement_days))
-    later = min(expected.reaches(case.limit_mg_cm2) or math.inf, allowed)
-    worth = strings * (later - max(due, made)) / max(min(later - washed, 365), 1)
-    return Call(day, worth) if worth >= LEAST_WORTH else None
+    if judged.calendar_due:
+        longest = judged.calendar_due + rules.max_postponement_days
+        allowed = max(judged.calendar_due, min(allowed, longest))
+    allowed = min(allowed, calendar.firm(history.last_wash, case.known_since) or math.inf)
 
-
-class Outcome(StrEnum):
-    UNCHECKED = "unchecked"
-    WORKED = "worked"
-    UNCLEAR = "unclear"
-    FAILED = "failed"
-
-
-@dataclass(frozen=True, slots=True)
-class WashCheck:
-    outcome: Outcome
-    before: Band | None = None
-    after: Band | None = None
-    day: Day | None = None
-    trusted: bool = False
-
-
-def check_wash(readings: Sequence[Reading], upkeep: Upkeep, washed: Day, limit: float) -> WashCheck:
-    """From the first day's readings after the wash, against the last reading before it."""
-    sittings = sittings_of(readings, upkeep)
-    after = [
-        each
-        for each in sittings
-        if washed <= each.day <= washed + WASH_CHECK_DAYS
-        and not upkeep.washed_between(washed, each.day)
-    ]
-    if not after:
-        return WashCheck(Outcome.UNCHECKED)
-    first_day = (each for each in after if int(each.day) == int(after[0].day))
-    seen = max(first_day, key=lambda each: each.band.mid)
-    before, poor = None, limit
-    if earlier := [each for each in sittings if each.day < washed]:
-        unwashed = Upkeep([day for day in upkeep.washes if day < washed], upkeep.rain)
-        track: Track = alone(earlier[-1], unwashed).track(unwashed)
-        before = track.at(washed)
-        # What the poorest wash that counts as one would have left by the day of the reading.
-        poor = unwashed.dry(
-            before.mid * LEFT_BY_A_WASH.high, track.settled.mid, 1, washed, seen.day
-        )
-    if seen.band.low > poor or seen.band.mid > limit:
-        outcome = Outcome.FAILED
-    else:
-        outcome = (
-            Outcome.WORKED if seen.band.mid <= poor and seen.band.high <= limit else Outcome.UNCLEAR
-        )
-    return WashCheck(outcome, before, seen.band, seen.day, seen.trusted)
+    washed, day = history.last_wash or made - risk.UNKNOWN_CYCLE_DAYS, max(judged.due or 0, made)
+    for _ in range(2):  # The margin depends on the day, and the day on the margin.
+        new_share = 1 - esdd / math.exp(track.dry(day).ln)
+        sd = math.sqrt(variance + new_share * history.share(made).spell_sd ** 2)
+        bound = case.limit_mg_cm2 * math.exp(-risk.margin(day - washed, rules) * sd)
+        if esdd >= bound:
+            return made, sd**2
+        if equilibrium <= bound:
+            return allowed, sd**2
+        days = history.settle_days * math.log((equilibrium - esdd) / (equilibrium - bound))
+        day = min(made + days, allowed)
+    season = calendars.season_around(calendar.seasons, day) if day < allowed else None
+    return season[0] if season and judged.cause is Cause.SEASON and season[0] <= day else day, sd**2

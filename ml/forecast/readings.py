@@ -4,97 +4,124 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ml.forecast.bands import Band
-from ml.forecast.deposit import Day, Upkeep
+from ml.forecast.deposit import Day, DepositShare, DepositTrack, WashHistory
+from ml.forecast.intervals import Interval, LogEstimate
 from ml.grading.assessment import HazardKind
 
 CONFLICT_DAYS = 30
 """Readings further apart than this may differ upwards by any amount: a storm can do that."""
 UPPER_BOUND_VARIANCE = 0.3**2
+STRING_ERROR_SHARE, CALIBRATION_ERROR_SHARE = 1 / 4, 1 / 12
+"""The shares of a reading's variance that repeat: on the same string, and on every string that the
+same instrument reads. A calibration rests on at least twelve swabs."""
+REPEATING_SHARE = STRING_ERROR_SHARE + CALIBRATION_ERROR_SHARE
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """A recording or a swab. An inconclusive recording has no band."""
+class EsddReading:
+    """A recording or a swab. An inconclusive recording has no interval."""
 
     day: Day
     instrument: str
     trusted: bool = False
-    band: Band | None = None
+    interval: Interval | None = None
     upper_bound_only: bool = False
     saturated: bool = False
     hazard: HazardKind | None = None
     unread: bool = False
-    """It has no current result. Any band is what it seemed to show."""
+    """It has no current result. Any interval is what it seemed to show."""
 
 
-@dataclass(frozen=True, slots=True)
-class Sitting:
+class DailyReading(NamedTuple):
     """One instrument's readings of a string on one day. They count once, as the dirtiest."""
 
     day: Day
-    last_day: Day
     instrument: str
     trusted: bool
-    band: Band
+    last_day: Day
+    interval: Interval
     variance: float
+    share: DepositShare
+
+    @property
+    def ln_equilibrium(self) -> float:
+        """Build-up is read off the level that the washes let a string reach, never off the
+        difference between two readings, where a dirtier first one would mean slower growth."""
+        return math.log(self.interval.mid / self.share.mid)
+
+    @property
+    def low_reach(self) -> float:
+        low, mid, high = self.interval
+        return max(math.log(mid * mid / (low * high)), 0)
+
+    def track(self, history: WashHistory) -> DepositTrack:
+        """Carried forward alone."""
+        ln, gain = self.ln_equilibrium, history.rain_gain(self.day)
+        usual = LogEstimate(ln, self.variance + self.share.sd**2 + self.share.spell_sd**2)
+        level = LogEstimate(ln, self.variance)
+        return DepositTrack(self.day, level, usual, gain, history, self.low_reach)
 
 
-def sittings_of(readings: Iterable[Reading], upkeep: Upkeep) -> list[Sitting]:
+def by_day(readings: Iterable[EsddReading], history: WashHistory) -> list[DailyReading]:
     """In time order, whatever order the readings came in. A wash splits a day in two."""
     groups = defaultdict(list)
     for each in readings:
-        if each.band:
-            washes = len(upkeep.washed_between(0, each.day))
+        if each.interval:
+            washes = history.share(each.day).washes
             groups[int(each.day), washes, each.instrument, each.trusted].append(each)
-    found = map(_sitting, groups.values())
-    return sorted(found, key=lambda each: (each.day, each.instrument, each.trusted))
+    return sorted(_daily(group, history) for group in groups.values())
 
 
-def _sitting(readings: Sequence[Reading]) -> Sitting:
+def _daily(readings: Sequence[EsddReading], history: WashHistory) -> DailyReading:
     """As wide as the widest of them, so that its weight does not depend on which is dirtiest."""
-    bands, days = [each.band for each in readings if each.band], [each.day for each in readings]
-    low, mid, _ = map(max, zip(*bands, strict=True))
-    band = Band(low, mid, max(each.high * (mid / each.mid) for each in bands))
+    intervals = [each.interval for each in readings if each.interval]
+    low, mid, _ = map(max, zip(*intervals, strict=True))
+    interval = Interval(low, mid, max(each.high * (mid / each.mid) for each in intervals))
     bounded = any(each.upper_bound_only for each in readings)
-    variance = max(band.variance, UPPER_BOUND_VARIANCE * bounded)
-    return Sitting(
-        min(days), max(days), readings[0].instrument, readings[0].trusted, band, variance
+    days, first = [each.day for each in readings], readings[0]
+    return DailyReading(
+        min(days),
+        first.instrument,
+        first.trusted,
+        max(days),
+        interval,
+        max(interval.variance, UPPER_BOUND_VARIANCE * bounded),
+        history.share(min(days)),
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Conflict:
-    worse: Sitting
-    cleaner: Sitting
+class Conflict(NamedTuple):
+    worse: DailyReading
+    cleaner: DailyReading
 
 
-def conflicts(sittings: Sequence[Sitting], upkeep: Upkeep) -> list[Conflict]:
+def conflicts(readings: Sequence[DailyReading], history: WashHistory) -> list[Conflict]:
     """Pairs since the last wash whose intervals cannot both hold the truth.
 
-    A sitting has had its say once trusted evidence follows it by `CONFLICT_DAYS`: one sitting
-    does that to an untrusted one, and it takes two days' to outweigh a trusted one.
+    A reading has had its say once trusted evidence follows it by `CONFLICT_DAYS`: one day's does
+    that to an untrusted one, and it takes two days' to outweigh a trusted one.
     """
-    trusted_days = sorted({int(each.day) for each in sittings if each.trusted})
+    trusted_days = sorted({int(each.day) for each in readings if each.trusted})
     latest, before = ([0, 0, *trusted_days][at] for at in (-1, -2))
     current = [
         each
-        for each in sittings
-        if not upkeep.washed_since(each.day)
+        for each in readings
+        if not history.washed_since(each.day)
         and (each.day >= latest - CONFLICT_DAYS or (each.trusted and each.day >= before))
     ]
     found = []
     for count, later in enumerate(current):
         for earlier in current[:count]:
             days = later.day - earlier.day
-            if later.band.low > earlier.band.high:
-                allowed = earlier.band.high * (1 + days / CONFLICT_DAYS)
-                if days <= CONFLICT_DAYS and later.band.low > allowed:
+            if later.interval.low > earlier.interval.high:
+                allowed = earlier.interval.high * (1 + days / CONFLICT_DAYS)
+                if days <= CONFLICT_DAYS and later.interval.low > allowed:
                     found.append(Conflict(later, earlier))
-            elif earlier.band.low > later.band.high:
+            elif earlier.interval.low > later.interval.high:
                 # Salt does not leave by itself, and a station's rain is no proof that it did.
-                least = earlier.band.low * math.exp(-days / upkeep.rain.settle_days)
-                if least > later.band.high:
+                least = earlier.interval.low * math.exp(-days / history.settle_days)
+                if least > later.interval.high:
                     found.append(Conflict(earlier, later))
     return found

@@ -1,8 +1,9 @@
 """The utility's choices, and the limit that they give a string."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 REFERENCE_MM_PER_KV = 35.0
 """Creepage per kV phase to earth at Um, which is 20 mm per kV phase to phase."""
@@ -53,6 +54,10 @@ class Rules:
     """Flashover voltage goes as ESDD to the minus this."""
     criticality_factor: float = 0.8
     """What each doubling of a line's weight does to its limit."""
+    risk_price: float = 1.0
+    """Doubling it halves the chance of being over the limit that is accepted."""
+    inspection_washes: float = 0.25
+    """What inspecting a string costs, in washes."""
     fresh_days: int = 180
     max_postponement_days: int = 730
     rewash_days: int = 30
@@ -68,6 +73,23 @@ class Rules:
     tower_spread_pct: float = 15.0
     zone_spread_pct: float = 35.0
     """Standard deviations of ln ESDD between a tower's strings, and between a zone's towers."""
+
+    def at_costs(self, wash: float | None, inspection: float | None) -> Self:
+        """With the utility's own costs of one string, where it has given both."""
+        if not wash or inspection is None:
+            return self
+        return replace(self, inspection_washes=inspection / wash)
+
+    @property
+    def string_variance(self) -> float:
+        return (self.tower_spread_pct / 100) ** 2
+
+    @property
+    def tower_variance(self) -> float:
+        return (self.zone_spread_pct / 100) ** 2
+
+    def is_fresh(self, day: float, now: float) -> bool:
+        return int(now) <= int(day) + self.fresh_days
 
 
 def um_kv(nominal_kv: float | None, stated_kv: float | None = None) -> float | None:

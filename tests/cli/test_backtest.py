@@ -1,6 +1,5 @@
 import json
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +10,8 @@ from cli.backtest.weather import read_years
 from cli.main import app
 from ml.backtest import rival, trial
 from ml.errors import InputError
-from ml.simulation.network import DAYS, Network
+from ml.simulation.network import DAYS, Deposit, Network
+from ml.simulation.scenarios import Scenario, network_in
 
 
 def write_weather(path, days=35, heading="humidity_pct"):
@@ -55,16 +55,32 @@ def test_a_tuned_calendar_scores_what_washing_by_it_day_by_day_does(weather):
 def test_the_planner_beats_a_calendar_as_safe_and_perfect_knowledge_beats_both(
     weather, monkeypatch, capsys
 ):
-    spreads, try_spread = [], partial(trial.try_spread, factors=(1.0,))
-    monkeypatch.setattr(trial, "SPREADS_PCT", (60,))
-    monkeypatch.setattr(
-        trial, "try_spread", lambda *a, **k: spreads.append(try_spread(*a, **k)) or spreads[-1]
-    )
-    found = json.loads(CliRunner().invoke(app, ["backtest", "--weather", weather, "--json"]).stdout)
+    spreads, whole = [], trial.Trial.whole
+    monkeypatch.setattr(trial, "LIMIT_FACTORS", (1.0,))
+    monkeypatch.setattr(trial.Trial, "whole", lambda *a: spreads.append(whole(*a)) or spreads[-1])
+    asked = ["backtest", "--weather", weather, "--spread", "60", "--json"]
+    found = json.loads(CliRunner().invoke(app, asked).stdout)
     planner, calendar = found["planner"], found["calendar"]
     assert found["perfect"]["washes"] < planner["washes"] < calendar["washes"]
     assert planner["exposure_hours"] <= calendar["exposure_hours"]
     assert planner["cost"] == 100 * planner["washes"] + 25 * planner["inspections"]
     assert planner["upper_end_held"] > 0.95
+    assert planner["interval_coverage"] > 0.88
+    assert all(0 <= share < 0.8 for share in planner["share_of_utility_calendar"].values())
     report.print_spreads(spreads, read_years(weather, None, None), trial.Prices(100, 25))
     assert f"made {planner['washes']:,} washes" in capsys.readouterr().out
+
+
+def test_each_scenario_changes_what_it_names_and_nothing_else(weather):
+    years = read_years(weather, None, None)
+    usual, dry, drought, gale = (
+        network_in(each, years.stations, years.first_day, 60, 0) for each in Scenario
+    )
+    given, summer, years_mm = (each.weather[0].rain_mm for each in (usual, dry, drought))
+    assert (summer[120:273].sum(), summer.sum()) == pytest.approx((0, given.sum()))
+    assert years_mm[730:].sum() < years_mm[:365].sum() / 10
+    calm = stormy = Deposit(usual.start.crust / 10, usual.start.loose)
+    for day in range(gale.gale_day, gale.gale_day + 7):
+        calm, stormy = usual.after(calm, day), gale.after(stormy, day)
+    assert (stormy.crust[~gale.in_gale] == calm.crust[~gale.in_gale]).all()
+    assert (stormy.crust[gale.in_gale] > 2 * calm.crust[gale.in_gale]).all()

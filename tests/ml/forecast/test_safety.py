@@ -7,14 +7,13 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.forecast import inspections
-from ml.forecast.bands import Band
-from ml.forecast.calendars import Calendar
-from ml.forecast.fusion import Lapse
-from ml.forecast.grounds import Basis
-from ml.forecast.readings import Reading
+from ml.forecast.calendars import RiskSeason, WashCalendar, YearlyDay
+from ml.forecast.intervals import Interval
+from ml.forecast.readings import EsddReading
+from ml.forecast.sources import EvidenceBasis
+from ml.forecast.strings import Lapse
 from ml.grading.assessment import HazardKind
-from tests.support.forecasts import NOW, RULES, TODAY, case, judge, seen, tower
+from tests.support.forecasts import RULES, TODAY, case, judge, requested, seen, tower
 
 DISAGREEMENTS = (Lapse.CONFLICT, Lapse.WORSE)
 quick = settings(max_examples=100, derandomize=True, deadline=None)
@@ -30,7 +29,7 @@ def graded(trusted):
 
 
 inconclusive = st.builds(
-    Reading,
+    EsddReading,
     days_ago.map(lambda ago: TODAY - ago),
     st.just("a"),
     saturated=st.booleans(),
@@ -49,7 +48,11 @@ details = st.fixed_dictionaries(
     {
         "washed": st.one_of(st.just([350]), st.lists(days_ago, max_size=3)),
         "calendar": st.sampled_from(
-            [Calendar(365), Calendar(30), Calendar(), Calendar(None, (7, 1))]
+            [
+                *(WashCalendar(365), WashCalendar(30), WashCalendar()),
+                WashCalendar(None, (YearlyDay(7, 1),)),
+                WashCalendar(365, seasons=(RiskSeason(YearlyDay(8, 1), YearlyDay(10, 31)),)),
+            ]
         ),
         "rain": rains,
     }
@@ -77,20 +80,20 @@ def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
 
     @settings(quick, max_examples=300)
     @given(
-        promising, promising, clean | graded(st.booleans()), st.floats(1, 5), st.booleans(), details
+        promising, promising, clean | graded(st.booleans()), st.floats(1, 9), st.booleans(), details
     )
     def check(own, mate, reading, factor, on_mate, shared):
-        def with_reading(band):
+        def with_reading(interval):
             lists = [[*own], [*mate]]
-            lists[on_mate].append(replace(reading, band=band))
+            lists[on_mate].append(replace(reading, interval=interval))
             cases = [case(*each, **shared) for each in lists]
             judged = tower(*cases)[0]
-            weighed = cases[on_mate].own
-            return judged, (judged.grounds.lapse, weighed.doubt, len(weighed.hints))
+            weighed = cases[on_mate].evidence
+            return judged, (judged.lapse, weighed.sign, len(weighed.unanswered))
 
-        before, (lapse, doubt, hints) = with_reading(reading.band)
+        before, (lapse, doubt, hints) = with_reading(reading.interval)
         after, (still, doubt_after, hints_after) = with_reading(
-            Band(*(end * factor for end in reading.band))
+            Interval(*(end * factor for end in reading.interval))
         )
         disagreed = doubt and doubt.lapse in DISAGREEMENTS
         ended = (disagreed and (doubt_after != doubt or hints_after < hints)) or (
@@ -107,7 +110,11 @@ def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
 @given(histories.flatmap(lambda h: st.tuples(st.just(h), st.permutations(h))), details)
 def test_the_order_of_arrival_does_not_matter(orders, shared):
     first, second = (judge(*order, **shared) for order in orders)
-    assert (first.band, first.due, first.trusted) == (second.band, second.due, second.trusted)
+    assert (first.interval, first.due, first.trusted) == (
+        second.interval,
+        second.due,
+        second.trusted,
+    )
 
 
 @quick
@@ -116,7 +123,9 @@ def test_rain_never_lowers_the_upper_end_or_postpones(own, mate, far, shared):
     dry = neighbourhood(own, mate, far, shared | {"rain": {}})
     wet = neighbourhood(own, mate, far, shared)
     assert due(wet) <= due(dry)
-    assert not (wet.band and dry.band) or wet.band.high >= dry.band.high * (1 - 1e-9)
+    assert not (wet.interval and dry.interval) or wet.interval.high >= dry.interval.high * (
+        1 - 1e-9
+    )
 
 
 def test_only_fresh_trusted_evidence_postpones_and_never_past_its_own_end():
@@ -141,31 +150,78 @@ def test_only_fresh_trusted_evidence_postpones_and_never_past_its_own_end():
         answered = max((each.day for each in own if each.trusted), default=0)
         washed = TODAY - min(shared["washed"], default=TODAY)
         assert all(day < answered or day < washed <= TODAY for day in warned)
-        postponed[judged.grounds.fresh.basis] += 1
+        postponed[judged.fresh.basis] += 1
 
     check()
-    assert postponed.keys() == set(Basis)
+    assert postponed.keys() == set(EvidenceBasis)
 
 
 @quick
 @given(histories, histories, details)
-def test_every_band_is_in_order_and_every_inspection_is_worth_something(own, mate, shared):
+def test_every_interval_is_in_order_and_every_inspection_is_worth_something(own, mate, shared):
     cases = [case(*own, **shared), case(*mate, **shared)]
     judged = tower(*cases)
-    assert all(0 < each.band.low <= each.band.mid <= each.band.high for each in judged if each.band)
-    assert all(call.worth > 0 for call in inspections.calls(cases, judged, RULES, NOW) if call)
+    assert all(
+        0 < each.interval.low <= each.interval.mid <= each.interval.high
+        for each in judged
+        if each.interval
+    )
+    assert all(call.worth > 0 for call in requested(*cases) if call)
 
 
 @quick
 @given(graded(st.booleans()), st.integers(2, 40))
 def test_repeats_from_one_instrument_on_one_day_count_once(reading, count):
-    assert judge(*[reading] * count).band == judge(reading).band
+    assert judge(*[reading] * count).interval == judge(reading).interval
 
 
 @quick
 @given(graded(st.just(True)), rains)
-def test_between_washes_the_band_widens_with_time(reading, rain):
+def test_between_washes_the_interval_widens_with_time(reading, rain):
     track = judge(reading, washed=(1000,), rain=rain).shown.track
     early, late = (track.at(reading.day + days) for days in (0, 90))
     assert late.high > early.high
     assert late.high / late.low > early.high / early.low
+
+
+trusted_histories = st.lists(clean | graded(st.just(True)), min_size=1, max_size=3)
+
+
+def test_a_dirtier_reading_elsewhere_in_the_zone_never_postpones():
+    tried = Counter()
+
+    @settings(quick, max_examples=150)
+    @given(unseen | promising, unseen | trusted_histories, clean, st.floats(2, 20), details)
+    def check(own, far, reading, factor, shared):
+        def with_reading(interval):
+            other = case(*far, replace(reading, interval=interval), **shared)
+            rest = [case(seen(9, 0.02), **shared)] * 2
+            return tower(case(*own, **shared), zone=[other, *rest])[0], other.evidence
+
+        before, weighed = with_reading(reading.interval)
+        after, _ = with_reading(Interval(*(end * factor for end in reading.interval)))
+        if not (weighed.sign or weighed.surge_on):
+            assert due(after) <= due(before)
+            tried[due(after) < due(before)] += 1
+
+    check()
+    assert tried[True] >= 20
+
+
+@quick
+@given(histories, histories, histories, untrusted, st.integers(0, 2), details)
+def test_untrusted_evidence_never_lowers_the_worst_case(own, mate, far, extra, where, shared):
+    before = neighbourhood(own, mate, far, shared).worst_case or 0
+    (own, mate, far)[where].append(extra)
+    assert (neighbourhood(own, mate, far, shared).worst_case or 0) >= before * (1 - 1e-9)
+
+
+@quick
+@given(trusted_histories, histories, histories, details, st.sampled_from([0.1, 1, 20]))
+def test_at_any_price_it_is_washed_before_its_chance_passes_a_third(own, mate, far, shared, price):
+    rules = replace(RULES, risk_price=price, rewash_days=0)
+    first, *others = (case(*each, rules=rules, **shared) for each in (own, mate, far))
+    judged = tower(first, others[0], zone=others[1:], rules=rules)[0]
+    track = judged.sources.joint.track
+    day = min(due(judged), TODAY + 3000)
+    assert day <= track.ahead.start or track.dry(day).chance_over(0.1) <= 1 / 3 + 1e-4
