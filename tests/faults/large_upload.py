@@ -36,6 +36,7 @@ from tests.support.sites import REGISTER, days_ago
 
 MANUAL = Path(__file__).parents[2] / "docs/deployment.md"
 BLOCK_BYTES = 1 << 20
+IN_FLIGHT_BYTES = 50_000_000
 PATIENCE_S = 1800
 
 
@@ -109,11 +110,12 @@ def _upload(api, clip, web):
             if (known := api.head(upload, headers=TUS)).is_success:
                 offsets.append(offset := int(known.headers["Upload-Offset"]))
                 return send(api, upload, offset, body(offset)).is_success
+        time.sleep(5)  # As a client does. The server is still storing what came before the cut.
         return False
 
     wait_for(is_all_sent, "the upload", PATIENCE_S)
     assert not faults
-    assert offsets[-1] > 0.5 * clip.size_bytes, offsets
+    assert offsets[-1] > 0.6 * clip.size_bytes - IN_FLIGHT_BYTES, offsets
     return _poll(lambda: api.get(upload).json()["recording_id"], "the joined file"), offsets
 
 
