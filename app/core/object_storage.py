@@ -21,7 +21,7 @@ from app.core.storage import (
     scratch,
 )
 
-SILENCE_S = 10.0
+SILENCE_S = 8.0
 """How long the server may send nothing. A call is tried twice, so it fails after twice this."""
 SMALL_BYTES = 64 << 10
 PART_BYTES = 8 * CHUNK_BYTES
