@@ -16,6 +16,8 @@ import app.assets.api.insulators
 import app.assets.api.register
 import app.assets.api.washes
 import app.assets.pages
+import app.budget.api
+import app.budget.pages
 import app.calibration.api
 import app.calibration.pages
 import app.conditions.api
@@ -97,6 +99,7 @@ API = (
     app.hazards.api,
     app.planning.api.plans,
     app.planning.api.schedule,
+    app.budget.api,
     app.reports.api.documents,
     app.reports.api.exports,
     app.weather.api,
@@ -133,6 +136,7 @@ PAGES = (
     app.planning.pages.routes,
     app.planning.pages.rules,
     app.planning.pages.schedule,
+    app.budget.pages,
     app.reports.pages,
     app.recordings.pages.flights,
     app.recordings.pages.recordings,

@@ -18,7 +18,9 @@ from app.core.site import Site
 from tests.support import files
 from tests.support.sites import Utility
 
-WHOLE_SITE_FILES = re.compile(r"/exports/.*\.csv|/assets/export|/reports/|/points\.csv")
+WHOLE_SITE_FILES = re.compile(
+    r"/exports/.*\.csv|/assets/export|/reports/|/points\.csv|/v1/budget$|/budget\."
+)
 """These grow with the site, as they must, and are measured as bulk work."""
 FILTERED = (
     *(

@@ -1,10 +1,13 @@
-"""Exports, PDFs and register imports that are too long for a request."""
+"""Exports, PDFs, budgets and register imports that are too long for a request."""
+
+from collections.abc import Callable
 
 from sqlalchemy.orm import Session
 
 from app.assets import register_import
 from app.assets.register_files import RegisterFile
 from app.assets.schemas import ImportSummary, RegisterOptions
+from app.budget import documents as budgets
 from app.core import long_jobs
 from app.core.database import on_behalf_of
 from app.core.jobs import Job
@@ -24,14 +27,14 @@ Read = imports.ReadImport[RegisterOptions, RegisterFile, ImportSummary] | Import
 """A file to import, its preview, or why it is refused."""
 
 
-def _write_export(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
-    file = exports.write_for(site, job, progress)
-    return file, long_jobs.keep(site.storage, file.data)
+def _file_job(
+    write: Callable[[Site, Job, Progress], exports.File],
+) -> LongJob[tuple[exports.File, str]]:
+    def prepare(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
+        file = write(site, job, progress)
+        return file, long_jobs.keep(site.storage, file.data)
 
-
-def _print(site: Site, job: Job, progress: Progress) -> tuple[exports.File, str]:
-    file = printing.write_for(site, job, progress)
-    return file, long_jobs.keep(site.storage, file.data)
+    return LongJob(prepare, _offer)
 
 
 def _offer(db: Session, job: Job, made: tuple[exports.File, str]) -> None:
@@ -63,7 +66,8 @@ def _import_register(db: Session, job: Job, read: Read) -> None:
 
 
 KINDS: Kinds = {
-    exports.JOB: LongJob(_write_export, _offer),
-    printing.JOB: LongJob(_print, _offer),
+    exports.JOB: _file_job(exports.write_for),
+    printing.JOB: _file_job(printing.write_for),
+    budgets.JOB: _file_job(budgets.write_for),
     register_import.JOB: LongJob(_read_register, _import_register),
 }

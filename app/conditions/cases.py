@@ -135,7 +135,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         line, factor = lines[line_id], chosen.material_factor(material)
         um = um_kv(nominal_kv, highest_kv)
         limit = limit_mg_cm2(rules, creepage_mm, um, factor, line.criticality)
-        return limit, _calendar(line, interval_days, chosen), line.criticality.weight
+        return limit, calendar_of(line, interval_days, chosen), line.criticality.weight
 
     grouped: dict[tuple[int, str | None, int], list[LoadedString]] = defaultdict(list)
     for string_id, tower_id, registered_at, retired_at, zone, site_class, *design in strings:
@@ -215,7 +215,7 @@ def _reading(seen: Observation, day: Day) -> EsddReading:
     )
 
 
-def _calendar(line: Line, own_interval_days: int | None, chosen: WashingRules) -> WashCalendar:
+def calendar_of(line: Line, own_interval_days: int | None, chosen: WashingRules) -> WashCalendar:
     if own_interval_days or line.calendar is CalendarKind.USUAL:
         return WashCalendar(own_interval_days or chosen.calendar_days)
     if line.deadline:

@@ -1,3 +1,4 @@
+import math
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
@@ -6,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.assets.models import String
-from app.core import clock
+from app.core import clock, formats
 from app.core.orm import Base
 from ml.forecast.sources import EvidenceBasis
 from ml.grading.assessment import HazardKind
@@ -20,6 +21,11 @@ class Standing(StrEnum):
     INCONCLUSIVE = "inconclusive"
     PROVISIONAL = "provisional"
     GRADED = "graded"
+
+
+def share_pct(esdd: float | None, limit: float | None = 1.0) -> int | None:
+    """Rounded up, so that a string over its limit never shows 100%."""
+    return math.ceil(100 * esdd / limit) if esdd and limit else None
 
 
 class Condition(Base):
@@ -60,6 +66,12 @@ class Condition(Base):
     """When the upper end reaches the limit. None with no evidence, or if it is years away."""
     build_up_mg_cm2_year: Mapped[float | None]
     """How fast a clean string gathers salt here, with no rain."""
+    equilibrium_mg_cm2: Mapped[float | None]
+    """What it would settle at if never washed. None with no evidence that can set a date."""
+    equilibrium_sd: Mapped[float | None]
+    """Of its logarithm."""
+    has_trusted_evidence: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    """Its own, its tower's or its zone's, even if that is stale or in doubt."""
     evidence_at: Mapped[datetime | None]
     stale_at: Mapped[datetime | None] = mapped_column(index=True)
     last_washed_at: Mapped[datetime | None]
@@ -83,11 +95,26 @@ class Condition(Base):
     A hazard adds 10 to 20. It compares work: it is no chance of a flashover.
     """
     rank: Mapped[float] = mapped_column(default=0.0)
-    """Lowest is worst."""
+    """Lowest is worst: hazards, and then ESDD as a share of the limit."""
     renewed_on: Mapped[date] = mapped_column(default=lambda: clock.now().date(), index=True)
     """The day that it was last worked out, or queued to be. Estimates move with time."""
 
     string: Mapped[String] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def limit_pct(self) -> int | None:
+        return share_pct(self.esdd_mg_cm2, self.limit_mg_cm2)
+
+    @property
+    def state_label(self) -> str:
+        """What every page and document calls its hazard, or else its status."""
+        if self.hazard:
+            return formats.words(self.hazard)
+        if self.status is Standing.GRADED:
+            return "Trusted"
+        if self.status is Standing.PROVISIONAL and self.has_trusted_evidence:
+            return "Not relied on"
+        return formats.words(self.status)
 
 
 class ReferenceTower(Base):

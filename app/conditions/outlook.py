@@ -11,6 +11,7 @@ from app.conditions import cases, wording, zones
 from app.conditions.cases import LoadedTower, Setting
 from app.core.fields import Output
 from app.core.orm import fetch
+from ml.forecast.hindsight import past_estimates
 from ml.forecast.judgement import judge
 from ml.forecast.sources import TowerCase
 from ml.forecast.wash_checks import WashEffect, check_wash
@@ -18,6 +19,7 @@ from ml.forecast.wash_checks import WashEffect, check_wash
 LEAST_DAYS_AHEAD = 120
 MOST_DAYS_AHEAD = 730
 POINTS = 40
+PAST_DAYS = 3 * 365
 
 
 class ForecastPoint(Output):
@@ -35,6 +37,8 @@ class Forecast(Output):
     """Where the estimate comes from, in sentences."""
     points: list[ForecastPoint]
     """From the evidence onwards, with the washes on record and none to come."""
+    past: list[ForecastPoint]
+    """Up to three years before that, by the readings that its tower had on each day."""
 
 
 class WashCheck(Output):
@@ -68,7 +72,7 @@ def forecast(db: Session, string_id: int) -> Forecast:
     ((_, (tower, cased, at)),) = _find(db, [fetch(db, String, string_id).id], setting)
     case, judged = cased.strings[at], judge([cased], setting.rules, setting.now)[0][at]
     due = None if tower.retired else judged.due
-    days = []
+    days, start = [], setting.now
     if judged.interval:
         start = max(each.track.day for each in judged.sources.shown)
         ahead = min(max((due or 0) + 30 - setting.now, LEAST_DAYS_AHEAD), MOST_DAYS_AHEAD)
@@ -79,6 +83,8 @@ def forecast(db: Session, string_id: int) -> Forecast:
     # The estimate may be a blend of several readings, which the middle has to pass through.
     now = judged.sources.at(setting.now)
     scale = judged.interval.mid / now.mid if judged.interval and now else 1
+    readings, span = [each.readings for each in tower.strings], (setting.now - PAST_DAYS, start)
+    past = past_estimates(cased, readings, at, judged.sources, span, setting.rules)
     return Forecast(
         limit_mg_cm2=case.limit_mg_cm2,
         due_on=date.fromordinal(due) if due else None,
@@ -93,6 +99,10 @@ def forecast(db: Session, string_id: int) -> Forecast:
             )
             for day in days
             if (interval := judged.sources.at(day))
+        ],
+        past=[
+            ForecastPoint(at=setting.moment(day), esdd_low=low, esdd_mg_cm2=mid, esdd_high=high)
+            for day, (low, mid, high) in past
         ],
     )
 

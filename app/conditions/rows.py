@@ -1,5 +1,6 @@
 """A judgement as the columns of a condition."""
 
+import math
 from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from sqlalchemy.orm import Session
 from app.conditions import wording
 from app.conditions.cases import Setting
 from app.conditions.models import Condition, Standing
+from ml.budget.fleet import long_run_equilibrium
 from ml.forecast.inspections import WantedInspection
 from ml.forecast.judgement import HAZARD_RISKS, Judgement
 from ml.forecast.readings import EsddReading
@@ -17,6 +19,9 @@ from ml.forecast.sources import EvidenceBasis
 from ml.forecast.strings import StringCase
 from ml.grading.assessment import HazardKind
 from ml.grading.grades import grade_of
+
+MOST_RANKED_SHARE = 999.0
+"""Of the limit. It keeps every hazard ahead."""
 
 
 class JudgedString(NamedTuple):
@@ -63,6 +68,8 @@ def _columns(case: StringCase, judged: Judgement, setting: Setting) -> dict[str,
     if seen and (case.history.washed_since(seen.day) or setting.now - seen.day > fresh_days):
         seen = None
     evidence_day, fresh_day = _evidence_days(case, judged)
+    long_run = long_run_equilibrium(judged)
+    share = min((mid or 0.0) / case.limit_mg_cm2, MOST_RANKED_SHARE)
     per_year = 365 / setting.rules.settle_days
     return {
         "status": _standing(case, judged),
@@ -80,6 +87,9 @@ def _columns(case: StringCase, judged: Judgement, setting: Setting) -> dict[str,
         "limit_mg_cm2": case.limit_mg_cm2,
         "limit_on": _date(judged.limit_day),
         "build_up_mg_cm2_year": shown and shown.track.drought_equilibrium * per_year,
+        "equilibrium_mg_cm2": long_run and math.exp(long_run.ln),
+        "equilibrium_sd": long_run and math.sqrt(long_run.variance),
+        "has_trusted_evidence": judged.sources.joint is not None,
         "evidence_at": evidence_day and setting.moment(evidence_day),
         "stale_at": fresh_day and setting.moment(int(fresh_day) + fresh_days + 1),
         "last_washed_at": washed and setting.moment(washed),
@@ -90,7 +100,7 @@ def _columns(case: StringCase, judged: Judgement, setting: Setting) -> dict[str,
         "due_on": _date(judged.due),
         "reason": wording.reason(case, judged, setting),
         "risk": judged.risk,
-        "rank": -(100 * HAZARD_RISKS[hazard] if hazard else mid or 0.0),
+        "rank": -(100 * HAZARD_RISKS[hazard] if hazard else share),
         "renewed_on": setting.today,
     }
 

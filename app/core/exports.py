@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
@@ -27,7 +27,9 @@ MEDIA_TYPES = {
 
 
 def write_table(header: Sequence[str], rows: Rows, form: TableFormat, zone: ZoneInfo) -> bytes:
-    return (_csv if form is TableFormat.CSV else _xlsx)(header, rows, zone)
+    if form is TableFormat.CSV:
+        return _csv(header, rows, zone)
+    return write_workbook({"Sheet1": (header, rows)}, zone)
 
 
 def _csv(header: Sequence[str], rows: Rows, zone: ZoneInfo) -> bytes:
@@ -44,22 +46,25 @@ def _csv(header: Sequence[str], rows: Rows, zone: ZoneInfo) -> bytes:
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads accents.
 
 
-def _xlsx(header: Sequence[str], rows: Rows, zone: ZoneInfo) -> bytes:
+def write_workbook(sheets: Mapping[str, tuple[Sequence[str], Rows]], zone: ZoneInfo) -> bytes:
+    """Each sheet is a header and its rows, by the sheet's name."""
     with xlsxwriter.Workbook(file := io.BytesIO(), {"constant_memory": True}) as book:
-        sheet = book.add_worksheet()
         bold = book.add_format({"bold": True})
         day = book.add_format({"num_format": "yyyy-mm-dd"})
         moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm"})
-        sheet.freeze_panes(1, 0)
-        for column, name in enumerate(header):
-            sheet.set_column(column, column, max(len(name) + 2, 17))
-            sheet.write_string(0, column, name, bold)
-        for number, row in enumerate(rows, 1):
-            for column, cell in enumerate(row):
-                if isinstance(cell, str):
-                    sheet.write_string(number, column, str(cell))
-                elif isinstance(cell, datetime):
-                    sheet.write(number, column, cell.astimezone(zone).replace(tzinfo=None), moment)
-                elif cell is not None:
-                    sheet.write(number, column, cell, day if isinstance(cell, date) else None)
+        for title, (header, rows) in sheets.items():
+            sheet = book.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for column, name in enumerate(header):
+                sheet.set_column(column, column, max(len(name) + 2, 17))
+                sheet.write_string(0, column, name, bold)
+            for number, row in enumerate(rows, 1):
+                for column, cell in enumerate(row):
+                    if isinstance(cell, str):
+                        sheet.write_string(number, column, str(cell))
+                    elif isinstance(cell, datetime):
+                        local = cell.astimezone(zone).replace(tzinfo=None)
+                        sheet.write(number, column, local, moment)
+                    elif cell is not None:
+                        sheet.write(number, column, cell, day if isinstance(cell, date) else None)
     return file.getvalue()

@@ -19,6 +19,6 @@ def get_history(caller: Viewer, string_id: RowId) -> history.History:
 
 @router.get("/map")
 def get_map(caller: Viewer) -> maps.NetworkMap:
-    """Every tower that has a position, with its worst grade."""
+    """Every tower that has a position, with its worst grade and its highest share of a limit."""
     with caller.read() as db:
         return maps.network(db)

@@ -23,6 +23,7 @@ from app.core.orm import fetch
 from app.recordings.models import Recording
 from app.swabs.models import Swab
 from app.weather import service as weather
+from app.weather.models import Station
 
 MAX_RECORDINGS = 200
 CHARTED = timedelta(days=3 * 365)
@@ -94,12 +95,18 @@ class RainOut(Output):
     rain_mm: float
 
 
+class RainStation(Output):
+    id: int
+    name: str
+
+
 class History(Output):
     """Oldest first. Readings and rain go back three years, or to the last reading."""
 
     readings: list[ReadingOut]
     events: list[EventOut]
     rain: list[RainOut]
+    rain_station: RainStation | None
     rain_is_from_open_meteo: bool
 
     @classmethod
@@ -108,6 +115,7 @@ class History(Output):
         since = min([clock.now() - CHARTED, *(each.at for each in seen[-1:])])
         stations = weather.stations_of(db, [fetch(db, String, string_id).tower_id])
         daily = weather.daily_rain_mm(db, list(stations.values()), since)
+        station = next((db.get(Station, each) for each in stations.values()), None)
         decided = {each.recording.id: each.decision for each in entries if each.recording}
         return cls(
             readings=[
@@ -137,12 +145,12 @@ class History(Output):
                 if (record := entry.wash or entry.flashover)
             ],
             rain=[RainOut(day=d, rain_mm=mm) for days in daily.values() for d, mm in days.items()],
+            rain_station=RainStation.model_validate(station) if station else None,
             rain_is_from_open_meteo=weather.any_uses_feed(db, daily),
         )
 
 
-def chart(past: History, ahead: Forecast) -> dict[str, object] | None:
-    """None when there is no ESDD to draw."""
-    if not ahead.points and not any(each.esdd_mg_cm2 for each in past.readings):
-        return None
-    return past.model_dump(mode="json") | ahead.model_dump(mode="json", exclude={"origin"})
+def chart(past: History, ahead: Forecast) -> dict[str, object]:
+    has_esdd = bool(ahead.points or ahead.past or any(each.esdd_mg_cm2 for each in past.readings))
+    drawn = past.model_dump(mode="json") | ahead.model_dump(mode="json", exclude={"origin"})
+    return drawn | {"has_esdd": has_esdd}

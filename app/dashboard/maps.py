@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import register
 from app.assets.models import String, Tower
-from app.conditions.models import Condition
+from app.conditions.models import Condition, share_pct
 from app.core.fields import Name, Output, advice
 from app.core.preferences import Preferences
 from ml.grading.grades import Grade, grade_of
@@ -44,6 +44,9 @@ class MappedLine(Output):
         description="In order along the line: id, name, latitude, longitude, worst grade, how "
         "many strings have no grade, and whether one shows a flashover or heavy activity."
     )
+    limit_pct: list[int | None] = Field(
+        description="For each of `towers`: its highest ESDD as a percentage of that string's limit."
+    )
 
 
 class NetworkMap(Output):
@@ -58,6 +61,7 @@ def network(db: Session) -> NetworkMap:
             sa.func.max(Condition.esdd_mg_cm2),
             sa.func.count() - sa.func.count(Condition.grade),
             sa.func.count(Condition.hazard),
+            sa.func.max(Condition.esdd_mg_cm2 / Condition.limit_mg_cm2),
         )
         .join(Condition, Condition.string_id == String.id)
         .where(String.retired_at.is_(None))
@@ -66,17 +70,21 @@ def network(db: Session) -> NetworkMap:
     states = {row[0]: row[1:] for row in db.connection().execute(by_tower).all()}
     towers = sa.select(Tower.line_id, Tower.id, Tower.name, Tower.latitude, Tower.longitude)
     marks: dict[int, list[TowerMark]] = defaultdict(list)
+    limit_pct: dict[int, list[int | None]] = defaultdict(list)
     unplaced = 0
     in_order = db.connection().execute(towers.order_by(Tower.line_id, Tower.name_key))
     for line_id, tower_id, name, latitude, longitude in in_order.all():
         if latitude is None or longitude is None:
             unplaced += 1
             continue
-        worst, unknown, hazards = states.get(tower_id, (None, 0, 0))
+        worst, unknown, hazards, share = states.get(tower_id, (None, 0, 0, None))
+        limit_pct[line_id].append(share_pct(share))
         grade = None if worst is None else grade_of(worst)
         marks[line_id].append((tower_id, name, latitude, longitude, grade, unknown, hazards > 0))
     lines = [
-        MappedLine.model_construct(id=line.id, name=line.name, towers=marks[line.id])
+        MappedLine.model_construct(
+            id=line.id, name=line.name, towers=marks[line.id], limit_pct=limit_pct[line.id]
+        )
         for line in register.lines(db)
     ]
     return NetworkMap(lines=lines, towers_without_position=unplaced)

@@ -31,12 +31,13 @@ def _esdd(found: Condition | Assessment) -> str:
 
 
 def _condition(condition: Condition, zone: ZoneInfo) -> dict[str, Any]:
-    standing = formats.words(condition.hazard or condition.status)
+    standing = condition.state_label
     return {
         "name": condition.string.name,
         "tower": condition.string.tower.name,
         "grade": condition.grade,
         "esdd": _esdd(condition),
+        "of_limit": f"{condition.limit_pct}%" if condition.limit_pct else formats.MISSING,
         "standing": f"{standing}, inferred" if condition.inferred else standing,
         "evidence": formats.day(condition.evidence_at, zone),
         "washed": formats.day(condition.last_washed_at, zone),

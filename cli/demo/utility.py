@@ -13,6 +13,7 @@ from app.assets.models import String
 from app.assets.register_files import read_register
 from app.assets.register_import import import_register
 from app.assets.schemas import RegisterOptions, StringAddress
+from app.budget.costs import BudgetCosts, WashCost
 from app.conditions.rules import WashingRules
 from app.core import preferences
 from app.recordings import setups
@@ -60,6 +61,8 @@ def set_up(db: Session) -> None:
     preferences.store(db, preferences.SitePreferences(utility_name="Simulated utility"))
     rules = WashingRules(calendar_days=120, wash_cost=100, inspection_cost=25, currency="USD")
     preferences.store(db, rules)
+    by_voltage = [WashCost(voltage_kv=66, wash_cost=70), WashCost(voltage_kv=220, wash_cost=130)]
+    preferences.store(db, BudgetCosts(rows=by_voltage, outage_day_cost=4000))
     for name, distance_m in ((DRONE, 8), (HANDHELD, 12)):
         camera = SetupIn(
             name=name, instrument=InstrumentKind.CAMERA, standard_distance_m=distance_m

@@ -1,32 +1,64 @@
-// A string's ESDD over the grade bands: readings, washes and rain, then the forecast and its limit.
+// A string's ESDD over the grade bands: readings, washes, the estimate and its limit. Rain goes below.
 import { axis, chart, colour, faded, uPlot } from "./charts.js";
 import { whenDrawn } from "./live.js";
 
 const GRADES = ["0", "I", "II", "III", "IV"];
 const DAY_S = 86400;
-const HEAVY_RAIN_MM = 40;
+const RAIN_ALONE_DAYS = 365;
+const AXIS_PX = { size: 48, labelSize: 18 };
 const LABEL_GAP_PX = 40;
 const seconds = (text) => Date.parse(text) / 1000;
 
 function draw(box) {
   const data = JSON.parse(box.dataset.history);
-  const edges = JSON.parse(box.dataset.edges);
   const timed = (rows) => rows.map((row) => ({ ...row, at: seconds(row.at) }));
   const readings = timed(data.readings.filter((reading) => reading.esdd_mg_cm2));
-  const points = timed(data.points);
-  const estimates = [...readings, ...points].sort((a, b) => a.at - b.at);
-  const now = Date.now() / 1000;
+  const [past, points] = [timed(data.past), timed(data.points)];
+  const course = [...past, ...points.filter((point) => point.at > (past.at(-1)?.at ?? 0))];
+  const estimates = [...readings, ...course].sort((a, b) => a.at - b.at);
+  const rain = data.rain.map((row) => [seconds(row.day), row.rain_mm]);
   const events = timed(data.events.filter((event) => !event.voided));
-  const earlier = events.filter((event) => event.at > estimates[0].at - 400 * DAY_S);
-  const first = Math.min(estimates[0].at, ...earlier.map((event) => event.at));
-  const last = Math.max(now, estimates.at(-1).at);
+  const now = Date.now() / 1000;
+  const since = estimates[0]?.at ?? Math.min(now, rain.at(-1)[0]) - RAIN_ALONE_DAYS * DAY_S;
+  const first = Math.min(since, ...events.map((event) => event.at).filter((at) => at > since - 400 * DAY_S));
+  const last = Math.max(now, estimates.at(-1)?.at ?? 0);
   const span = [first - Math.max(DAY_S, 0.04 * (last - first)), last + (points.length ? 0 : 5 * DAY_S)];
+  const dayOf = (timeZone) => (at) =>
+    at === null ? "–" : new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone }).format(at * 1000);
+  const day = dayOf(box.dataset.zone);
+  const days = axis({ space: 110, size: 32, values: (plot, ticks) => ticks.map(day) });
+  const shownRain = rain.filter(([at]) => at >= span[0]);
+  return [
+    data.has_esdd && drawEsdd(box, data, { readings, course, estimates, events, now, span, day, days }),
+    rain.length && drawRain(box, shownRain, span, days, dayOf("UTC")),
+  ].filter(Boolean);
+}
+
+function drawRain(box, rain, span, days, day) {
+  const bars = { label: "Rain, mm", fill: colour("accent"), width: 0, points: { show: false } };
+  return chart(
+    box,
+    {
+      height: 120,
+      padding: [8, 34, 0, 0],
+      cursor: { drag: { x: false } },
+      scales: { x: { range: span }, y: { range: (plot, least, most) => [0, 10 * Math.ceil((most || 1) / 10)] } },
+      axes: [days, axis({ label: "Rain, mm", space: 28, ...AXIS_PX })],
+      series: [
+        { label: "Day", value: (plot, at) => day(at) },
+        { ...bars, paths: uPlot.paths.bars({ size: [1, 3, 2] }), value: (plot, mm) => mm?.toFixed(1) ?? "–" },
+      ],
+    },
+    [0, 1].map((part) => rain.map((row) => row[part])),
+  );
+}
+
+function drawEsdd(box, data, { readings, course, estimates, events, now, span, day, days }) {
+  const edges = JSON.parse(box.dataset.edges);
   const floor = Math.min(0.015, ...estimates.map((row) => row.esdd_mg_cm2)) * 0.7;
   const ceiling = Math.max(0.4, data.limit_mg_cm2, ...estimates.map((row) => row.esdd_high)) * 1.15;
   const [ink, accent, bad, quiet, surface] = ["ink", "accent", "bad", "quiet", "surface"].map(colour);
   const fills = GRADES.map((grade) => faded(colour(`grade-${grade}`), 0.16));
-  const dayOf = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: box.dataset.zone });
-  const day = (at) => (at === null ? "–" : dayOf.format(at * 1000));
 
   function paint(plot) {
     const { ctx, bbox } = plot;
@@ -66,16 +98,14 @@ function draw(box) {
       ctx.fillRect(bbox.left, bounds[index + 1], bbox.width, bounds[index] - bounds[index + 1]);
       write(grade, right + 6 * px, (bounds[index] + bounds[index + 1]) / 2, ink, "left");
     });
-    for (const rain of data.rain.filter((rain) => shown(seconds(rain.day)))) {
-      const height = 0.15 * bbox.height * Math.min(1, rain.rain_mm / HEAVY_RAIN_MM);
-      line([[x(seconds(rain.day)), bottom], [x(seconds(rain.day)), bottom - height]], faded(accent, 0.6));
-    }
-    const along = (end) => points.map((point) => [x(point.at), y(point[end])]);
+    const along = (end, rows = course) => rows.map((point) => [x(point.at), y(point[end])]);
     trace([...along("esdd_high"), ...along("esdd_low").reverse()]);
     ctx.fillStyle = faded(quiet, 0.22);
     ctx.fill();
     line(along("esdd_high"), quiet, 1);
-    line(along("esdd_mg_cm2"), ink, 1.5, [5, 4]);
+    const ahead = course.findLastIndex((point) => point.at <= now + DAY_S);
+    line(along("esdd_mg_cm2", course.slice(0, ahead + 1)), ink, 1.5);
+    line(along("esdd_mg_cm2", course.slice(Math.max(ahead, 0))), ink, 1.5, [5, 4]);
     line([[bbox.left, y(data.limit_mg_cm2)], [right, y(data.limit_mg_cm2)]], bad, 1.5);
     write("Limit", bbox.left + 4 * px, y(data.limit_mg_cm2) - 8 * px, bad, "left");
     mark(now, "Today", quiet, [2, 3]);
@@ -104,8 +134,8 @@ function draw(box) {
       legend: { markers: { show: false } },
       scales: { x: { range: span }, y: { distr: 3, range: () => [floor, ceiling] } },
       axes: [
-        axis({ space: 110, size: 32, values: (plot, ticks) => ticks.map(day) }),
-        axis({ label: "ESDD, mg/cm²", size: 48, labelSize: 18, splits: () => edges, filter: (plot, ticks) => ticks }),
+        days,
+        axis({ label: "ESDD, mg/cm²", ...AXIS_PX, splits: () => edges, filter: (plot, ticks) => ticks }),
       ],
       series: [{ label: "Day", value: (plot, at) => day(at) }, figure("ESDD"), figure("Upper end")],
       hooks: { draw: [paint] },
@@ -114,9 +144,9 @@ function draw(box) {
   );
 }
 
-let plot;
+let plots = [];
 whenDrawn(() => {
   const box = document.querySelector("[data-history]");
-  plot?.destroy();
-  plot = box && draw(box);
+  plots.forEach((plot) => plot.destroy());
+  plots = box ? draw(box) : [];
 });

@@ -1,4 +1,4 @@
-// Lines and towers by worst grade. The view is kept in the address.
+// Lines and towers by their worst string's share of its limit, or its grade. The view is kept in the address.
 import { call } from "./api.js";
 import { colour } from "./colours.js";
 import { element } from "./elements.js";
@@ -9,10 +9,29 @@ const GRADES = ["0", "I", "II", "III", "IV"];
 const box = document.querySelector(".map");
 const chooser = document.querySelector("select[name=line]");
 const inks = Object.fromEntries(["surface", "quiet", "edge", "bad", "ink"].map((name) => [name, colour(name)]));
-const fills = Object.fromEntries(GRADES.map((grade) => [grade, colour(`grade-${grade}`)]));
+const measure = document.querySelector("select[name=by]");
+const bands = [...document.querySelectorAll("[data-from-pct]")].map((band) => Number(band.dataset.fromPct));
+// For each measure: a tower's step on its scale, the step from which the fill is dark, and its text.
+const MEASURES = {
+  limit: {
+    step: (tower) => bands.findLastIndex((from) => tower.limitPct >= from),
+    fills: bands.map((from, step) => colour(`share-${step}`)),
+    darkFrom: 2,
+    text: (tower) => Math.min(tower.limitPct, 999),
+  },
+  grade: {
+    step: (tower) => GRADES.indexOf(tower.grade),
+    fills: GRADES.map((grade) => colour(`grade-${grade}`)),
+    darkFrom: 3,
+    text: (tower) => tower.grade,
+  },
+};
+const address = new URL(location);
+if (address.searchParams.get("by") in MEASURES) measure.value = address.searchParams.get("by");
 
 function paint(context, tower, x, y, roomy) {
-  const radius = roomy ? 11 : 4.5;
+  const radius = roomy ? 12 : 4.5;
+  const { step, fills, darkFrom, text } = MEASURES[measure.value];
   const ring = (extra, style, width, dashes = []) => {
     context.beginPath();
     context.arc(x, y, radius + extra, 0, 2 * Math.PI);
@@ -21,7 +40,7 @@ function paint(context, tower, x, y, roomy) {
   };
   const doubtful = tower.unknown > 0 || !tower.grade;
   ring(0, doubtful ? inks.ink : inks.edge, doubtful && roomy ? 1.5 : 1, doubtful ? [3, 2] : []);
-  context.fillStyle = fills[tower.grade] ?? inks.surface;
+  context.fillStyle = tower.grade ? fills[step(tower)] : inks.surface;
   context.fill();
   context.stroke();
   if (tower.hazard) {
@@ -29,13 +48,13 @@ function paint(context, tower, x, y, roomy) {
     context.stroke();
   }
   if (!roomy) return;
-  const ink = !tower.grade ? inks.quiet : GRADES.indexOf(tower.grade) > 2 ? "#fff" : "#1b1b1b";
-  label(context, tower.grade ?? "?", x, y, ink);
+  const ink = !tower.grade ? inks.quiet : step(tower) >= darkFrom ? "#fff" : "#1b1b1b";
+  label(context, tower.grade ? text(tower) : "?", x, y, ink);
 }
 
 function describe(tower) {
   const state = [
-    tower.grade ? `Worst grade ${tower.grade}.` : "No grade.",
+    tower.grade ? `Worst grade ${tower.grade}. A string is at ${tower.limitPct}% of its limit.` : "No grade.",
     tower.grade && tower.unknown && `Strings with no grade: ${tower.unknown}.`,
     tower.hazard && "Flashover, high current or heavy activity.",
   ];
@@ -49,17 +68,20 @@ function describe(tower) {
 }
 
 // Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
-const severity = (tower) => 10 * tower.hazard + (tower.grade ? GRADES.indexOf(tower.grade) : 2.5);
+function severity(tower) {
+  const { step, darkFrom } = MEASURES[measure.value];
+  return 10 * tower.hazard + (tower.grade ? step(tower) : darkFrom - 0.5);
+}
 const towersOf = ({ lines }) =>
   lines
     .flatMap((line) =>
-      line.towers.map(([id, name, latitude, longitude, grade, unknown, hazard]) => (
-        { id, name, at: [latitude, longitude], grade, unknown, hazard, line }
+      line.towers.map(([id, name, latitude, longitude, grade, unknown, hazard], at) => (
+        { id, name, at: [latitude, longitude], grade, unknown, hazard, line, limitPct: line.limit_pct[at] }
       )),
     )
     .sort((a, b) => severity(a) - severity(b));
 
-const network = await call("/api/v1/map");
+let network = await call("/api/v1/map");
 const towers = towersOf(network);
 if (network.towers_without_position) {
   document.querySelector("[data-unplaced]").textContent =
@@ -70,7 +92,6 @@ document.querySelector("[data-nothing]").hidden = towers.length > 0;
 
 if (towers.length) {
   const map = openMap(box);
-  const address = new URL(location);
   const fitChosen = () => {
     const chosen = towers.filter((tower) => tower.line.name === chooser.value);
     fit(map, (chosen.length ? chosen : towers).map((tower) => tower.at));
@@ -80,15 +101,20 @@ if (towers.length) {
   if (view?.length === 3 && view.every(Number.isFinite)) map.setView(view.slice(0, 2), view[2]);
   else fitChosen();
   chooser.addEventListener("change", fitChosen);
-  map.on("moveend", () => {
+  const keepView = () => {
     const { lat, lng } = map.getCenter();
-    address.search = new URLSearchParams({ line: chooser.value, at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] });
+    address.search = new URLSearchParams({ line: chooser.value, by: measure.value, at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()] });
     history.replaceState(null, "", address);
-  });
+  };
+  map.on("moveend", keepView);
   addWires(map, network);
   const setMarks = addMarks(map, towers, paint, describe);
-  document.addEventListener("htmx:after:swap", () =>
-    call("/api/v1/map").then((now) => setMarks(towersOf(now)), (refusal) => noteAnswer(refusal.status)),
-  );
+  const redraw = (now) => {
+    setMarks(towersOf((network = now)));
+    for (const key of document.querySelectorAll("[data-key]")) key.hidden = key.dataset.key !== measure.value;
+  };
+  redraw(network);
+  measure.addEventListener("change", () => (redraw(network), keepView()));
+  document.addEventListener("htmx:after:swap", () => call("/api/v1/map").then(redraw, (refusal) => noteAnswer(refusal.status)));
   box.dataset.drawn = towers.length;
 }

@@ -12,15 +12,15 @@
 
 #if data.worst != () {
   section[Highest risk]
-  listing((44mm, 12mm, 24mm, 1fr), ("String", "Grade", "Due", "Why"), data.worst.map(string => (
-    [#string.tower · #string.name], grade(string.grade), string.due, string.reason,
+  listing((44mm, 12mm, 15mm, 24mm, 1fr), ("String", "Grade", "Of limit", "Due", "Why"), data.worst.map(string => (
+    [#string.tower · #string.name], grade(string.grade), string.of_limit, string.due, string.reason,
   )))
 }
 #section[Every string]
 #listing(
-  (1fr, 12mm, 36mm, 33mm, 23.5mm, 23.5mm, 23.5mm), ("String", "Grade", "ESDD", "Standing", "Evidence", "Last wash", "Due"),
+  (1fr, 12mm, 34mm, 14mm, 27mm, 22mm, 22mm, 22mm), ("String", "Grade", "ESDD", "Of limit", "Standing", "Evidence", "Last wash", "Due"),
   data.towers.map(tower => (
-    tower-heading(7, tower.label, tower.position),
-    tower.strings.map(s => (narrow(s.name, 11), grade(s.grade), s.esdd, s.standing, s.evidence, s.washed, s.due)),
+    tower-heading(8, tower.label, tower.position),
+    tower.strings.map(s => (narrow(s.name, 11), grade(s.grade), s.esdd, s.of_limit, s.standing, s.evidence, s.washed, s.due)),
   )),
 )

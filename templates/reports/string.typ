@@ -7,7 +7,7 @@
 #section[Condition]
 #facts(3,
   ("Grade", [#grade(now.grade) #now.standing]), ("ESDD, mg/cm² (90% interval)", now.esdd), ("Evidence", now.evidence),
-  ("Last wash", now.washed), ("Due", strong(now.due)),
+  ("Share of its limit", now.of_limit), ("Last wash", now.washed), ("Due", strong(now.due)),
 )
 #block(now.reason)
 #section[History, newest first]

@@ -9,7 +9,11 @@ from tests.support.sites import on_postgres_only
 
 ROLES = ("viewer", "crew", "planner", "admin")
 PUBLIC = {"/docs", "/healthz", "/readyz", "/sign-in", "/welcome/{secret}", "/feeds/{secret}.ics"}
-DOWNLOADS_BY_A_JOB = {"/api/v1/exports/{name}.{form}", "/api/v1/reports/{name}.pdf"}
+DOWNLOADS_BY_A_JOB = {
+    "/api/v1/exports/{name}.{form}",
+    "/api/v1/reports/{name}.pdf",
+    "/api/v1/budget.{form}",
+}
 VIEWERS_MAY_WRITE = {"/sign-out", "/account", *DOWNLOADS_BY_A_JOB}
 ADMIN_ONLY = re.compile(r"(/api/v1)?/(admin|users|tokens|webhooks|audit)\b")
 SCADA_MAY = re.compile(r"/api/v1/(scada/|.*/(readings|blocks)$)")

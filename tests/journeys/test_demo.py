@@ -15,6 +15,7 @@ from tests.support.servers import wait_for
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
 NOT_PAGES = {
+    "/budget.{form}",
     "/exports/{name}.{form}",
     "/feeds/{secret}.ics",
     "/field/worker.js",
@@ -163,7 +164,12 @@ def test_among_20000_towers_the_map_still_shows_an_unknown_one_as_unknown(page, 
         return [200 * line + at, f"T{at}", line / 50, at / 100, grade, int(not grade), False]
 
     lines = [
-        {"id": line, "name": f"L{line}", "towers": [tower(line, at) for at in range(200)]}
+        {
+            "id": line,
+            "name": f"L{line}",
+            "towers": [tower(line, at) for at in range(200)],
+            "limit_pct": [10] * 200,
+        }
         for line in range(100)
     ]
     network = {"lines": lines, "towers_without_position": 0}
@@ -176,7 +182,7 @@ def test_among_20000_towers_the_map_still_shows_an_unknown_one_as_unknown(page, 
 
 def test_an_engineer_goes_from_a_grade_to_the_video_and_the_waveform(demo, page, visit):
     visit(f"/strings/{demo.string('Coast', 'T11', 'B')['id']}")
-    expect(page.locator("[data-history] canvas")).to_be_visible()
+    expect(page.locator("[data-history] canvas").first).to_be_visible()
     follow(page, "simulated-clip.mp4")
     page.wait_for_function("() => document.querySelector('video')?.readyState > 1")
     page.locator("[data-trend] .u-over").first.click()

@@ -39,18 +39,18 @@ def change_map_tiles(caller: Admin, form: Form) -> Response:
 
 @router.get("/lines/{line_id}/strip")
 def strip_page(caller: Viewer, line_id: RowId, cursor: str | None = None) -> Response:
-    months = strips.recent_months(clock.today(caller.zone))
     with caller.read() as db:
         line = fetch(db, Line, line_id)
         paging = Paging(cursor=cursor, limit=40)
         towers = page_of(db, register.towers(line_id), [Tower.name_key], paging)
         ids = [tower.id for tower in towers.items]
+        cells = strips.cells(db, ids, caller.zone)
         return caller.render(
             "dashboard/strip.html",
             line=line,
             towers=towers,
-            months=months,
-            cells=strips.cells(db, ids, months[0], caller.zone),
+            months=strips.months_on_record(cells, clock.today(caller.zone)),
+            cells=cells,
             conditions=queries.by_tower(db, ids),
         )
 

@@ -1,5 +1,6 @@
 import pytest
 
+from app.core import clock
 from tests.support.forms import words_in
 from tests.support.sites import days_ago, on_sqlite_only
 
@@ -13,6 +14,9 @@ def test_the_map_gives_each_towers_worst_grade_and_shows_unknown_as_unknown(util
         (name, grade, unknown) for _, name, _, _, grade, unknown, _ in network["lines"][0]["towers"]
     ]
     assert marks == [("T1", "III", 0), ("T2", None, 2), ("T10", None, 2)]
+    worst = utility.string("T1", "B")["condition"]
+    share = pytest.approx(100 * worst["esdd_mg_cm2"] / worst["limit_mg_cm2"], abs=1)
+    assert network["lines"][0]["limit_pct"] == [share, None, None]
     assert network["towers_without_position"] == 1
 
 
@@ -30,8 +34,12 @@ def test_the_strip_shows_each_months_dirtiest_reading_and_washes(utility):
     utility.inspect(0.16, captured_at=days_ago(100))
     utility.inspect(0.045, captured_at=days_ago(100), string="B")
     utility.post("/strings/3/washes", washed_at=days_ago(40))
-    row_of_t1, rest = utility.admin.words("/lines/1/strip").split(" T1 ")[1].split(" T2 ")
-    assert (row_of_t1.split()[1:], rest) == (["III"], "? W T10 ?")
+    utility.post("/strings/1/washes", washed_at="2011-11-05T12:00:00Z")
+    head, rows = utility.admin.words("/lines/1/strip").split(" T1 ")
+    row_of_t1, rest = rows.split(" T2 ")
+    assert (row_of_t1.split()[:-1], rest) == (["W", "III"], "W ? T10 ?")
+    assert "Tower Nov 11 Dec 11 " in head
+    assert head.endswith(f"{clock.now():%b %y} Now")
 
 
 @pytest.mark.parametrize(
