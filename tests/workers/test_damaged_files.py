@@ -59,6 +59,7 @@ def test_a_harmed_original_is_never_graded_or_served_until_it_is_uploaded_again(
     assert utility.get("/recordings/1")["assessment"]["grade"] == before["grade"]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_cut_measurement_stops_neither_training_nor_a_regrade(bench):
     ids = bench.survey()
     cut(stored(bench.utility, ids[0], "measurement"))

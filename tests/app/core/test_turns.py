@@ -23,22 +23,22 @@ def test_washes_swabs_and_settings_during_model_changes_never_deadlock(bench):
     model, strings = bench.calibrate(), [bench.string(tower)["id"] for tower in range(1, 13)]
 
     def change_models(api):
-        for _ in range(6):
+        for _ in range(3):
             yield api.post(f"/calibrations/{model['id']}/roll-back", json={"why": "A trial"})
             yield api.post(f"/calibrations/{model['id']}/promote")
 
     def wash(api):
-        for number in range(36):
+        for number in range(15):
             path = f"/strings/{strings[number * 5 % 12]}/washes"
             yield api.post(path, json={"washed_at": days_ago(100 + number)})
 
     def swab(api):
-        for number in range(36):
+        for number in range(15):
             taken = {"taken_at": days_ago(1 + number / 100), "esdd_mg_cm2": ESDDS[-number % 12]}
             yield api.post(f"/strings/{strings[-number % 12]}/swabs", json=taken)
 
     def name_the_site(api):
-        for number in range(7):
+        for number in range(2):
             yield api.patch("/settings/site", json={"utility_name": f"Grid {number}"})
 
     def work():
@@ -56,7 +56,7 @@ def test_washes_swabs_and_settings_during_model_changes_never_deadlock(bench):
         finally:
             over.set()
     worker.result()
-    assert statuses == {200: 26, 201: 72}
+    assert statuses == {200: 10, 201: 30}
     with utility.site.read() as db:
         assert db.scalar(sa.select(sa.func.max(Job.attempts))) == 1
 

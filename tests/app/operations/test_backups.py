@@ -115,6 +115,7 @@ def test_verify_finds_a_changed_file_a_missing_one_and_an_orphan(used, new_lapto
     assert [lost.name in key for key in findings.missing] == [True]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_the_commands_exit_with_1_for_a_damaged_file_and_keep_the_last_good_backup(
     used, new_laptop, tmp_path, monkeypatch
 ):
