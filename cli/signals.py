@@ -93,6 +93,7 @@ def measure(
         options.print_json({"file": str(file), "out": str(out), **settled, **summary})
         return
     print(f"Wrote {rows:,} {measurement.kind} rows, covering {seconds:,.1f} s, to {out}.")
+    settled.pop("overlay_seen")
     for title, facts in (("Read as", settled), ("Quality", quality)):
         if known := [f"{name} {value}" for name, value in facts.items() if value is not None]:
             print(f"{title}: {', '.join(known)}")

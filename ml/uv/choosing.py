@@ -94,7 +94,7 @@ class ColourChooser:
             leader = found.like(leader)
         run(leader, OverlayColour(), *found.flickering.values())
         # At first it takes more to end the search: glints flicker a little too.
-        flickering = [trial for trial in trials.values() if trial.flickers]
+        flickering = [trial for trial in trials.values() if trial.flickers and not _is_tint(trial)]
         if not any(not self._is_first or (t.flickers_much and _is_plain(t)) for t in flickering):
             run(*found.steady.values())
             if not any(trial.colour.has_hue and _is_plain(trial) for trial in trials.values()):
@@ -111,7 +111,12 @@ class ColourChooser:
 def _is_plain(trial: ColourTrial) -> bool:
     """Scenery hardly ever looks like this."""
     solid = trial.shows_discharge and trial.colour.opacity > _SOLID
-    return solid or (trial.flickers and not trial.colour.is_white)
+    return solid or (trial.flickers and not trial.colour.is_white and not _is_tint(trial))
+
+
+def _is_tint(trial: ColourTrial) -> bool:
+    """White or black takes the colour out of what it covers, which looks like the opposite hue."""
+    return trial.colour.has_hue and trial.colour.opacity < _FAINTEST
 
 
 def _is_rival(trial: ColourTrial, best: ColourTrial) -> bool:
@@ -143,5 +148,4 @@ def _weight(trial: ColourTrial, white: ColourTrial) -> float:
         return 14 * colour.opacity  # A neighbouring hue sees the same spots, but fainter.
     if colour.opacity < 0.45 and trial.flicker_px < 0.06 * trial.total_px:  # Tinted scenery.
         return 0
-    # White takes the colour out of what it covers, which looks like a faint opposite tint.
     return 0.7 if colour.opacity < 0.35 or white.total_px > 3 * trial.total_px else 3

@@ -9,7 +9,7 @@ from ml.measurements.csv_form import write_csv
 from ml.reading import files
 from ml.reading.options import Overlay, ReadingOptions, Region
 from ml.uv.preview import render_preview
-from tests.ml.uv.filming import WHITE, error, film, measure, with_spot
+from tests.ml.uv.filming import SIZE, WHITE, error, film, measure, with_spot
 
 STREWN = [
     (90, 70),
@@ -95,3 +95,12 @@ def test_discharge_in_another_colour_than_the_stated_one_is_never_a_clean_clip(b
     assert (measured.overlay, measured.overlay_seen) == (Overlay.RED, False)
     assert measured.measurement.upper_spot_area_px == pytest.approx(np.pi * RADII**2, rel=0.1)
     assert is_doubted(measured)
+
+
+def test_black_on_blue_sky_is_not_taken_for_the_faint_yellow_that_it_seems_to_add(path):
+    sky = np.full((*SIZE[::-1], 3), (200, 150, 100), np.uint8)
+    sky[270:] = (60, 90, 70)
+    film(path, [with_spot(sky, 3 * r, colour=(20, 30, 30)) for r in RADII])
+    measured = measure(path)
+    assert measured.overlay == Overlay.BLACK
+    assert error(measured, np.pi * (3 * RADII) ** 2) < 0.06
