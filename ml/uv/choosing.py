@@ -103,7 +103,7 @@ class ColourChooser:
             run(OverlayColour.named(Overlay.BLACK))
         for overlay, trial in trials.items():
             evidence = trial.flicker_px + 0.002 * trial.total_px
-            self._evidence[overlay] += _weight(trial, trials[Overlay.WHITE]) * evidence
+            self._evidence[overlay] += _weight(trial, trials) * evidence
         best = trials[max(trials, key=self._evidence.__getitem__)]  # The first, if they are equal.
         return best, [trial for trial in trials.values() if _is_rival(trial, best)]
 
@@ -133,9 +133,11 @@ def _is_rival(trial: ColourTrial, best: ColourTrial) -> bool:
     return not best.flickers or (best.colour.is_black and trial.colour.is_white)
 
 
-def _weight(trial: ColourTrial, white: ColourTrial) -> float:
+def _weight(trial: ColourTrial, trials: dict[Overlay, ColourTrial]) -> float:
     """Light colours raise the luma too, and scenery seldom flickers in a strong colour."""
-    colour = trial.colour
+    colour, white, black = trial.colour, trials[Overlay.WHITE], trials.get(Overlay.BLACK)
+    if _is_tint(trial) and black and black.flickers and black.colour.opacity > _STRONG:
+        return 0
     if colour.is_white and (colour.opacity > _PURE or not trial.inverted):
         return 1
     if trial.inverted:
