@@ -20,23 +20,26 @@ from ml.backtest.replay import replay
 from ml.backtest.trial import Prices, Trial
 from ml.budget.fleet import Fleet, long_run_equilibrium
 from ml.budget.projection import SHARED_REACH, Projection
+from ml.forecast.risk import flashover_chance
 from ml.forecast.rules import Rules
-from ml.simulation.network import STRINGS_PER_TOWER, Camera, Deposit
+from ml.simulation.network import LIMIT_MG_CM2, STRINGS_PER_TOWER, Camera, Deposit
 
 YEAR = 365
 
 
 class Budgeting(Forecasting):
-    """It also draws up a budget, and counts its work by the year."""
+    """It also draws up a budget, and counts its washes, inspections and risk by the year."""
 
     def live_through(self, deposit: Deposit, day: int, washed: Sequence[int]) -> None:
         if day == 0:
-            self.done = np.zeros((2, 3))
+            self.done = np.zeros((3, 3))
         if day == YEAR:
             self.projection = self._projection(self.first_day + day)
         before = self.inspections
         super().live_through(deposit, day, washed)
-        self.done[:, day // YEAR] += len(washed), self.inspections - before
+        chance = flashover_chance(deposit.esdd_mg_cm2, LIMIT_MG_CM2, self.rules)
+        risk = chance @ self.network.wet_hours[day]
+        self.done[:, day // YEAR] += len(washed), self.inspections - before, risk
 
     def _projection(self, today: int) -> Projection:
         self._judge(today, whole=True)
@@ -63,10 +66,11 @@ def tried(trial: Trial, risk_price: float) -> Budgeting:
 
 def main(weather: str, seed: str = "0", price: str = "1", spread_pct: str = "60") -> None:
     years = read_years(Path(weather), "imperial", None)
-    policy = tried(Trial(years, int(spread_pct), Prices(100, 25), int(seed)), float(price))
+    trial = Trial(years, int(spread_pct), Prices(100, 25), int(seed))
+    policy = tried(trial, float(price))
     paces = (1, 1 / SHARED_REACH, SHARED_REACH)
     runs = [policy.projection.by_condition(float(price), pace) for pace in paces]
-    for name, done in zip(("washes", "inspections"), policy.done, strict=True):
+    for name, done in zip(("washes", "inspections"), policy.done[:2], strict=True):
         for count in (1, 2):
             mid, low, high = (getattr(run, name)[0, :count].sum() for run in runs)
             made = done[1 : count + 1].sum()
@@ -74,6 +78,9 @@ def main(weather: str, seed: str = "0", price: str = "1", spread_pct: str = "60"
                 f"{12 * count} months: {made:.0f} {name}, budgeted at {mid:.0f} "
                 f"({low:.0f} to {high:.0f}), {mid / made - 1:+.0%}"
             )
+    risk = policy.done[2, 1:].mean() / (trial.usual_flashover_risk / 3)
+    budgeted = runs[0].flashover_risk[0] / policy.projection.by_calendar().flashover_risk[0]
+    print(f"Flashover risk: {risk:.1%} of the calendar's, budgeted at {budgeted:.1%}")
 
 
 if __name__ == "__main__":

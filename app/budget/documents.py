@@ -21,7 +21,7 @@ from app.reports.order_sheets import letterhead
 from ml.reading.contents import Progress
 
 JOB = "draw_up_budget"
-PRINTED_LINES, PRINTED_MONTHS, PRINTED_NAME_LETTERS = 14, 12, 28
+PRINTED_LINES, PRINTED_MONTHS, PRINTED_NAME_LETTERS = 12, 12, 28
 """What fits on two pages. A longer budget is printed by quarter or by half year."""
 
 
@@ -68,6 +68,7 @@ def _sheets(budget: Budget, is_demo: bool) -> dict[str, tuple[Sequence[str], Row
     labels, total = [wording.label(budget, name) for name in AMOUNTS], budget.total
     figures = [label + end for end in ("", ", low", ", high", ", calendar") for label in labels]
     risk = "Risk, share of the calendar's"
+    line_risks = ("Risk, share of the whole calendar's", "The same, by the calendar")
     notes = ["Simulated data."] * is_demo + [wording.summary(budget), *wording.cautions(budget)]
     parts = (total, total.low, total.high, total.calendar)
     summary: list[Sequence[Cell]] = [
@@ -90,14 +91,15 @@ def _sheets(budget: Budget, is_demo: bool) -> dict[str, tuple[Sequence[str], Row
             ((m.month, *_cells(m), m.crew_days_available) for m in budget.months),
         ),
         "By line": (
-            ["Line", *figures, "Strings", "With trusted evidence", risk, "Note"],
+            ["Line", *figures, "Strings", "With trusted evidence", *line_risks, "Note"],
             (
                 [
                     each.line,
                     *_cells(each),
                     each.strings,
                     each.strings_with_trusted_evidence,
-                    each.risk_share,
+                    each.risk_part,
+                    each.calendar_risk_part,
                     wording.verdict(each),
                 ]
                 for each in budget.lines
@@ -132,7 +134,7 @@ def _printed(budget: Budget, zone: ZoneInfo) -> dict[str, Any]:
         [
             line.line[:PRINTED_NAME_LETTERS] + "…" * (len(line.line) > PRINTED_NAME_LETTERS),
             *_summed([line], measure),
-            wording.share(line.risk_share),
+            *map(wording.share, (line.risk_part, line.calendar_risk_part)),
             "Yes" * line.calendar_is_cheaper,
         ]
         for line in lines[:PRINTED_LINES]
@@ -140,7 +142,7 @@ def _printed(budget: Budget, zone: ZoneInfo) -> dict[str, Any]:
     if rest := lines[PRINTED_LINES:]:
         cheaper = sum(line.calendar_is_cheaper for line in rest)
         name = formats.count(len(rest), "other line")
-        rows.append([name, *_summed(rest, measure), "", f"On {cheaper:,}" * bool(cheaper)])
+        rows.append([name, *_summed(rest, measure), "", "", f"On {cheaper:,}" * bool(cheaper)])
     return {
         "period": f"{formats.day(budget.first_day, zone)} to {formats.day(budget.last_day, zone)}",
         "summary": wording.summary(budget),

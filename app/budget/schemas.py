@@ -71,6 +71,11 @@ class BudgetTotal(BudgetFigures):
 class BudgetLine(BudgetTotal):
     line_id: int
     line: str
+    risk_part: float | None = Field(
+        description="Its flashover risk as a share of the calendar's on all lines together. "
+        "Null if none of its strings has an estimate."
+    )
+    calendar_risk_part: float | None
     months: list[LineMonth]
 
 

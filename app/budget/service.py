@@ -141,12 +141,16 @@ def _budget(
     # By line, month, run and amount; and by line and run.
     amounts, risks = np.stack([r.amounts for r in runs], 2), np.stack([r.risk for r in runs], 1)
     fleet, edges = given.fleet, given.month_edges
-    counted = (None, fleet.has_trusted_evidence)
+    counted = (None, fleet.has_trusted_evidence, np.isfinite(fleet.equilibrium_share))
     counts = _sum_by_line(np.stack([np.bincount(fleet.group, by) for by in counted], 1), given)
+    is_estimated = counts[:, 2] > 0
     months = [f"{day:%Y-%m}" for day in edges[:-1]]
 
     def by_month(found: Floats) -> list[dict[str, Any]]:
         return [_figures(each) | {"month": name} for name, each in zip(months, found, strict=True)]
+
+    def part(risk: float) -> float | None:
+        return _risk_share(risk, risks[:, -1].sum(), len(fleet.group))
 
     available: Sequence[int | None] = given.crew_days_available or (None,) * len(months)
     budget = {
@@ -166,14 +170,15 @@ def _budget(
         ],
         "lines": [
             _total(amounts[at].sum(0), risks[at], counts[at], given)
+            | {"risk_part": part(risks[at, 0]) if is_estimated[at] else None}
+            | {"calendar_risk_part": part(risks[at, -1]) if is_estimated[at] else None}
             | {"line_id": line_id, "line": name, "months": by_month(amounts[at])}
             for at, (line_id, name) in enumerate(given.lines.items())
             if counts[at, 0]
         ],
         "curve": [
             _amounts(work.total.tolist())
-            | {"risk_share": _risk_share(work.risk.sum(), runs[-1].risk.sum(), len(fleet.group))}
-            | {"risk_price": tried}
+            | {"risk_price": tried, "risk_share": part(work.risk.sum())}
             for tried, work in curve.items()
         ],
     }

@@ -23,7 +23,7 @@ ASSUMPTIONS = (
     "Work is counted in the month that it falls due, and overdue work in the first. Crew days "
     "leave out driving and bad weather. An outage day is a crew's day of dead washing.",
     "Risk is the chance of a flashover as a share of the calendar's, on the strings that have an "
-    "estimate. It compares two policies, and is no count of flashovers.",
+    "estimate. The lines' shares add up to the whole. It is rough, and no count of flashovers.",
 )
 
 
@@ -108,7 +108,8 @@ def verdict(line: BudgetLine) -> str:
 
 def _some(names: list[str]) -> str:
     more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    *others, last = names[:MOST_NAMED] + [f"{more:,} more"] * (more > 0)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def cautions(budget: Budget) -> list[str]:
@@ -134,8 +135,8 @@ def cautions(budget: Budget) -> list[str]:
         said.append(f"No money is shown until every cost is entered. Missing: {_missing(budget)}.")
     if unknown := total.strings - total.strings_with_trusted_evidence:
         said.append(
-            f"Strings with no trusted evidence: {unknown:,} of {total.strings:,}. No saving is "
-            "counted on them."
+            f"No saving is counted on {unknown:,} of the {total.strings:,} strings, which have "
+            "never had trusted evidence of their own or from their neighbours."
         )
     if short := [f"{m.first_day:%b %Y}" for m in budget.months if is_short_of_crews(m)]:
         said.append(f"More work falls due than the crews have days for in {_some(short)}.")

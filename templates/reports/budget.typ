@@ -1,9 +1,9 @@
 #import "style.typ": *
 #show: report.with("Washing budget")
 
-#let chart(svg) = align(center, image(bytes(svg), format: "svg", height: 66mm))
+#let chart(svg) = align(center, image(bytes(svg), format: "svg", height: 74mm))
 #let figures(headings, rows) = table(
-  columns: (1fr,) + (auto,) * (headings.len() - 1), inset: (x: 4pt, y: 3.2pt),
+  columns: (1fr,) + (auto,) * (headings.len() - 1), inset: (x: 4.5pt, y: 3.6pt),
   align: (x, y) => horizon + if x == 0 { left } else { right },
   stroke: (x: none, y: 0.4pt + luma(190)),
   table.header(..headings.map(name => text(7.5pt, weight: "bold", name.replace(" ", "\n")))),
@@ -26,7 +26,7 @@
 
 #pagebreak()
 #section[By line, largest first]
-#figures(("Line", ..data.headings, "Risk share", "Calendar cheaper"), data.lines)
+#figures(("Line", ..data.headings, "Risk", "Calendar's risk", "Calendar cheaper"), data.lines)
 #section[By period]
 #figures(("Period", ..data.headings), data.periods)
 #section[What this assumes]

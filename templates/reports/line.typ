@@ -12,7 +12,7 @@
 
 #if data.worst != () {
   section[Highest risk]
-  listing((44mm, 12mm, 15mm, 24mm, 1fr), ("String", "Grade", "Of limit", "Due", "Why"), data.worst.map(string => (
+  listing((32mm, 12mm, 15mm, 23mm, 1fr), ("String", "Grade", "Of limit", "Due", "Why"), data.worst.map(string => (
     [#string.tower · #string.name], grade(string.grade), string.of_limit, string.due, string.reason,
   )))
 }

@@ -78,6 +78,8 @@ def test_a_cap_buys_the_least_risk_that_fits_or_says_that_nothing_does(priced):
     total, curve = usual["total"], usual["curve"]
     assert total["low"]["cost"] < total["cost"] < total["high"]["cost"]
     assert not by_line(usual)["=Hill"]["calendar_is_cheaper"]
+    parts = [line["risk_part"] for line in usual["lines"]]
+    assert sum(parts) == pytest.approx(total["risk_share"], abs=0.001)
     risks = [point["risk_share"] for point in curve]
     assert risks == sorted(risks, reverse=True)
     assert curve[0]["cost"] < total["cost"] < curve[-1]["cost"]
@@ -124,7 +126,7 @@ def test_the_workbook_has_every_figure_and_the_pdf_two_pages_however_many_lines(
     assert summed == pytest.approx(total["cost"], abs=1)
 
     pdf = priced.api.get("/budget.pdf?months=36&cap=1")
-    assert "18 other lines" in pdf_text(pdf)
+    assert "20 other lines" in pdf_text(pdf)
     info = subprocess.check_output([program("pdfinfo"), "-"], input=pdf.content)
     assert re.search(rb"Pages: +2\n", info)
 

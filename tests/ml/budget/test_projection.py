@@ -104,7 +104,7 @@ def test_it_foresees_what_the_real_rules_do_in_a_simulated_year(tmp_path):
     policy = against_the_rules.tried(Trial(years, 60, Prices(100, 25), seed=3), 1.0)
     paces = (1 / SHARED_REACH, 1, SHARED_REACH)
     slow, expected, fast = (policy.projection.by_condition(1.0, pace) for pace in paces)
-    washes, inspections = policy.done[:, 1]
+    washes, inspections = policy.done[:2, 1]
     assert slow.washes[0, 0] < washes < fast.washes[0, 0]
     assert expected.washes[0, 0] == pytest.approx(washes, rel=0.15)
     assert expected.inspections[0, 0] == pytest.approx(inspections, rel=0.3)
