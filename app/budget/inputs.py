@@ -98,6 +98,7 @@ class BudgetInputs:
     """Each of the fleet's groups, as its line's id and its rates."""
     crew_days_available: list[int] | None
     missing_costs: list[str]
+    strings_pending: int
 
 
 def gather(db: Session, months: int) -> BudgetInputs:
@@ -115,6 +116,7 @@ def gather(db: Session, months: int) -> BudgetInputs:
         groups,
         [_working_days(in_use, *month) for month in pairwise(edges)] if in_use else None,
         missing + ["An inspection"] * (setting.chosen.inspection_cost is None),
+        db.execute(sa.select(sa.func.count()).where(Condition.limit_mg_cm2.is_(None))).scalar_one(),
     )
 
 

@@ -94,6 +94,7 @@ class Budget(Output):
     cap: float | None
     is_within_cap: bool | None
     missing_costs: list[str]
+    strings_pending: int = Field(description="Just imported, so their work is not yet counted.")
     total: BudgetTotal
     months: list[BudgetMonth]
     lines: list[BudgetLine]

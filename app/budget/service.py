@@ -163,6 +163,7 @@ def _budget(
         "cap": query.cap,
         "is_within_cap": query.cap and bool(runs[0].total[_COST] <= query.cap),
         "missing_costs": given.missing_costs,
+        "strings_pending": given.strings_pending,
         "total": _total(amounts.sum((0, 1)), risks.sum(0), counts.sum(0), given),
         "months": [
             month | {"crew_days_available": days}

@@ -115,6 +115,11 @@ def _some(names: list[str]) -> str:
 def cautions(budget: Budget) -> list[str]:
     """What a reader must know before trusting the total."""
     total, price, said = budget.total, f"{budget.risk_price:g}", []
+    if budget.strings_pending:
+        said.append(
+            "The totals are too low: due dates are still being worked out for "
+            f"{formats.count(budget.strings_pending, 'new string')}. Ask again in a few minutes."
+        )
     if budget.is_within_cap is False:
         said.append(
             f"No price of risk meets the cap of {_money(budget, budget.cap)}. This is the "

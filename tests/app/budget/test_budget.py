@@ -104,6 +104,15 @@ def test_no_money_is_made_up_and_bad_questions_are_refused(utility):
 
 
 @on_sqlite_only
+def test_it_says_when_a_large_import_is_not_yet_counted(utility, monkeypatch):
+    monkeypatch.setattr("app.conditions.service.BATCH", 1)
+    assert utility.import_register("line,tower,string\nHill,H1,A\nHill,H1,B\n").is_success
+    assert "still being worked out for 2 new strings" in utility.admin.words("/budget")
+    utility.work()
+    assert utility.get("/budget")["strings_pending"] == 0
+
+
+@on_sqlite_only
 def test_an_empty_site_has_an_empty_budget(empty):
     assert empty.get("/budget")["total"]["washes"] == 0
     assert "no strings to budget for" in empty.admin.words("/budget")
