@@ -9,9 +9,9 @@ from app.budget import wording
 from app.budget.schemas import Budget
 from app.core.web.rendering import environment
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 464, 40, 220
+LEFT, RIGHT, TOP, BOTTOM = 50, 460, 40, 220
 MOST_MONTH_LABELS = 6
-LABEL_GAP = 22
+LABEL_GAP, LEAST_RISK_PCT = 32, 0.1
 
 
 class Scale(NamedTuple):
@@ -23,6 +23,14 @@ class Scale(NamedTuple):
 
     def at(self, value: float) -> float:
         return round(self.start + (self.end - self.start) * value / self.ticks[-1], 1)
+
+
+class LogScale(Scale):
+    """Between two powers of ten. Anything less lies on the first."""
+
+    def at(self, value: float) -> float:
+        steps = math.log10(max(value / self.ticks[0], 1))
+        return round(self.start + (self.end - self.start) * steps / (len(self.ticks) - 1), 1)
 
 
 def _scale(most: float, start: float, end: float) -> Scale:
@@ -68,7 +76,11 @@ def curve(budget: Budget) -> Markup | None:
     found = {p.risk_price: (getattr(p, name), 100 * (p.risk_share or 0)) for p in budget.curve}
     calendar = (getattr(budget.total.calendar, name), 100)
     across, up = zip(calendar, *found.values(), strict=True)
-    x, y = _scale(max(across), LEFT, RIGHT), _scale(max(up), BOTTOM, TOP)
+    powers = range(
+        math.floor(math.log10(max(min(*up, 10), LEAST_RISK_PCT))),
+        math.ceil(math.log10(max(up))) + 1,
+    )
+    x, y = _scale(max(across), LEFT, RIGHT), LogScale([10**each for each in powers], BOTTOM, TOP)
     points = {price: (x.at(outlay), y.at(risk)) for price, (outlay, risk) in found.items()}
     labelled = [budget.risk_price]
     for price, point in points.items():
