@@ -1,16 +1,14 @@
-"""Each line's washing calendar and criticality."""
+"""Each line's washing calendar, risk seasons and criticality."""
 
-from datetime import date
 from typing import Annotated, Self
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 from sqlalchemy.orm import Session
 
-from app.assets import register
+from app.assets import register, yearly
 from app.assets.models import CalendarKind, Line, String, Tower
 from app.core import audit, changes
-from app.core.dates import day_of_year
 from app.core.errors import FieldError
 from app.core.fields import AnyCase, Input, Name, Output, Typed, validate
 from app.core.tables import Faults, Row
@@ -25,11 +23,14 @@ MAX_BYTES = 5_000_000
 FIELDS = [
     place_fields()[0],
     TableField("interval_days", ["wash_interval(_days)?", "interval"], {"days": 1.0}),
-    TableField("deadline", ["yearly_deadline", "wash_by"]),
+    TableField("deadline", ["yearly_deadline", "deadlines", "wash_by"]),
+    TableField("firm_deadline", ["firm_deadlines", "hard_deadline"]),
+    TableField("season", ["(risk_|fog_)?seasons?"]),
     TableField("calendar"),
     TableField("criticality"),
 ]
 NEEDS = [["line"], [each.name for each in FIELDS[1:]]]
+_APART = ("criticality", "firm_deadline", "season")
 
 
 class CalendarIn(Input):
@@ -38,20 +39,28 @@ class CalendarIn(Input):
     criticality: Annotated[Criticality, AnyCase] | None = None
     calendar: Annotated[CalendarKind, AnyCase] | None = None
     interval_days: Annotated[int, Field(ge=1, le=36_500), Typed] | None = None
-    deadline: Annotated[Name, AfterValidator(day_of_year)] | None = Field(
-        default=None, description="Each year, like 31 Oct."
+    deadline: yearly.Deadlines | None = Field(
+        default=None, description="Each year, like `31 Oct` or `30 Apr, 31 Oct`."
+    )
+    firm_deadline: yearly.FirmDeadlines | None = Field(
+        default=None, description="The same, but no evidence may postpone it; or `none`."
+    )
+    season: yearly.Seasons | None = Field(
+        default=None, description="Risk seasons, like `1 Nov to 28 Feb`; or `none`."
     )
 
     @property
     def kind(self) -> CalendarKind | None:
         if self.interval_days:
-            return CalendarKind.INTERVAL
+            return CalendarKind.BOTH if self.deadline else CalendarKind.INTERVAL
         return CalendarKind.DEADLINE if self.deadline else self.calendar
 
     @model_validator(mode="after")
     def names_one_calendar(self) -> Self:
-        if (self.interval_days and self.deadline) or self.calendar not in (None, self.kind):
-            raise ValueError("Give only one of an interval, a yearly deadline, usual and never.")
+        if self.calendar is CalendarKind.BOTH and not (self.interval_days and self.deadline):
+            raise ValueError("Give both the interval in days and a deadline, like 31 Oct.")
+        if self.calendar not in (None, self.kind):
+            raise ValueError(f"A calendar of “{self.calendar}” does not fit what else is given.")
         if self.kind is CalendarKind.INTERVAL and not self.interval_days:
             raise ValueError("Give the interval in days.")
         if self.kind is CalendarKind.DEADLINE and not self.deadline:
@@ -66,17 +75,20 @@ class CalendarOut(Output):
     calendar: CalendarKind
     interval_days: int | None
     deadline: str | None
+    firm_deadline: str | None
+    season: str | None
 
     @classmethod
     def of(cls, line: Line) -> Self:
-        day = date.fromisoformat(f"2000-{line.deadline}") if line.deadline else None
         return cls(
             line_id=line.id,
             line=line.name,
             criticality=line.criticality,
             calendar=line.calendar,
             interval_days=line.interval_days,
-            deadline=f"{day.day} {day:%b}" if day else None,
+            deadline=yearly.spelt_deadlines(line.deadline),
+            firm_deadline=yearly.spelt_deadlines(line.firm_deadline),
+            season=yearly.spelt_seasons(yearly.seasons_in(line.season)),
         )
 
 
@@ -88,13 +100,13 @@ class CalendarsImported(Imported):
 def _settings(line: Line) -> Values:
     """The calendar's three columns make sense only together."""
     calendar = [line.calendar, line.interval_days, line.deadline]
-    return {"criticality": line.criticality, "calendar": calendar}
+    return {name: getattr(line, name) for name in _APART} | {"calendar": calendar}
 
 
 def _wanted(typed: CalendarIn) -> Values:
     calendar = typed.kind and [typed.kind, typed.interval_days, typed.deadline]
-    given = {"criticality": typed.criticality, "calendar": calendar}
-    return {name: value for name, value in given.items() if value}
+    given = {name: getattr(typed, name) for name in _APART} | {"calendar": calendar}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def save(db: Session, line: Line, typed: CalendarIn) -> None:
@@ -109,6 +121,8 @@ def _set(db: Session, line: Line, settings: Values) -> None:
         "calendar": CalendarKind(kind),
         "interval_days": interval_days,
         "deadline": deadline,
+        "firm_deadline": settings["firm_deadline"],
+        "season": settings["season"],
     }
     edits = {name: value for name, value in wanted.items() if getattr(line, name) != value}
     for name, value in edits.items():

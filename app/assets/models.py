@@ -22,6 +22,8 @@ class CalendarKind(StrEnum):
     """The site's usual interval."""
     INTERVAL = "interval"
     DEADLINE = "deadline"
+    BOTH = "both"
+    """An interval and deadlines, whichever comes first."""
     NEVER = "never"
 
 
@@ -47,7 +49,19 @@ class Line(Tagged, Base):
     calendar: Mapped[CalendarKind] = mapped_column(default=CalendarKind.USUAL)
     interval_days: Mapped[int | None]
     deadline: Mapped[str | None]
-    """Each year, as MM-DD."""
+    firm_deadline: Mapped[str] = mapped_column(default="", server_default="")
+    """No evidence may postpone it."""
+    season: Mapped[str] = mapped_column(default="", server_default="")
+    """Each of these three may hold several. See `yearly`."""
+
+
+class ZoneSeason(Base):
+    """A zone's risk seasons, which its strings have as well as their line's."""
+
+    __tablename__ = "zone_seasons"
+
+    zone: Mapped[str] = mapped_column(primary_key=True)
+    season: Mapped[str]
 
 
 class Circuit(Named, Base):

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from app.assets import register
 from app.assets.models import Line, Material, String, Tower
 from app.budget.costs import BudgetCosts, describe_wash
-from app.conditions import cases
+from app.conditions import cases, seasons
 from app.conditions.cases import Setting
 from app.conditions.models import Condition
 from app.core import preferences
@@ -146,13 +146,15 @@ def _fleet(
         .where(String.retired_at.is_(None))
     )
     rows = db.connection().execute(in_service).all()
+    zone_seasons = seasons.of_zones(db)
     sizes, rates = Counter(row[0] for row in rows), cache(pricing.rates)
     calendars: dict[WashCalendar, int] = defaultdict(lambda: len(calendars))
     groups: dict[tuple[int, WashRates], int] = defaultdict(lambda: len(groups))
 
     @cache
     def calendar_at(line_id: int, zone: str | None, interval_days: int | None) -> int:
-        return calendars[cases.calendar_of(lines[line_id], interval_days, setting.chosen)]
+        line, season = lines[line_id], zone_seasons.get(zone)
+        return calendars[cases.calendar_of(line, interval_days, setting.chosen, season)]
 
     @cache
     def ahead(day: date | None) -> int | None:

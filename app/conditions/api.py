@@ -8,7 +8,7 @@ from app.assets import calendars, flashovers, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
 from app.assets.flashovers import FlashoverIn, FlashoverOut
 from app.assets.models import Line
-from app.conditions import outlook, queries, savings
+from app.conditions import outlook, queries, savings, seasons
 from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
 from app.core import preferences
@@ -16,6 +16,7 @@ from app.core.fields import RowId, Why
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
+from app.dashboard import readiness
 from app.imports import web as imports
 from app.imports.schemas import ImportOptions
 
@@ -91,6 +92,34 @@ async def import_calendars(
 ) -> CalendarsImported:
     """Import a table with `line` and any of the calendar's fields, all or nothing."""
     return await imports.receive(caller, request, calendars.IMPORTER, query)
+
+
+@router.get("/seasons")
+def list_seasons(caller: Viewer) -> Listing[readiness.SeasonReadiness]:
+    """What must be washed before each coming risk season, and whether the crews can do it."""
+    with caller.read() as db:
+        return Listing(items=readiness.of_seasons(db), next=None)
+
+
+@router.get("/seasons/proposal")
+def propose_season(
+    caller: Viewer, place: Annotated[seasons.SeasonPlace, Query()]
+) -> seasons.SeasonProposal:
+    """The risk seasons that the wet hours at a line's or a zone's station suggest."""
+    with caller.read() as db:
+        return seasons.propose(db, place)
+
+
+@router.get("/zone-seasons")
+def list_zone_seasons(caller: Viewer) -> Listing[seasons.ZoneSeasonOut]:
+    with caller.read() as db:
+        return Listing(items=seasons.listed(db), next=None)
+
+
+@router.put("/zone-seasons")
+def set_zone_season(caller: Planner, typed: seasons.ZoneSeasonIn) -> seasons.ZoneSeasonOut:
+    with caller.write() as db:
+        return seasons.save(db, typed)
 
 
 @router.get("/washing-rules")

@@ -11,15 +11,16 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.assets import yearly
 from app.assets.models import CalendarKind, Line, Material, String, Tower, Wash
-from app.conditions import evidence
+from app.conditions import evidence, seasons
 from app.conditions.evidence import Observation
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
 from app.hazards import service as hazards
 from app.swabs import service as swabs
 from app.weather import service as weather
-from ml.forecast.calendars import WashCalendar, YearlyDay
+from ml.forecast.calendars import WashCalendar
 from ml.forecast.deposit import Day, Rain, WashHistory
 from ml.forecast.intervals import Interval
 from ml.forecast.readings import EsddReading
@@ -119,12 +120,14 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     ids, day = [row[0] for row in strings], cache(setting.day)
     wanted_lines = sa.select(Line).where(Line.id.in_({row.line_id for row in strings}))
     lines = {line.id: line for line in db.scalars(wanted_lines)}
+    zone_seasons = seasons.of_zones(db, {row.zone for row in strings})
     washes, readings = _washes(db, ids, day), _readings(db, ids, day)
     nsdd = swabs.highest_nsdd(db, ids, clock.now() - NSDD_MEMORY)
     rain, no_rain, history_of = _rain(db, towers, setting), Rain(rules), cache(WashHistory)
 
     @cache
     def terms(
+        zone: str | None,
         line_id: int,
         interval_days: int | None,
         creepage_mm: float | None,
@@ -135,7 +138,8 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         line, factor = lines[line_id], chosen.material_factor(material)
         um = um_kv(nominal_kv, highest_kv)
         limit = limit_mg_cm2(rules, creepage_mm, um, factor, line.criticality)
-        return limit, calendar_of(line, interval_days, chosen), line.criticality.weight
+        calendar = calendar_of(line, interval_days, chosen, zone_seasons.get(zone))
+        return limit, calendar, line.criticality.weight
 
     grouped: dict[tuple[int, str | None, int], list[LoadedString]] = defaultdict(list)
     for string_id, tower_id, registered_at, retired_at, zone, site_class, *design in strings:
@@ -144,7 +148,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         case = StringCase(
             weigh(seen, history, rules, setting.now),
             history,
-            *terms(*design),
+            *terms(zone, *design),
             site_class,
             bool(seen) and any(each.hazard is HazardKind.FLASHOVER for each in seen),
             int(day(registered_at)),
@@ -215,12 +219,15 @@ def _reading(seen: Observation, day: Day) -> EsddReading:
     )
 
 
-def calendar_of(line: Line, own_interval_days: int | None, chosen: WashingRules) -> WashCalendar:
-    if own_interval_days or line.calendar is CalendarKind.USUAL:
-        return WashCalendar(own_interval_days or chosen.calendar_days)
-    if line.deadline:
-        month, day = line.deadline.split("-")
-        return WashCalendar(
-            None, (YearlyDay(int(month), int(day)),), window_days=chosen.deadline_window_days
-        )
-    return WashCalendar(line.interval_days)
+def calendar_of(
+    line: Line, own_interval_days: int | None, chosen: WashingRules, zone_season: str | None
+) -> WashCalendar:
+    """A string's own interval outranks its line's interval and deadlines, but not a firm one."""
+    usual_days = chosen.calendar_days if line.calendar is CalendarKind.USUAL else None
+    return WashCalendar(
+        own_interval_days or usual_days or line.interval_days,
+        () if own_interval_days else yearly.deadlines_in(line.deadline),
+        yearly.deadlines_in(line.firm_deadline),
+        seasons.of_place(line, zone_season),
+        chosen.deadline_window_days,
+    )

@@ -93,6 +93,8 @@ def _on_names(query: StringQuery) -> Iterator[sa.ColumnElement[bool]]:
         yield Line.name_key == name_key(query.line)
     if query.tower:
         yield Tower.name_key == name_key(query.tower)
+    if query.zone:
+        yield Tower.zone == query.zone
     if query.external_ref:
         yield String.external_ref == query.external_ref
     if query.search:

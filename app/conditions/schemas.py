@@ -13,6 +13,7 @@ from ml.grading.grades import Grade
 class StringQuery(Paging):
     line: Name | None = None
     tower: Name | None = None
+    zone: Name | None = None
     external_ref: Name | None = None
     search: Name | None = None
     grade: Grade | None = None

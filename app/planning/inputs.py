@@ -83,7 +83,7 @@ def gather(db: Session, first_day: date, last_day: date) -> Inputs:
         last_day,
         [TowerPoint(*tower, position) for position, tower in enumerate(along_lines)],
         tasks,
-        _crews(db, first_day, last_day),
+        crew_profiles(db, first_day, last_day),
         _outages(db, first_day, last_day),
         bad[WashMethod.DEAD],
         Costs(**rules.model_dump(exclude={"inspected_towers_per_day", "swabs_per_day"})),
@@ -177,7 +177,7 @@ def taken_days(db: Session, first_day: date, last_day: date) -> set[tuple[int | 
     return {(crew_id, day) for crew_id, day in db.execute(taken)}
 
 
-def _crews(db: Session, first_day: date, last_day: date) -> list[CrewProfile]:
+def crew_profiles(db: Session, first_day: date, last_day: date) -> list[CrewProfile]:
     taken = taken_days(db, first_day, last_day)
     return [
         CrewProfile(

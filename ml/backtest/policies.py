@@ -96,13 +96,15 @@ class Forecasting:
         self._judged: dict[int, Judgement] = {}
         self._requests: dict[int, WantedInspection | None] = {}
         self._changed = set(range(network.strings))
+        self._dry: list[bool] = []
         self.inspections = 0
         self.checks = Counter[str]()
         """Conditions that were `shown` and `inside`; that were `trusted` and `under` the top."""
 
     def due(self, deposit: Deposit, day: int) -> list[Due]:
-        whole = day % RENEW_DAYS == 0
-        self._judge(self.first_day + day, whole)
+        now, whole = self.first_day + day, day % RENEW_DAYS == 0
+        were_dry, self._dry = self._dry, [rain.is_dry_spell(now) for rain in self._rain]
+        self._judge(now, whole or were_dry != self._dry)
         if whole:
             self._check(deposit)
         return [

@@ -6,8 +6,9 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.forecast.calendars import WashCalendar, season_around
+from ml.forecast.calendars import WashCalendar
 from ml.forecast.risk import Floats
+from ml.forecast.seasons import season_around
 
 Indexes = NDArray[np.intp]
 

@@ -2,15 +2,14 @@
 
 import math
 import re
-from calendar import monthrange
 from collections.abc import Iterable
-from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
 from ml.forecast.deposit import Day
 from ml.forecast.intervals import LogEstimate
 from ml.forecast.rules import Rules
+from ml.forecast.seasons import RiskSeason, YearlyDay
 
 BACKLOG_STAGES = ((0.5, 0.0, 0.25), (0.15, 0.0, 0.6), (0.03, 0.5, 0.8), (0.0, 0.75, 1.0))
 """The least risk for each stage, and the part of the backlog's time that it takes. They overlap
@@ -24,38 +23,6 @@ _CLASSES = (
     (("e", "very heavy", "iv"), 0.4),
 )
 EQUILIBRIUM_MG_CM2 = {name: esdd for names, esdd in _CLASSES for name in names}
-
-
-class YearlyDay(NamedTuple):
-    month: int
-    day: int
-
-    def on_or_after(self, day: Day) -> int:
-        """In a year with no 29 February, the 28th stands for it."""
-        year = date.fromordinal(int(day)).year
-        days = (
-            date(each, self.month, min(self.day, monthrange(each, self.month)[1])).toordinal()
-            for each in (year, year + 1)
-        )
-        return next(each for each in days if each >= int(day))
-
-
-class RiskSeason(NamedTuple):
-    """The part of each year in which fog or drizzle is likely. It may run over New Year."""
-
-    first: YearlyDay
-    last: YearlyDay
-
-    def around(self, day: Day) -> tuple[int, int]:
-        """The first and last day of the one that is running on this day, or else of the next."""
-        last = self.last.on_or_after(day)
-        first = self.first.on_or_after(last - 365)
-        following = self.first.on_or_after(first + 1)
-        return following if following <= last else first, last
-
-
-def season_around(seasons: Iterable[RiskSeason], day: Day) -> tuple[int, int] | None:
-    return min((season.around(day) for season in seasons), default=None)
 
 
 class WashCalendar(NamedTuple):

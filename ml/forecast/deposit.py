@@ -32,6 +32,8 @@ HEADROOM = 1.25
 """However settled a deposit looks, it is left this much room to grow."""
 MOST_RAIN_MM = 100.0
 """More in a day cleans no further: the undersides are sheltered."""
+DRY_SPELL_DAYS, DRY_SPELL_SHARE = 30, 0.2
+"""A dry spell has less than this share of the usual cleaning rain, over these days."""
 
 
 class Rain:
@@ -58,6 +60,14 @@ class Rain:
             return 0.0, 1.0
         loss, share = self._after[count - 1]
         return loss, 1 - (1 - share) * math.exp((self._days[count - 1] - day) / self.settle_days)
+
+    def is_dry_spell(self, day: Day) -> bool:
+        """Whether the last weeks have had far less cleaning rain than is usual here."""
+        if not self._days or (record_days := day - self._days[0]) < 3 * DRY_SPELL_DAYS:
+            return False
+        loss = self._state(day)[0]
+        lately = loss - self._state(day - DRY_SPELL_DAYS)[0]
+        return lately / DRY_SPELL_DAYS < DRY_SPELL_SHARE * loss / record_days
 
     def unwashed_share(self, day: Day) -> float:
         return self._state(day)[1]

@@ -13,6 +13,7 @@ from ml.forecast.deposit import Day, DepositTrack
 from ml.forecast.intervals import LogEstimate
 from ml.forecast.risk import LimitDays
 from ml.forecast.rules import Rules
+from ml.forecast.seasons import season_around
 from ml.forecast.sources import EvidenceBasis, EvidenceSource, StringSources, TowerCase
 from ml.forecast.strings import Lapse, StringCase, is_worse
 
@@ -101,7 +102,7 @@ def _season(facts: DueFacts) -> Iterator[DueDate]:
     for source in facts.sources.acting if case.calendar.seasons else ():
         days = facts.limit_days[source.track]
         day = days.priced if source is joint else days.upper_end
-        if day and (season := calendars.season_around(case.calendar.seasons, day)):
+        if day and (season := season_around(case.calendar.seasons, day)):
             earliest = (case.history.last_wash or 0) + facts.rules.rewash_days
             if earliest < season[0]:
                 yield DueDate(season[0], Cause.SEASON, source)
@@ -117,7 +118,7 @@ def _limit(facts: DueFacts) -> Iterator[DueDate]:
     if joint := facts.sources.joint:
         days, seasons = facts.limit_days[joint.track], facts.case.calendar.seasons
         day = days.priced
-        if day and (season := calendars.season_around(seasons, day)):
+        if day and (season := season_around(seasons, day)):
             day = min(max(day, season[0]), days.latest or math.inf)
         yield from _not_too_soon(facts, joint, day)
 

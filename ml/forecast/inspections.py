@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from ml.forecast import calendars, risk
+from ml.forecast import risk
 from ml.forecast.deposit import Day, DepositTrack
 from ml.forecast.due import Cause
 from ml.forecast.judgement import Judgement
 from ml.forecast.rules import Rules
+from ml.forecast.seasons import season_around
 from ml.forecast.sources import EvidenceBasis, TowerCase
 from ml.forecast.strings import StringCase
 
@@ -20,8 +21,11 @@ TOGETHER_DAYS = 20
 """A reading also moves the tower's other washes that fall due this soon after the first."""
 READING_VARIANCE = 0.2**2
 """Expected of a trusted reading that is yet to be made."""
-LASTING_WORTH = 1.5
-"""A reading lowers the risk of later washing cycles too."""
+UNREAD_TOWER_WORTH = 0.1
+"""For each string of a tower that is put off on its zone's evidence alone."""
+DRY_SPELL_PACE, DRY_SPELL_NEAR, DRY_SPELL_READINGS = 2.0, 0.7, 2
+"""In a dry spell, build-up may be this much faster. Before that could bring a tower to this share
+of its limit, this many of its strings are read."""
 _NORMAL = NormalDist()
 
 
@@ -45,6 +49,9 @@ def requests(
     together = [at for at in open_to_it if (judged[at].due or math.inf) <= by]
     together.sort(key=lambda at: _turn(cases[at], judged[at]))
     wanted = _before_wash(cases[first], judged[first], tower, len(together), rules, now)
+    dry = _in_dry_spell(cases[first], judged[first], len(together), now)
+    if dry and (not wanted or dry.day <= wanted[0].day):
+        wanted = [dry] * max(len(wanted), DRY_SPELL_READINGS)
     for at, request in zip(together, wanted, strict=False):
         latest = cases[at].evidence.latest
         gap = 1 if latest and not latest.interval else LEAST_GAP_DAYS
@@ -93,8 +100,10 @@ def _before_wash(
 
     washed = case.history.last_wash or case.known_since - 1
     lead = min(max(int(due - washed) // 3, LEAD_DAYS[0]), LEAD_DAYS[1])
-    if not tower.fit and judged.cause is Cause.GOES_STALE:
-        lead //= 2  # A zone's references go first, since what they show may spare the rest.
+    if not tower.fit and judged.postponed and judged.calendar_due:
+        # One tower can be far dirtier than its zone, and nothing else would ever show it.
+        worth = strings * max(judged.risk, UNREAD_TOWER_WORTH)
+        return [WantedInspection(max(judged.calendar_due - lead, int(washed) + lead), worth)]
     day = max(due - lead, int(max(washed, read_on)) + LEAST_GAP_DAYS)
     if judged.cause is Cause.REWASH or (judged.cause is Cause.CALENDAR and _is_over(case, judged)):
         return [WantedInspection(day, strings / 2)]  # Or it would be washed on and on, unseen.
@@ -107,7 +116,7 @@ def _before_wash(
         later, variance = _due_if_read(case, judged, track, made, count, rules)
         risk_after = _priced_risk(case, track, later, variance, rules)
         saved = (later - before) / max(min(later - washed, 365), 1)
-        saved += LASTING_WORTH * (risk_before - risk_after)
+        saved += risk_before - risk_after
         if strings * saved <= rules.inspection_washes:
             break
         found.append(WantedInspection(day, strings * saved))
@@ -115,6 +124,21 @@ def _before_wash(
             break  # The wash would no longer be near, so the next reading can wait.
         before, risk_before = later, risk_after
     return found
+
+
+def _in_dry_spell(
+    case: StringCase, judged: Judgement, strings: int, now: Day
+) -> WantedInspection | None:
+    """The estimate was learnt with rain that is not coming. Rain may not move a due date, but its
+    absence may call for a reading, by the day that a faster build-up would near the limit."""
+    if not (judged.sources.joint and case.history.rain.is_dry_spell(now)):
+        return None
+    track, bound = judged.sources.joint.track, DRY_SPELL_NEAR * case.limit_mg_cm2
+    esdd, equilibrium = track.ahead.esdd, DRY_SPELL_PACE * track.drought_equilibrium
+    if equilibrium <= bound or esdd >= case.limit_mg_cm2:
+        return None
+    days = case.history.settle_days * math.log((equilibrium - esdd) / (equilibrium - bound))
+    return WantedInspection(int(track.ahead.start + max(days, 2 * LEAST_GAP_DAYS)), strings / 2)
 
 
 def _priced_risk(
@@ -163,5 +187,5 @@ def _due_if_read(
             return allowed, sd**2
         days = history.settle_days * math.log((equilibrium - esdd) / (equilibrium - bound))
         day = min(made + days, allowed)
-    season = calendars.season_around(calendar.seasons, day) if day < allowed else None
+    season = season_around(calendar.seasons, day) if day < allowed else None
     return season[0] if season and judged.cause is Cause.SEASON and season[0] <= day else day, sd**2

@@ -22,8 +22,8 @@ from ml.forecast.rules import Rules
 Floats = NDArray[np.float64]
 
 CHANCE_RANGE = (0.005, 1 / 3)
-USUAL_CHANCE, USUAL_CYCLE_DAYS = 0.18, 100
-"""At a price of 1. The chance goes as one over the square root of the days."""
+USUAL_CHANCE, USUAL_CYCLE_DAYS, CYCLE_EXPONENT = 0.23, 100, 0.25
+"""At a price of 1. The chance goes as the days to the minus this exponent."""
 UNKNOWN_CYCLE_DAYS = 365
 HORIZON_DAYS = 4096
 WITHSTAND_DEVIATIONS, FLASHOVER_SCATTER = 2.5, 0.08
@@ -34,7 +34,7 @@ _CHANCES = np.array([NormalDist().cdf(-each) for each in _DEVIATIONS])
 
 
 def accepted_chance(days_since_wash: ArrayLike, rules: Rules) -> Floats:
-    chance = USUAL_CHANCE * np.sqrt(USUAL_CYCLE_DAYS / np.maximum(days_since_wash, 1))
+    chance = USUAL_CHANCE * (USUAL_CYCLE_DAYS / np.maximum(days_since_wash, 1)) ** CYCLE_EXPONENT
     chance = chance / rules.risk_price
     capped: Floats = np.minimum(np.maximum(chance, CHANCE_RANGE[0]), CHANCE_RANGE[1])
     return capped
@@ -58,7 +58,8 @@ def _margins(rules: Rules) -> list[float]:
 def washes_for_a_day_over(days_since_wash: float, rules: Rules) -> float:
     """The price that the accepted chance implies: waiting a day saves a day's share of a wash."""
     days = max(days_since_wash, 1)
-    return rules.risk_price / (USUAL_CHANCE * math.sqrt(USUAL_CYCLE_DAYS * days))
+    chance = USUAL_CHANCE * math.pow(USUAL_CYCLE_DAYS / days, CYCLE_EXPONENT) / rules.risk_price
+    return 1 / (chance * days)
 
 
 class LimitDays(NamedTuple):

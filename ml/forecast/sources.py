@@ -18,7 +18,7 @@ from ml.forecast.strings import StringCase
 from ml.forecast.towers import TowerFit
 from ml.forecast.zones import NO_ZONE, BuildUp, PooledBuildUp, ZonePool
 
-MOST_PULL_SD = 0.5
+MOST_PULL_SD = 0.25
 """Clean neighbours lower what was read on a string or a tower by at most this many deviations."""
 COVERING_SD = 1.0
 """A string that nobody has read is put at most this many deviations under a dirty neighbour."""

@@ -11,8 +11,9 @@ from cli.backtest.weather import read_years
 from ml.backtest.trial import Prices, Trial
 from ml.budget.fleet import Fleet
 from ml.budget.projection import SHARED_REACH, Projection
-from ml.forecast.calendars import RiskSeason, WashCalendar, YearlyDay
+from ml.forecast.calendars import WashCalendar
 from ml.forecast.rules import Rules
+from ml.forecast.seasons import RiskSeason, YearlyDay
 from tests.cli.test_backtest import write_weather
 
 START, RULES = date(2027, 1, 1), Rules()

@@ -4,13 +4,14 @@ from datetime import date
 import pytest
 
 from ml.forecast import judgement
-from ml.forecast.calendars import WashCalendar, YearlyDay
+from ml.forecast.calendars import WashCalendar
 from ml.forecast.deposit import Rain
 from ml.forecast.due import Cause
 from ml.forecast.judgement import as_it_stood
 from ml.forecast.readings import EsddReading
 from ml.forecast.risk import accepted_chance
 from ml.forecast.rules import Criticality, Rules, limit_mg_cm2, nsdd_factor, um_kv
+from ml.forecast.seasons import YearlyDay
 from ml.forecast.sources import EvidenceBasis
 from ml.forecast.strings import Lapse
 from ml.forecast.wash_checks import WashEffect, check_wash
@@ -50,7 +51,7 @@ def test_a_postponement_has_a_longest_length():
 
 
 def test_a_wash_is_due_on_the_last_day_under_the_chance_that_the_price_accepts():
-    judged = judge(seen(10, 0.063))
+    judged = judge(seen(10, 0.063), calendar=WashCalendar())
     track, washed = judged.shown.track, TODAY - 350
     on_the_day, next_day = (
         track.dry(day).chance_over(0.1) / accepted_chance(day - washed, RULES)
@@ -67,7 +68,7 @@ def test_a_string_that_dirties_fast_is_allowed_a_higher_chance_than_a_slow_one()
         judged = judge(seen(0, 0.06), washed=washed)
         return judged.shown.track.dry(judged.due).chance_over(0.1)
 
-    assert 1.5 * chance_when_due((700, 350)) < chance_when_due((90, 40)) <= 1 / 3
+    assert 1.3 * chance_when_due((700, 350)) < chance_when_due((90, 40)) <= 1 / 3
 
 
 def test_an_untrusted_result_is_acted_on_at_its_upper_end():
@@ -91,7 +92,7 @@ def test_readings_of_its_mates_narrow_a_strings_interval():
 
 
 def test_a_surge_on_one_tower_brings_forward_and_calls_for_the_towers_not_read_since():
-    near, calm = case(seen(20, 0.05)), case(seen(90, 0.03), seen(2, 0.035))
+    near, calm = case(seen(20, 0.064)), case(seen(90, 0.03), seen(2, 0.035))
     stormy = case(seen(90, 0.03), seen(2, 0.11))
     assert tower(near, zone=[stormy])[0].due < TODAY < tower(near, zone=[calm])[0].due
     assert requested(near, zone=[stormy])[0].day <= TODAY < requested(near, zone=[calm])[0].day
@@ -261,6 +262,20 @@ def test_the_string_that_has_gone_longest_unread_is_called_unless_one_must_answe
     unseen_since = case(seen(20, 0.4), **washed)
     assert tower(unseen_since)[0].cause is Cause.REWASH
     assert requested(case(**washed), unseen_since)[1]
+
+
+def test_a_tower_that_is_put_off_on_its_zones_evidence_alone_is_called_by_its_calendar_date():
+    zone = [case(seen(1, 0.01))] * 3
+    assert tower(case(), zone=zone)[0].postponed
+    assert requested(case(), zone=zone)[0].day < TODAY + 15
+
+
+def test_a_dry_spell_calls_for_a_reading_sooner_and_moves_no_date():
+    def string(dry_days):
+        return case(seen(60, 0.03), washed=(150,), rain=dict.fromkeys(range(dry_days, 400, 5), 20))
+
+    assert requested(string(45))[0].day < requested(string(1))[0].day - 30
+    assert tower(string(45))[0].due == tower(string(1))[0].due
 
 
 def test_inspections_stop_once_they_cost_more_than_they_save():

@@ -18,8 +18,8 @@ def test_flashover_is_nil_at_the_limit_and_even_odds_where_the_voltage_is_u50():
 
 
 def test_the_accepted_chance_falls_with_the_price_and_the_days_and_is_at_most_a_third():
-    found = risk.accepted_chance([4, 100, 400], replace(RULES, risk_price=2))
-    assert found == pytest.approx([1 / 3, 0.09, 0.045])
+    found = risk.accepted_chance([1, 100, 1600], replace(RULES, risk_price=1.15))
+    assert found == pytest.approx([1 / 3, 0.2, 0.1])
 
 
 def test_a_wash_cycle_ends_where_washing_at_that_interval_meets_the_accepted_chance():

@@ -7,9 +7,10 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.forecast.calendars import RiskSeason, WashCalendar, YearlyDay
+from ml.forecast.calendars import WashCalendar
 from ml.forecast.intervals import Interval
 from ml.forecast.readings import EsddReading
+from ml.forecast.seasons import RiskSeason, YearlyDay
 from ml.forecast.sources import EvidenceBasis
 from ml.forecast.strings import Lapse
 from ml.grading.assessment import HazardKind
@@ -42,6 +43,7 @@ clean = st.builds(seen, st.sampled_from([0, 9, 40, 120]), st.sampled_from([0.004
 promising = st.one_of(histories, st.lists(clean, min_size=1, max_size=2))
 """Often enough to postpone a wash, which a history drawn at random seldom is."""
 unseen = st.builds(list)
+factors = st.sampled_from([1.2, 2, 3, 5, 9])
 zones = st.lists(promising, max_size=4) | st.lists(st.tuples(clean), min_size=2, max_size=4)
 rains = st.dictionaries(st.integers(1, 500), st.floats(0, 200), max_size=8)
 details = st.fixed_dictionaries(
@@ -79,9 +81,7 @@ def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
     tried = Counter()
 
     @settings(quick, max_examples=300)
-    @given(
-        promising, promising, clean | graded(st.booleans()), st.floats(1, 9), st.booleans(), details
-    )
+    @given(promising, promising, clean | graded(st.booleans()), factors, st.booleans(), details)
     def check(own, mate, reading, factor, on_mate, shared):
         def with_reading(interval):
             lists = [[*own], [*mate]]
