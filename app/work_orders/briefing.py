@@ -4,7 +4,7 @@ It is worked out afresh each time, so a flashover or a cancelled outage shows on
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -123,7 +123,7 @@ def of(db: Session, order: WorkOrder) -> Briefing:
     waiting, told = [item.string for item in order.waiting], entries.of_order(db, order.id)
     known = Restrictions(db, [item.string for item in order.items], terms.day)
     held = known.objections(waiting, terms)
-    remarks, results = _remarks(db, order, waiting, known), _results(db, order)
+    remarks, results = _remarks(db, order, waiting, known, held), _results(db, order)
     notices, live = dict[int | None, CircuitNotice](), dict[int, list[str]]()
     if order.method is WashMethod.DEAD:
         notices = _circuits(order, known, terms.day) if order.is_open else {}
@@ -205,14 +205,17 @@ def _still_live(db: Session, order: WorkOrder, isolated: set[int | None]) -> dic
 
 
 def _remarks(
-    db: Session, order: WorkOrder, waiting: Sequence[String], known: Restrictions
+    db: Session,
+    order: WorkOrder,
+    waiting: Sequence[String],
+    known: Restrictions,
+    held: Container[int],
 ) -> dict[int, str]:
     ids, zone = [string.id for string in waiting], known.zone
     said: list[tuple[int, str]] = []
     if order.method is None:
-        said += [
-            (id_, f"Dead wash only. {why}") for id_ in ids if (why := known.unapproved.get(id_))
-        ]
+        in_outage = (id_ for id_ in ids if id_ in known.unapproved and id_ not in held)
+        said += [(id_, f"Dead wash only. {known.unapproved[id_]}") for id_ in in_outage]
     if order.method is not WashMethod.DEAD:
         given = safety.approvals(db, ids).items()
         said += [(id_, f"Live washing approved by {a.engineer}: {a.why}") for id_, a in given]

@@ -80,11 +80,14 @@ class Restrictions:
             return "It is retired."
         if terms.method is WashMethod.DEAD:
             return self._while_live(string, terms.day)
-        if terms.method is WashMethod.LIVE:
-            rows = live_rules.rows_for(self.rules, string.voltage_kv, terms.cleaning_method)
-            by_rule = live_rules.objection(rows, string, terms.resistivity_ohm_cm)
-            return self.unapproved.get(string.id) or by_rule
-        return None
+        rows = live_rules.rows_for(self.rules, string.voltage_kv, terms.cleaning_method)
+        by_rule = live_rules.objection(rows, string, terms.resistivity_ohm_cm)
+        why = self.unapproved.get(string.id) or by_rule
+        if why is None or terms.method is WashMethod.LIVE:
+            return why
+        # With no method stated, whatever is washed outside an outage is washed live.
+        live = self._while_live(string, terms.day)
+        return live and f"{why} {live}"
 
     def objections(self, strings: Collection[String], terms: WorkTerms) -> dict[int, str]:
         """By string id."""
@@ -92,6 +95,8 @@ class Restrictions:
 
 
 def objections(db: Session, strings: Collection[String], terms: WorkTerms) -> dict[int, str]:
+    """To ordering the work. With no method stated, an outage may yet be arranged for it."""
+    strings = strings if terms.method else [each for each in strings if each.retired_at]
     return Restrictions(db, strings, terms.day).objections(strings, terms)
 
 

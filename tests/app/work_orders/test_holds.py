@@ -232,3 +232,20 @@ def test_signing_off_with_nothing_washed_says_so(overdue):
     issue(overdue, 1, 2)
     page = overdue.admin.submit(f"{ORDER}/complete", washed_at=days_ago(0), skip_reason="Wind")
     assert "Nothing was washed. 2 strings go back" in page.text
+
+
+@on_sqlite
+def test_an_order_with_no_method_counts_as_live_wherever_there_is_no_outage(overdue):
+    add_outage(overdue, -1, 1, circuit="2")
+    for string_id in (1, 2, 3):
+        flash_over(overdue, string_id)
+    issue(overdue, 1, 2, 3, 4)
+    assert "Hold on 2 strings" in overdue.admin.words("/field/")
+    words = overdue.admin.words("/field/orders/1")
+    assert "Do not wash. It has flashed over" in words
+    assert (words.count("Dead wash only"), "Circuit 1 has no outage" in words) == (1, True)
+    assert pdf_text(overdue.api.get(f"{ORDER}/pdf")).count("DO NOT WASH") == 2
+    assert [send(overdue, "washed", id_)["state"] for id_ in (1, 2)] == ["in_review", "applied"]
+    on_paper = {"washed_string_ids": [1, 2, 3, 4], "washed_at": clock.now().isoformat()}
+    assert overdue.post(f"{ORDER}/complete", **on_paper)["state"] == "in_progress"
+    assert outcomes(overdue) == ["pending", "washed", "pending", "washed"]

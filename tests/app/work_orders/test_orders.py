@@ -89,11 +89,6 @@ def test_live_washing_after_a_flashover_needs_an_approval_that_another_one_ends(
     assert "Do not wash" in overdue.admin.words(path)
 
 
-def test_an_order_with_no_method_says_which_strings_may_not_be_washed_live(overdue):
-    flash_over(overdue, 1)
-    assert "Dead wash only" in overdue.admin.words(f"/work-orders/{issue(overdue, 1)['id']}")
-
-
 def test_the_esdd_limit_applies_once_entered_and_a_later_swab_judges_the_wash(overdue):
     overdue.post("/strings/1/swabs", taken_at=days_ago(9), esdd_mg_cm2=0.3)
     path = f"/work-orders/{issue(overdue, 1, method='live')['id']}"
