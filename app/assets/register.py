@@ -9,13 +9,15 @@ from sqlalchemy.orm import Session
 from app.assets.models import Circuit, InsulatorType, Line, String, Tagged, Tower
 from app.assets.names import name_key, new_tag
 from app.assets.schemas import CircuitIn, LineIn, StringAddress, StringIn, TowerIn
-from app.core import audit, changes, clock
+from app.core import audit, changes, clock, events
 from app.core.database import lock
 from app.core.errors import FieldError
 from app.core.orm import fetch
 
 Asset = TypeVar("Asset", Line, Circuit, Tower, String)
 LOCK = "register"
+RESHAPED_EVENT = "register.reshaped"
+"""A change that no list of strings describes, as when some are removed."""
 
 
 def lines(db: Session) -> Sequence[Line]:
@@ -91,6 +93,8 @@ def _save(
         changes.mark(db, (string.id for string in strings(db, asset.id)))
     elif isinstance(asset, String):
         changes.mark(db, [asset.id])
+    elif isinstance(asset, Line) and edits and not is_new:
+        events.publish(db, RESHAPED_EVENT)
     return asset
 
 

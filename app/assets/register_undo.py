@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import register, washes
 from app.assets.models import Circuit, Line, String, Tower, Wash
-from app.core import changes
+from app.core import changes, events
 from app.core.audit import AuditEntry
 from app.core.database import lock
 from app.core.orm import Base
@@ -30,6 +30,7 @@ def undo(db: Session, journal: Journal, why: str) -> list[str]:
             notes.append(f"{table.__name__}s kept, being in use or edited since: {kept:,}.")
         if kept < len(ids):
             changes.mark_all(db)  # Their towers and zones are smaller now.
+            events.publish(db, register.RESHAPED_EVENT)
     return notes
 
 

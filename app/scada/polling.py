@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from app.alarms.models import Alarm
 from app.assets import register
 from app.assets.models import String, Tower
 from app.conditions.models import Condition
@@ -34,6 +35,12 @@ MAX_CHANGED_STRINGS = 20_000
 
 _LONG_AGO = datetime.fromisoformat("2000-01-01T00:00Z")
 _ORDER = {member: at for kind in (Level, PointName) for at, member in enumerate(kind)}
+_LAPSING = (
+    (Condition.string_id, Condition.stale_at),
+    (Sensor.string_id, Sensor.good_until),
+    (Alarm.string_id, Alarm.muted_until),
+)
+"""What changes a point with time alone, and so with no event."""
 
 
 class _Opaque(BaseModel):
@@ -173,12 +180,14 @@ def _changed_strings(db: Session, since: _Mark, until: _Mark, zone: ZoneInfo) ->
     if since.at > until.at + LEAP or not since.is_in_this_history(db):
         return None
     changed: set[int] = set()
-    between = sa.select(Event.payload).where(Event.id > since.event, Event.id <= until.event)
-    for payload in db.scalars(between):
+    between = Event.id > since.event, Event.id <= until.event
+    for kind, payload in db.execute(sa.select(Event.kind, Event.payload).where(*between)):
+        if kind == register.RESHAPED_EVENT:
+            return None
         changed.update(payload.get("string_ids", ()))
         changed.update([payload["string_id"]] if "string_id" in payload else ())
-    for table, lapses_at in ((Condition, Condition.stale_at), (Sensor, Sensor.good_until)):
-        lapsed = sa.select(table.string_id).where(lapses_at.between(since.at, until.at))
+    for string_id, lapses_at in _LAPSING:
+        lapsed = sa.select(string_id).where(lapses_at.between(since.at, until.at))
         changed.update(db.scalars(lapsed))
     if clock.now() - since.at > KEEP_READ_EVENTS / 2:  # Their events may have been pruned.
         changed.update(db.scalars(sa.select(Sensor.string_id)))

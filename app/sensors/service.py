@@ -53,6 +53,7 @@ def add(db: Session, typed: SensorIn) -> Sensor:
     db.flush()
     db.refresh(sensor)
     audit.record(db, "added a sensor", f"sensor {sensor.id}", **typed.model_dump())
+    events.publish(db, "sensor.added", string_id=string.id)
     return sensor
 
 

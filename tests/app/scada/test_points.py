@@ -5,10 +5,11 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from app.alarms.models import Alarm
 from app.conditions.models import Condition
 from app.core import clock, events
 from tests.support.integrations import Monitor, ago
-from tests.support.sites import on_postgres_only
+from tests.support.sites import on_postgres_only, on_sqlite_only
 
 
 class Screen:
@@ -156,3 +157,26 @@ def test_a_write_that_commits_late_is_not_skipped(utility, noon):
         screen.poll()
     screen.poll()
     assert screen.points["Coast.T1.A.grade"] == (4, "uncertain")
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("change", ["an undone import", "a muting's end", "a sensor", "a line"])
+def test_a_poll_also_follows_what_changes_no_condition(utility, move_clock, noon, change):
+    made = utility.import_register("line,tower,string\nCoast,T1,C\nHill,H1,A\n").json()
+    Monitor(utility, silent_minutes=1440).log(ago(seconds=1), [150])
+    utility.post("/alarms/1/close", why="A crew is on its way")
+    with utility.site.write() as db:
+        db.execute(sa.update(Alarm).values(muted_until=ago(minutes=-5)))
+    before = utility.get("/scada/points")
+    if change == "an undone import":
+        utility.post(f"/imports/{made['import_id']}/undo", why="Another utility's")
+    elif change == "a muting's end":
+        move_clock(minutes=6)
+    elif change == "a sensor":
+        Monitor(utility, tower="T2")
+    else:
+        utility.api.patch("/lines/1", json={"external_ref": "L-7"}).raise_for_status()
+    news, whole = utility.get("/scada/points", since=before["since"]), utility.get("/scada/points")
+    shown = [*([] if news["complete"] else before["items"]), *news["items"]]
+    assert whole["items"] != before["items"]
+    assert {p["tag"]: p for p in shown} == {p["tag"]: p for p in whole["items"]}
