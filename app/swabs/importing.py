@@ -45,17 +45,20 @@ class SwabComparison:
 def _compare(db: Session, rows: Sequence[dict[str, Any]]) -> SwabComparison:
     zone, sent = preferences.site_zone(db), [Swab(**row) for row in rows]
     stored = db.scalars(sa.select(Swab).where(Swab.string_id.in_({s.string_id for s in sent})))
-    by_value = {(_spot(swab, zone), swab.esdd_mg_cm2): swab for swab in sent}
+    by_value = {(_spot(swab, zone), swab.esdd_mg_cm2, swab.nsdd_mg_cm2): swab for swab in sent}
     others = defaultdict(list)
     repeated, forgotten = {}, withdrawn(db, Swab)
     for swab in stored:
         if swab.voided_at and swab.id in forgotten:
             continue
-        if (key := (_spot(swab, zone), swab.esdd_mg_cm2)) in by_value:
-            repeated[swab.id] = key
+        spot = _spot(swab, zone)
+        # A row with no NSDD repeats a swab that has one, but not the other way round.
+        keys = ((spot, swab.esdd_mg_cm2, nsdd) for nsdd in (swab.nsdd_mg_cm2, None))
+        if given := by_value.keys() & keys:
+            repeated[swab.id] = given
         elif swab.voided_at is None:
-            others[key[0]].append(swab)
-    known = set(repeated.values())
+            others[spot].append(swab)
+    known = {key for given in repeated.values() for key in given}
     new = [swab for key, swab in by_value.items() if key not in known]
     unanswered = {s: (s.string_id, s.taken_on) for s in new if s.taken_on and s.before_wash is None}
     in_doubt = placing.in_doubt(db, unanswered.values())
@@ -65,6 +68,11 @@ def _compare(db: Session, rows: Sequence[dict[str, Any]]) -> SwabComparison:
         {swab: earlier for swab in new if (earlier := others.get(_spot(swab, zone)))},
         [swab for swab, day in unanswered.items() if day in in_doubt],
     )
+
+
+def _values(swab: Swab) -> str:
+    nsdd = "" if swab.nsdd_mg_cm2 is None else f" (NSDD {formats.esdd(swab.nsdd_mg_cm2)})"
+    return f"{formats.esdd(swab.esdd_mg_cm2)} mg/cm²{nsdd}"
 
 
 def _questions_of(db: Session, found: SwabComparison, replace: bool | None) -> dict[str, str]:
@@ -80,9 +88,8 @@ def _questions_of(db: Session, found: SwabComparison, replace: bool | None) -> d
     if found.clashes and replace is None:
         new, (old, *_) = next(iter(found.clashes.items()))
         questions["replace"] = (
-            f"{first_of(found.clashes)} already has a swab of {formats.esdd(old.esdd_mg_cm2)} "
-            f"mg/cm², and the file gives {formats.esdd(new.esdd_mg_cm2)}. Say whether the file's "
-            "value replaces it or adds to it."
+            f"{first_of(found.clashes)} already has a swab of {_values(old)}, and the file gives "
+            f"{_values(new)}. Say whether the file's value replaces it or adds to it."
         )
     if found.unplaced:
         questions["before_wash"] = (

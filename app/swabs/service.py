@@ -24,6 +24,8 @@ from ml.models.examples import MAX_ESDD_MG_CM2
 AGREEMENT = 0.15
 """How far a laboratory's ESDD may be from ours, for its rounding and its edition of the formula."""
 WITH_CONDUCTIVITY = ("temperature_c", "volume_ml", "area_cm2")
+SAME = ("taken_at", "disc", "surface", "esdd_mg_cm2", "nsdd_mg_cm2")
+"""A laboratory may send the NSDD later, and that is no repeat."""
 
 
 def columns_of(typed: SwabIn) -> dict[str, Any]:
@@ -92,7 +94,9 @@ def record(db: Session, string_id: int, typed: SwabIn) -> Swab:
     columns = columns_of(typed)
     fetch(db, String, string_id)
     lock(db, "swabs")
-    same = {name: columns[name] for name in ("taken_at", "disc", "surface", "esdd_mg_cm2")}
+    same = {name: columns[name] for name in SAME}
+    if typed.nsdd_mg_cm2 is None:
+        del same["nsdd_mg_cm2"]
     if swab := db.scalar(sa.select(Swab).filter_by(string_id=string_id, voided_at=None, **same)):
         return swab
     swab = Swab(string_id=string_id, created_by=actor_of(db), **columns)
@@ -119,7 +123,7 @@ def void(db: Session, swab_id: int, why: str) -> Swab:
 
 def restore(db: Session, swab_id: int, why: str) -> Swab:
     lock(db, "swabs")
-    return voiding.restore(db, Swab, swab_id, why, ("taken_at", "disc", "surface", "esdd_mg_cm2"))
+    return voiding.restore(db, Swab, swab_id, why, SAME)
 
 
 def highest_nsdd(db: Session, string_ids: Collection[int], since: datetime) -> dict[int, float]:

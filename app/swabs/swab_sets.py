@@ -126,7 +126,10 @@ def _contradicts(dirtier: _Taken, swab: _Taken) -> bool:
     """Discs differ along a string, so two that are known to be different ones never do."""
     may_be_same = dirtier.disc == swab.disc or None in (dirtier.disc, swab.disc)
     is_far = dirtier.esdd_mg_cm2 > DISPUTE_RATIO * swab.esdd_mg_cm2
-    return may_be_same and is_far and dirtier.surface is swab.surface
+    # Rain can leave a top far cleaner than the rest. Nothing else excuses a difference of surface.
+    surfaces = {dirtier.surface, swab.surface}
+    overlap = len(surfaces) == 1 or (Surface.WHOLE in surfaces and swab.surface is not Surface.TOP)
+    return may_be_same and is_far and overlap
 
 
 def _wiped(old: _Taken, new: _Taken, washes: Sequence[datetime]) -> bool:

@@ -88,3 +88,32 @@ def test_it_goes_before_a_wash_whose_order_asked_for_it(utility, swab_comes_in):
     assert condition(utility)["due_on"] > day()
     utility.post("/washes/1/void", why="It was not washed")
     assert condition(utility)["due_on"] <= day()
+
+
+@on_sqlite
+@pytest.mark.parametrize("way", ["typed", "imported"])
+def test_an_nsdd_that_comes_after_its_esdd_is_not_taken_for_a_repeat(utility, way):
+    def give(nsdd_mg_cm2, **query):
+        if way == "typed":
+            values = {"esdd_mg_cm2": 0.05, "nsdd_mg_cm2": nsdd_mg_cm2}
+            return utility.api.post("/strings/1/swabs", json={"taken_at": days_ago(3), **values})
+        table = f"line,tower,string,date,esdd,nsdd\nCoast,T1,A,{day(-3)},0.05,{nsdd_mg_cm2 or ''}"
+        return utility.api.post("/swabs/import", content=table, params=query)
+
+    give(None).raise_for_status()
+    for nsdd_mg_cm2 in (4, 4, None):
+        give(nsdd_mg_cm2, replace=False).raise_for_status()
+    assert [each["nsdd_mg_cm2"] for each in utility.get("/swabs")["items"]] == [4, None]
+    if way == "imported":
+        assert "gives 0.050 mg/cm² (NSDD 0.400)" in give(0.4).json()["detail"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("surfaces", [("whole", "bottom"), ("bottom", "whole"), ("whole", "top")])
+def test_a_whole_disc_and_one_side_of_it_can_conflict_too(utility, surfaces):
+    wash(utility, 360)
+    for surface, esdd_mg_cm2 in zip(surfaces, (0.012, 0.12), strict=True):
+        said = {"surface": surface, "esdd_mg_cm2": esdd_mg_cm2}
+        utility.post("/strings/1/swabs", taken_at=days_ago(3), **said)
+    found = condition(utility)
+    assert (found["conflict"], found["postponed"]) == (True, False)
