@@ -88,6 +88,9 @@ def add(
 def make_current(db: Session, new: Sequence[tuple[Recording, Assessment]]) -> None:
     """A person's override stays current, with any newer model's verdict kept beneath it."""
     scope.limit(db, new)
+    for recording, _ in new:
+        if recording.assessment_id:
+            recording.corrected = False
     _reinstate_overrides(db, new)
     regraded = [each for each, row in new if each.assessment_id and row.review is None]
     standing = current(db, regraded) if regraded else {}
