@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Session
 
+from app.assessments import decisions
 from app.assessments.models import Assessment, Review
 from app.assets.models import Line, Tower
 from app.conditions import queries
@@ -15,12 +17,15 @@ from app.conditions.models import Condition
 from app.conditions.schemas import StringQuery
 from app.core import clock, formats, preferences
 from app.dashboard import history
+from app.hazards import service as hazards
 from app.reports import pictures
 from app.reports.order_sheets import letterhead, position
-from app.work_orders.briefing import wash_result
+from app.work_orders import safety
+from app.work_orders.briefing import RESULTS, wash_result
 from ml.grading.grades import GRADES, grade_of
 
 WORST_SHOWN = 15
+HAZARDS_SHOWN = 10
 
 
 def _esdd(found: Condition | Assessment) -> str:
@@ -73,7 +78,7 @@ def line_report(db: Session, line: Line) -> dict[str, Any]:
     }
 
 
-def _event(entry: history.Entry, zone: ZoneInfo) -> dict[str, Any]:
+def _event(entry: history.Entry, overridden_at: set[datetime], zone: ZoneInfo) -> dict[str, Any]:
     row: dict[str, Any] = {"at": formats.moment(entry.at, zone), "grade": None, "esdd": ""}
     if entry.recording:
         row |= {
@@ -87,13 +92,16 @@ def _event(entry: history.Entry, zone: ZoneInfo) -> dict[str, Any]:
             detail = f"{formats.words(found.status)}{why}. {entry.recording.filename}"
             row |= {"grade": found.grade, "esdd": _esdd(found), "detail": detail}
         if decision := entry.decision:
-            row["detail"] = f"{decision.sentence} {entry.recording.filename}"
+            row["detail"] = f"{entry.recording.filename}: {decision.sentence}"
             if decision.review is Review.OVERRIDDEN:
                 row["esdd"] = "Not measured"
         return row
     record = entry.swab or entry.wash or entry.flashover
     assert record is not None
     said = [record.note, wash_result(entry.check, zone) if entry.check else None]
+    if entry.check and entry.check.inspected_at in overridden_at:
+        when = formats.day(entry.check.inspected_at, zone)
+        said[1] = f"{RESULTS[entry.check.outcome]} That is by a person's grade of {when}."
     if record.voided_at:
         said = [f"Voided: {record.void_reason}"]
     elif entry.swab:
@@ -114,11 +122,21 @@ def string_report(db: Session, string_id: int) -> dict[str, Any]:
         "Limit, mg/cm²": formats.esdd(condition.limit_mg_cm2),
     }
     is_cut = sum(entry.recording is not None for entry in entries) >= history.MAX_RECORDINGS
+    decision = decisions.latest(db, [string_id]).get(string_id)
+    overridden_at = {e.at for e in entries if e.decision and e.decision.review is Review.OVERRIDDEN}
+    signs = hazards.of_strings(db, [string_id])[string_id]
     return letterhead(db) | {
         "label": string.label,
         "facts": [(name, value or formats.MISSING) for name, value in facts.items()],
         "condition": _condition(condition, zone),
-        "events": [_event(entry, zone) for entry in entries],
+        "decision": decision and decision.sentence,
+        "hold": safety.unapproved(db, [string_id]).get(string_id),
+        "hazards": [
+            (formats.moment(each.at, zone), formats.words(each.kind), each.finding, each.witness)
+            for each in signs[:HAZARDS_SHOWN]
+        ],
+        "more_hazards": len(signs[HAZARDS_SHOWN:]),
+        "events": [_event(entry, overridden_at, zone) for entry in entries],
         "most_recordings": history.MAX_RECORDINGS if is_cut else None,
     }
 

@@ -7,11 +7,15 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from app.assessments.models import Assessment
+from app.core import changes
+from app.recordings.models import Recording
+from ml.grading.assessment import HazardKind
 from tests.support import files
 from tests.support.integrations import Monitor, ago
 from tests.support.sites import days_ago
 from tests.support.washing import condition, swab, wash
-from tests.support.work import day, flash_over, try_order
+from tests.support.work import day, flash_over, pdf_text, try_order
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -309,3 +313,33 @@ def test_a_file_and_a_sensor_with_the_same_numbers_give_the_same_hazards(utility
     assert [kind for kind, *_ in hazards(utility)].count("high_current") == 2
     assert active(utility, 1) == active(utility, 2)
     assert ("flashover", "open") in active(utility)
+
+
+@on_sqlite
+def test_a_new_model_closes_no_alarm_even_if_its_recording_was_once_corrected(bench):
+    utility = bench.utility
+    bench.survey([0.03, 0.08, 0.15, 0.3])
+    recording = bench.record(20, 0.08, setup=None)
+    path, string_id = f"/recordings/{recording['id']}", recording["string_id"]
+    utility.api.patch(path, json={"setup": "Bench", "why": "Left out"}).raise_for_status()
+    utility.work()
+    with utility.site.write() as db:
+        verdict_id = db.get(Recording, recording["id"]).assessment_id
+        db.get(Assessment, verdict_id).hazard = HazardKind.HEAVY_ACTIVITY  # The starter's word.
+        changes.mark(db, [string_id])
+    assert ("heavy_activity", "open") in (before := active(utility, string_id))
+    bench.promote(bench.train())
+    assert utility.get(path)["assessment"]["hazard"] is None
+    assert active(utility, string_id) == before
+
+
+@on_sqlite
+def test_a_strings_pdf_shows_its_danger_and_its_hold_and_no_override_as_a_measurement(utility):
+    wash(utility, 60)
+    verdict = utility.inspect(0.05)["assessment"]
+    utility.post(f"/assessments/{verdict['id']}/override", grade="III", why="Arcs are plain")
+    Monitor(utility).log(ago(minutes=30), [600] * 3)
+    sheet = pdf_text(utility.api.get("/strings/1/report"))
+    assert "Held from live washing" in sheet
+    assert "reached 600 mA" in sheet
+    assert (sheet.count("set grade III"), "ESDD 0.158" in sheet) == (2, False)
