@@ -121,7 +121,10 @@ def test_the_main_job_by_api(server, inputs):
         assert ({*worst[:6]}, worst[6]) == ({*logged_ids}, clip["string_id"])
         order = {"crew": "North", "planned_on": day(2), "string_ids": worst}
         path = f"/work-orders/{api.post('/work-orders', json=order).json()['id']}"
-        assert "T003" in text_of(api.get(f"{path}/pdf").content)
+        sheet = text_of(api.get(f"{path}/pdf").content)
+        assert ("T003" in sheet, "DO NOT WASH" in sheet) == (True, True)
+        approval = {"string_ids": worst, "engineer": "Duty engineer", "why": "Inspected"}
+        api.post("/live-approvals", json=approval).raise_for_status()
         api.post(f"{path}/complete", json={"washed_at": days_ago(0), "washed_string_ids": worst})
         after = api.get(f"/strings/{clip['string_id']}").json()["condition"]
         assert after["last_washed_at"]
@@ -177,6 +180,12 @@ def test_the_main_job_in_a_browser(server, page, inputs):
     with page.expect_download() as download:
         page.get_by_role("link", name="Print (PDF)").click()
     assert "T003" in text_of(download.value.path().read_bytes())
+    expect(hold := page.locator("[data-hold]")).to_contain_text("heavy activity")
+    page.get_by_role("group", name="Approved strings").get_by_role("checkbox").check()
+    page.get_by_label("Engineer").fill("Duty engineer")
+    page.get_by_label("On what grounds").fill("Inspected")
+    page.get_by_role("button", name="Record approval").click()
+    expect(hold).to_have_count(0)
     page.get_by_label(label).check()
     page.get_by_role("button", name="Sign off").click()
     page.get_by_role("link", name=label).click()
