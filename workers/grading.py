@@ -67,6 +67,7 @@ def _save(db: Session, job: Job, task: GradingTask, result: Graded | Question) -
         recording.measurement = Measurement(recording_id=recording.id, **result.measurement)
         db.flush()
     recording.thumbnail_storage_key = result.thumbnail_key or recording.thumbnail_storage_key
+    recording.misdated = recording.stamped_at is not None
     hazards.keep_episodes(db, recording, result.episodes)
     changes.mark(db, [recording.string_id])
     by, why = job.payload["by"], job.payload["why"]

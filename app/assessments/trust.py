@@ -28,6 +28,7 @@ class Distrust(StrEnum):
     HUMIDITY_NOT_AT_TOWER = "humidity_not_at_tower"
     SEVERAL_STRINGS = "several_strings"
     FILED_TWICE = "filed_twice"
+    MISDATED = "misdated"
     DISTANCE_UNKNOWN = "distance_unknown"
     UNDERSIDES_NOT_SEEN = "undersides_not_seen"
     QUIET_WATER_REPELLENT = "quiet_water_repellent"
@@ -46,6 +47,7 @@ _SENTENCES = {
     Distrust.HUMIDITY_NOT_AT_TOWER: "The humidity is not known to have been measured at the tower.",
     Distrust.SEVERAL_STRINGS: "It shows several strings, so the discharge may be another's.",
     Distrust.FILED_TWICE: "The same file is also filed under another string.",
+    Distrust.MISDATED: "The file's own dates are not the day given for it.",
     Distrust.DISTANCE_UNKNOWN: "The camera's distance is not known.",
     Distrust.UNDERSIDES_NOT_SEEN: "The clip is not known to show the discs' undersides.",
     Distrust.QUIET_WATER_REPELLENT: "A composite or coated string can be quiet though it is dirty.",
@@ -62,6 +64,7 @@ class Circumstances(NamedTuple):
     distance_m: float | None
     undersides_seen: bool | None
     twin_id: int | None = None
+    misdated: bool | None = None
 
     def faults(self) -> list[Distrust]:
         filmed = RULES[self.kind].needs_viewpoint
@@ -70,6 +73,7 @@ class Circumstances(NamedTuple):
             Distrust.HUMIDITY_NOT_AT_TOWER: self.humidity_source is not HumiditySource.TOWER,
             Distrust.SEVERAL_STRINGS: self.several_strings,
             Distrust.FILED_TWICE: self.twin_id,
+            Distrust.MISDATED: self.misdated,
             Distrust.DISTANCE_UNKNOWN: filmed and not self.distance_m,
             Distrust.UNDERSIDES_NOT_SEEN: filmed and not self.undersides_seen,
         }
@@ -85,6 +89,7 @@ CIRCUMSTANCES = (
     Recording.distance_m,
     Recording.undersides_seen,
     Recording.twin_id,
+    Recording.misdated,
 )
 CALIBRATED_NOW = (
     sa.exists()

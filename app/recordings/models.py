@@ -156,7 +156,10 @@ class Recording(Base):
 
     state: Mapped[State]
     corrected: Mapped[bool] = mapped_column(default=False)
-    """Corrected or answered since its upload, so that being queued does not mean being new."""
+    """Its newest result, or its lack of one, follows a person's correction or answer.
+
+    So being queued does not mean being new, and a hazard that has gone was a mistake.
+    """
     needs: Mapped[list[str]] = mapped_column(default=list)
     message: Mapped[str | None]
     """Why it failed, or what it needs."""
@@ -177,6 +180,10 @@ class Recording(Base):
     thumbnail_storage_key: Mapped[str | None]
     twin_id: Mapped[int | None] = mapped_column(sa.ForeignKey("recordings.id"), index=True)
     """A recording of another string, from the same part of the same file. One must be wrong."""
+    clock_was_wrong: Mapped[bool | None]
+    """A person's word that its file's own dates are to be ignored."""
+    misdated: Mapped[bool | None]
+    """Whether it had a `stamped_at` when it was last read, for queries."""
     created_at: Mapped[Created]
     created_by: Mapped[str]
     voided_at: Mapped[datetime | None]
@@ -204,7 +211,7 @@ class Recording(Base):
     @property
     def stamped_at(self) -> datetime | None:
         """When its file says that it starts, if that is not the day given. It may have no zone."""
-        if not (self.measurement and self.captured_at):
+        if self.clock_was_wrong or not (self.measurement and self.captured_at):
             return None
         into = timedelta(seconds=float(self.options.get("start_s", 0)))
         starts = map(datetime.fromisoformat, self.measurement.read_as.get("starts", ()))
@@ -229,7 +236,8 @@ class Recording(Base):
         if stamp := self.stamped_at:
             found.append(
                 f"The file's own times begin on {stamp.day} {stamp:%b %Y}, which is not the day "
-                "given for it. Correct the time, unless the logger's clock was wrong."
+                "given for it. It cannot put a wash off until you correct the time, or say that "
+                "the logger's clock was wrong."
             )
         return found
 

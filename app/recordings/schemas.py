@@ -130,6 +130,9 @@ class Correction(Details):
     line: Name | None = None
     tower: Name | None = None
     string: Name | None = None
+    clock_was_wrong: bool | None = Field(
+        default=None, description="`captured_at` is right, though the file's own dates differ."
+    )
     why: Sentence | None = Field(default=None, description="Needed once it has a result.")
 
 

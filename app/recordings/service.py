@@ -34,7 +34,13 @@ GRADE_JOB = "grade_recording"
 SETTLE_FLIGHT_JOB = "settle_flight"
 QUICK_LANE_BYTES = 32_000_000
 PART_OF_FILE = ("channel", "start_s", "end_s")
-SHARED_BY_CHANNELS = ("captured_at", "humidity_pct", "humidity_source", "temperature_c")
+SHARED_BY_CHANNELS = (
+    "captured_at",
+    "humidity_pct",
+    "humidity_source",
+    "temperature_c",
+    "clock_was_wrong",
+)
 NEEDS_TIME = (
     "The capture time is missing, has no time zone or is in the future. Say when this was recorded."
 )
@@ -299,7 +305,9 @@ def correct(db: Session, recording_id: int, typed: Correction) -> bool:
 
 def _correct(db: Session, recording: Recording, typed: Correction) -> bool:
     was_on = recording.string
-    wanted = typed.model_dump(include=set(CaptureIn.model_fields), exclude_unset=True)
+    wanted = typed.model_dump(
+        include={*CaptureIn.model_fields, "clock_was_wrong"}, exclude_unset=True
+    )
     if "captured_at" in wanted and _settled(typed.captured_at) is None:
         raise FieldError("captured_at", NEEDS_TIME)
     if "setup" in typed.model_fields_set:

@@ -123,7 +123,15 @@ def test_a_log_stamped_on_another_day_says_so_and_offers_its_own_time(utility):
     typed = {"captured_at": "2026-01-02T06:00:00Z"}
     for agreeing in ("2026-01-02", "02/01/2026", "01/02/2026", ""):
         assert utility.grade(log(agreeing), **typed)["remarks"] == []
-    assert "13 Nov 2025" in utility.grade(log("13.11.2025"), **typed)["remarks"][0]
+    recording = utility.grade(log("13.11.2025"), **typed)
+    path = f"/recordings/{recording['id']}"
+    assert "13 Nov 2025" in recording["remarks"][0]
+    assert "misdated" in utility.get(f"{path}/explanation")["distrust"]
+    assert 'name="clock_was_wrong" value="true"' in utility.admin.get(path).text
+    utility.admin.submit(f"{path}/answers", clock_was_wrong="true", why="A flat battery")
+    utility.work()
+    assert utility.get(path)["remarks"] == []
+    assert "misdated" not in utility.get(f"{path}/explanation")["distrust"]
     serials = "".join(f"{45964.25 + n / 1440:.8f},{3 + n % 3}\n" for n in range(40))
     assert "3 Nov 2025" in utility.grade(f"time,peak_ma\n{serials}", **typed)["remarks"][0]
     recording = utility.grade(log("2025-11-03"), **typed)
