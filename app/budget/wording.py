@@ -1,5 +1,6 @@
 """A budget in words and rounded figures, for its page and its PDF alike."""
 
+import re
 from typing import NamedTuple
 
 from app.budget.schemas import Budget, BudgetFigures, BudgetLine, BudgetMonth
@@ -88,7 +89,8 @@ def summary(budget: Budget) -> str:
         against = f"{abs(change):,.0%} {'more' if change > 0 else less} than the calendar"
     risk = ""
     if total.risk_share is not None:
-        risk = f" Its flashover risk is {share(total.risk_share).lower()} of the calendar's."
+        rough = re.sub(r"^(?=\d)", "roughly ", share(total.risk_share).lower())
+        risk = f" Its flashover risk is {rough} of the calendar's."
     return f"Washing by condition should {said}, {against}.{risk}"
 
 
@@ -96,10 +98,14 @@ def is_short_of_crews(month: BudgetMonth) -> bool:
     return month.crew_days_available is not None and month.crew_days > month.crew_days_available
 
 
+def _calendar_is_riskier(line: BudgetLine) -> bool:
+    return line.risk_share is not None and line.risk_share < 0.9
+
+
 def verdict(line: BudgetLine) -> str:
     if not line.calendar_is_cheaper:
         return ""
-    if line.risk_share is not None and line.risk_share < 0.9:
+    if _calendar_is_riskier(line):
         return "The calendar is cheaper, but riskier"
     if not line.strings_with_trusted_evidence:
         return "The calendar is cheaper: no trusted evidence yet"
@@ -133,7 +139,7 @@ def cautions(budget: Budget) -> list[str]:
         )
     if budget.risk_price != budget.site_risk_price:
         said.append(
-            f"These figures are for a price of risk of {price}. Due dates follow "
+            f"These figures try out a price of risk of {price}. Due dates keep to a price of "
             f"{budget.site_risk_price:g} until an admin changes the washing rules."
         )
     if budget.missing_costs:
@@ -145,8 +151,10 @@ def cautions(budget: Budget) -> list[str]:
         )
     if short := [f"{m.first_day:%b %Y}" for m in budget.months if is_short_of_crews(m)]:
         said.append(f"More work falls due than the crews have days for in {_some(short)}.")
-    if cheaper := [line.line for line in budget.lines if line.calendar_is_cheaper]:
-        said.append(f"The calendar is cheaper for {_some(cheaper)}.")
+    for is_riskier, but in ((True, ", but leaves more risk"), (False, "")):
+        cheaper = [line for line in budget.lines if line.calendar_is_cheaper]
+        if names := [line.line for line in cheaper if _calendar_is_riskier(line) == is_riskier]:
+            said.append(f"The calendar is cheaper for {_some(names)}{but}.")
     return said
 
 

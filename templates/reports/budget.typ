@@ -4,7 +4,7 @@
 // Charts take the room that is left, and a wide table shrinks, so there are always two pages.
 #let chart(name, svg) = {
   section(name)
-  block(height: 1fr, image(bytes(svg), format: "svg", width: 100%, height: 100%, fit: "contain"))
+  align(center, block(height: 1fr, image(bytes(svg), format: "svg", width: 82%, height: 100%, fit: "contain")))
 }
 #let figures(headings, rows) = layout(room => {
   let drawn(first) = table(
