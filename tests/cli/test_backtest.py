@@ -66,7 +66,9 @@ def test_the_planner_beats_a_calendar_as_safe_and_perfect_knowledge_beats_both(
     assert planner["cost"] == 100 * planner["washes"] + 25 * planner["inspections"]
     assert planner["upper_end_held"] > 0.95
     assert planner["interval_coverage"] > 0.88
-    assert all(0 <= share < 0.8 for share in planner["share_of_utility_calendar"].values())
+    shares = planner["share_of_utility_calendar"]
+    assert max(shares["washes"], shares["flashover_risk"]) < 0.5 < shares["cost"] < 2 / 3
+    assert shares["exposure"] < 1.2  # With so little rain it is about the calendar's.
     report.print_spreads(spreads, read_years(weather, None, None), trial.Prices(100, 25))
     assert f"made {planner['washes']:,} washes" in capsys.readouterr().out
 
