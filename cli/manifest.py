@@ -34,7 +34,7 @@ MAX_PARALLEL_FILES = 4
 
 
 @dataclass(frozen=True)
-class ManifestRow:
+class ListedFile:
     file: str
     """As the user wrote it."""
     path: Path
@@ -47,12 +47,12 @@ class ManifestRow:
 
 def read_manifest(
     manifest: Path, *, labelled: bool, defaults: Mapping[str, str] | None = None
-) -> list[ManifestRow]:
+) -> list[ListedFile]:
     """`defaults` fill the cells that a row leaves blank. Every faulty row is found up front."""
     # Imported here because its spreadsheet libraries would slow the grading of single files.
     from app.core.tables import Row, parse_rows, read_table
 
-    def entry(row: Row) -> ManifestRow:
+    def entry(row: Row) -> ListedFile:
         cells = {**(defaults or {}), **row.cells}
         for name in ("file", "string") if labelled else ("file",):
             if name not in cells:
@@ -65,7 +65,7 @@ def read_manifest(
         except OptionError as error:
             raise FieldError(error.option, error.message) from None
         labels = _labels(cells) if labelled else (None, None)
-        return ManifestRow(
+        return ListedFile(
             cells["file"], path, options, capture(cells), cells.get("string"), *labels
         )
 
@@ -84,10 +84,10 @@ def capture(cells: Mapping[str, str]) -> Capture:
     )
 
 
-def measured(entries: Sequence[ManifestRow]) -> Iterator[Measurement]:
+def measured(entries: Sequence[ListedFile]) -> Iterator[Measurement]:
     """In order. Threads are enough, since decoding and array work release the interpreter."""
 
-    def read(entry: ManifestRow) -> Measurement:
+    def read(entry: ListedFile) -> Measurement:
         with naming(entry.file):
             return measure(entry.path, entry.options).measurement
 
@@ -95,7 +95,7 @@ def measured(entries: Sequence[ManifestRow]) -> Iterator[Measurement]:
         yield from pool.map(read, entries)
 
 
-def examples(entries: Sequence[ManifestRow]) -> list[Example]:
+def examples(entries: Sequence[ListedFile]) -> list[Example]:
     return [
         Example(measurement, entry.capture, entry.string or "", entry.esdd_mg_cm2, entry.grade)
         for entry, measurement in zip(entries, measured(entries), strict=True)

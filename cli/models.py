@@ -49,7 +49,7 @@ def grade(
 ) -> None:
     """Grade recordings or measurements, with no database."""
     from app.core.errors import FieldError
-    from cli.manifest import ManifestRow, capture, measured, read_manifest
+    from cli.manifest import ListedFile, capture, measured, read_manifest
     from ml.grading.grader import assess
 
     if bool(files) == bool(manifest):
@@ -68,7 +68,7 @@ def grade(
     if manifest:
         entries = read_manifest(manifest, labelled=False, defaults=typed)
     else:
-        entries = [ManifestRow(file, Path(file), reading, conditions) for file in files or ()]
+        entries = [ListedFile(file, Path(file), reading, conditions) for file in files or ()]
     chosen = _load(model) if model else None
 
     documents = []

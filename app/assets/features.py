@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from app.assets.projections import WGS_84, Projection
+from app.assets.projections import WGS_84, MapProjection
 from app.core.errors import TooLargeError
 from ml.errors import InputError
 from ml.tables.headings import column_name
@@ -51,7 +51,7 @@ def grid_of(features: Features) -> Grid:
     points = {number: point for number, point in enumerate(features, 1) if point}
     if not points:
         raise InputError("The file holds no points. Export the towers as points, not as a route.")
-    name_of, projection = cache(column_name), cache(Projection)
+    name_of, projection = cache(column_name), cache(MapProjection)
     headings: dict[str, str] = {}
     rows, faults = [], {number: point.fault for number, point in points.items() if point.fault}
     for number, point in points.items():

@@ -22,7 +22,7 @@ def grid_code(typed: str) -> str:
     raise ValueError("Give an EPSG code, like EPSG:27700, or a zone like UTM 32N or UTM 23S.")
 
 
-class Projection:
+class MapProjection:
     def __init__(self, grid: str) -> None:
         """`grid` is an EPSG code, or a file's own description of it."""
         try:

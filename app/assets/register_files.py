@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from app.assets.features import FEATURE, GROUP, grid_of
 from app.assets.map_files import read_map
 from app.assets.names import name_key
-from app.assets.projections import Projection
+from app.assets.projections import MapProjection
 from app.assets.schemas import RegisterOptions, RegisterRow, TowerDetails, material_named
 from app.core.dates import DateColumn
 from app.core.errors import FieldError
@@ -167,7 +167,7 @@ def _positions(table: MatchedTable, crs: str | None) -> Callable[[dict[str, str]
                     "The positions are on a grid that the file does not name. Give it, like "
                     "UTM 32N or EPSG:27700. Degrees of WGS 84 are EPSG:4326."
                 )
-            projection = Projection(crs)
+            projection = MapProjection(crs)
         except InputError as error:
             table.ask("crs", str(error))
 
