@@ -11,6 +11,7 @@ from app.core import audit, changes, voiding
 from app.core.database import actor_of
 from app.core.errors import ConflictError
 from app.core.orm import fetch
+from app.imports.journal import adopt
 
 
 def record(db: Session, string_id: int, typed: WashIn) -> Wash:
@@ -18,7 +19,7 @@ def record(db: Session, string_id: int, typed: WashIn) -> Wash:
     fetch(db, String, string_id, lock=True)
     same = sa.select(Wash).filter_by(string_id=string_id, washed_at=typed.washed_at, voided_at=None)
     if wash := db.scalar(same):
-        return wash
+        return adopt(db, wash, wash.created_at)
     wash = Wash(string_id=string_id, created_by=actor_of(db), **typed.model_dump())
     db.add(wash)
     db.flush()

@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Self
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from app.core import changes, clock
 from app.core.errors import ConflictError
 from app.core.orm import Base
-from app.core.voiding import Voidable
+from app.core.voiding import Record, Voidable
 from app.imports.models import Import
 
 Values = dict[str, Any]
@@ -89,6 +90,17 @@ def added_by(db: Session, kind: str, table: Table) -> set[int]:
     """The rows that imports of this kind added."""
     packed = db.scalars(sa.select(Import.journal).filter_by(kind=kind, undone_at=None))
     return {row_id for each in packed for row_id in Journal(each)[table].added}
+
+
+def adopt(db: Session, record: Record, created_at: datetime) -> Record:
+    """A person has entered this record too, so undoing the import that added it must leave it."""
+    since = sa.select(Import).where(Import.created_at >= created_at, Import.undone_at.is_(None))
+    for made in db.scalars(since.options(undefer(Import.journal)).with_for_update()).all():
+        journal = Journal(made.journal)
+        if record.id in (added := journal[type(record)].added):
+            added.remove(record.id)
+            made.journal = journal.packed()
+    return record
 
 
 def void_all(db: Session, table: type[Voidable], ids: Collection[int], why: str) -> None:

@@ -14,6 +14,7 @@ from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.orm import fetch
 from app.core.paging import Page, page_of
+from app.imports.journal import adopt
 from app.swabs import pairing, placing
 from app.swabs.models import Swab
 from app.swabs.schemas import SwabFacts, SwabIn, SwabOut, SwabQuery
@@ -98,7 +99,7 @@ def record(db: Session, string_id: int, typed: SwabIn) -> Swab:
     if typed.nsdd_mg_cm2 is None:
         del same["nsdd_mg_cm2"]
     if swab := db.scalar(sa.select(Swab).filter_by(string_id=string_id, voided_at=None, **same)):
-        return swab
+        return adopt(db, swab, swab.created_at)
     swab = Swab(string_id=string_id, created_by=actor_of(db), **columns)
     db.add(swab)
     db.flush()

@@ -1,6 +1,8 @@
+import pytest
+
 from tests.support import files
 from tests.support.calibrating import on_sqlite
-from tests.support.sites import REGISTER
+from tests.support.sites import REGISTER, days_ago
 from tests.support.washing import condition
 
 
@@ -122,3 +124,19 @@ def test_a_swab_file_is_asked_about_in_its_preview_and_undoing_restores_what_it_
     undo(utility, corrected)
     assert standing() == [0.012]
     assert send("0.12", replace=False, before_wash=True).json()["swabs_added"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "fields"),
+    [
+        ("washes", "/past/washes/import", {"washed_at": days_ago(2)}),
+        ("swabs", "/swabs/import", {"taken_at": days_ago(2), "esdd_mg_cm2": 0.3}),
+    ],
+)
+def test_a_record_that_a_person_has_also_entered_outlives_its_import(utility, kind, path, fields):
+    table = f"line,tower,string,date,esdd\nCoast,T1,A,{days_ago(2)},0.3\n"
+    made = utility.api.post(path, content=table).json()
+    assert utility.post(f"/strings/1/{kind}", **fields)["id"] == 1
+    before = utility.string()["condition"]
+    utility.post(f"/imports/{made['import_id']}/undo", why="Most of it was wrong")
+    assert utility.string()["condition"] == before
