@@ -21,9 +21,9 @@ DECIDED_SD = 0.2
 """Of ln ESDD when a wash is decided, after the inspections that the rules ask for."""
 EARLY_DAYS = 4
 """A plan washes a tower's strings together and keeps days in hand, which shortens each cycle."""
-MOST_INSPECTIONS_A_WASH, HALF_AT_WORTH = 1.3, 3.6
+INSPECTIONS_A_WASH, HALFWAY_WORTH = (0.25, 1.25), 3.6
 """The rules ask for more inspections before a wash as risk gets dearer against an inspection, and
-for half the most at this ratio. These and `EARLY_DAYS` are fitted to the backtest's planner."""
+are halfway at this ratio. These and `EARLY_DAYS` are fitted to the backtest's planner."""
 SHARED_REACH = math.exp(Z * math.sqrt(365 * DRIFT_PER_DAY + SPELL_SD[0] ** 2))
 """How much faster or slower salt may build up everywhere at once. This does not average out."""
 _NODES = np.array([-1, 0, 1]) * math.sqrt(1.5)
@@ -94,7 +94,8 @@ class Projection:
         asked = np.flatnonzero(~is_open & np.isfinite(parts.inspect_on))
         inspections = self._tally(asked, np.maximum(parts.inspect_on[asked], 0))
         worth = risk_price / self.rules.inspection_washes
-        a_wash = MOST_INSPECTIONS_A_WASH * worth / (worth + HALF_AT_WORTH)
+        a_wash = float(np.interp(worth / (worth + HALFWAY_WORTH), (0, 1), INSPECTIONS_A_WASH))
+        a_wash *= build_up  # A dry year has faster build-up, and the rules then read more often.
         washes, count = np.zeros(self._shape), np.zeros(len(first))
         last = np.where(np.isfinite(parts.washed_on), parts.washed_on, np.minimum(first, 0))
         end = self.days + LEAD_DAYS[0]  # A wash just after the last month is inspected for in it.
