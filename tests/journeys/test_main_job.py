@@ -1,7 +1,8 @@
 """Upload, grade, history, schedule and work order, on real input, at both sizes."""
 
+import math
 import subprocess
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -76,6 +77,26 @@ def text_of(pdf):
     return subprocess.run(command, input=pdf, capture_output=True, check=True).stdout.decode()
 
 
+def push_log(api, path):
+    """Each channel of a log in amperes, from a sensor of its own on T004. Gives their strings."""
+    api.post("/setups", json={"name": "Clamp", "instrument": "current_sensor"})
+    start_s = datetime.fromisoformat(days_ago(2)).timestamp()
+    channels = np.genfromtxt(path, delimiter=",").T
+    times = [datetime.fromtimestamp(start_s + n, UTC).isoformat() for n in range(channels.shape[1])]
+    for string, amperes in zip(STRINGS, channels, strict=True):
+        place = {"line": LINE, "tower": "T004", "string": string, "setup": "Clamp", "kind": "peak"}
+        sensor = api.post("/sensors", json=place | {"name": string}).json()
+        rows = [
+            {"time": at, "current_ma": ma}
+            for at, ma in zip(times, (amperes * 1000).tolist(), strict=True)
+            if math.isfinite(ma)
+        ]
+        for first in range(0, len(rows), 9000):
+            batch = {"readings": rows[first : first + 9000]}
+            api.post(f"/scada/sensors/{string}/readings", json=batch).raise_for_status()
+        yield sensor["string_id"]
+
+
 @on_sites(("embedded", "simulated"), ("celery", "public"))
 def test_the_main_job_by_api(server, inputs):
     with server.api() as api:
@@ -87,6 +108,21 @@ def test_the_main_job_by_api(server, inputs):
             path = f"/recordings/{sent.json()['id']}"
             wait_for(lambda: api.get(path).json()["state"] not in ("queued", "running"), "a result")
             return api.get(path).json()
+
+        def danger_on(string_id):
+            """Its hazards, its alarms, its due date and whether it is held."""
+            hazards, alarms = (
+                api.get(path, params={"string_id": string_id}).json()["items"]
+                for path in ("/hazards", "/alarms")
+            )
+            live = {"crew": "North", "method": "live", "planned_on": day()}
+            return (
+                sorted((each["kind"], each["at"], round(each["peak_ma"])) for each in hazards),
+                sorted((each["kind"], each["state"], bool(each["cleared_at"])) for each in alarms),
+                api.get(f"/strings/{string_id}").json()["condition"]["due_on"],
+                "approval"
+                in api.post("/work-orders", json=live | {"string_ids": [string_id]}).text,
+            )
 
         imported = api.post("/assets/import", content=inputs["register"].read_bytes()).json()
         assert (imported["towers_added"], imported["strings_added"]) == (111, 666)
@@ -105,12 +141,8 @@ def test_the_main_job_by_api(server, inputs):
         alarms = api.get("/alarms", params={"state": "open"}).json()["items"]
         assert {alarm["string"] for alarm in alarms if alarm["kind"] == "flashover"} == FLASHED_OVER
         assert {each["string"] for each in alarms if each["kind"] == "high_current"} == {*STRINGS}
-        for string_id in logged_ids:
-            assert api.get(f"/strings/{string_id}").json()["condition"]["due_on"] <= day()
-            live = {"crew": "North", "method": "live", "planned_on": day()}
-            assert (
-                "approval" in api.post("/work-orders", json=live | {"string_ids": [string_id]}).text
-            )
+        uploaded = list(map(danger_on, logged_ids))
+        assert all(due_on <= day() and is_held for _, _, due_on, is_held in uploaded)
 
         current = graded("current", "T002", "1A", humidity_pct=90)["assessment"]
         clip = graded("clip", "T003", "1A", humidity_pct=85)
@@ -129,6 +161,8 @@ def test_the_main_job_by_api(server, inputs):
         after = api.get(f"/strings/{clip['string_id']}").json()["condition"]
         assert after["last_washed_at"]
         assert after["esdd_mg_cm2"] < clip["assessment"]["esdd_mg_cm2"]
+
+        assert list(map(danger_on, push_log(api, inputs["unmarked"]))) == uploaded
 
 
 @on_sites(("embedded", "public"), ("celery", "simulated"))
