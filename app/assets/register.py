@@ -113,8 +113,9 @@ def zones_by_key(db: Session) -> dict[str, str]:
 
 def types_by_key(db: Session) -> dict[str, str]:
     """An insulator type keeps its first spelling too, whether a string or the catalogue gave it."""
-    names = sa.union(sa.select(String.insulator_type), sa.select(InsulatorType.name))
-    return {name_key(name): name for name in db.scalars(names) if name}
+    on_strings = db.scalars(sa.select(String.insulator_type).distinct())
+    names = [*on_strings, *db.scalars(sa.select(InsulatorType.name))]
+    return {name_key(name): name for name in names if name}
 
 
 def save_tower(db: Session, line: Line, typed: TowerIn, tower: Tower | None = None) -> Tower:

@@ -119,7 +119,10 @@ def test_the_demo_tells_its_story(demo, page, visit):
     assert any(each["postponed"] and each["trusted"] for each in conditions("Upland"))
     assert {each["status"] for each in conditions("Harbour spur")} == {"unknown"}
     assert any(each["status"] == "provisional" for each in conditions("Cement works"))
-    assert 2 <= len(demo.items("/alarms", active="yes")) <= 12
+    alarms = demo.items("/alarms", active="yes")
+    warned = [(each["line"], each["tower"]) for each in alarms if each["kind"] == "wet_weather"]
+    assert 2 <= len(alarms) - len(warned) <= 12
+    assert len(set(warned)) == len(warned) > 0
     states = {order["state"] for order in demo.items("/work-orders")}
     assert states == {"draft", "issued", "in_progress", "done", "cancelled"}
     visit(f"/strings/{demo.string('Coast', 'T11')['id']}")

@@ -181,7 +181,7 @@ def test_the_main_job_in_a_browser(server, page, inputs):
     page.get_by_role("link", name="Import the register").click()
     page.get_by_label("Register file").set_input_files(inputs["register"])
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.locator(".note.good")).to_contain_text("strings added: 666")
+    expect(page.locator(".note.good")).to_contain_text("Strings added: 666")
 
     upload("log", "T001", "1A", "100")
     question = page.locator("section", has_text="needs an answer")
