@@ -159,7 +159,11 @@ def seaweedfs(room_gb=5):
 
         def takes_files():
             with suppress(BaseError):  # An admin's first file makes the bucket.
-                return is_listening(ports["s3.port"]) and store.put("ready", bytes(4096))
+                # The next can wait over ten seconds for a volume, which a site takes for silence.
+                keys = ("ready", "warm/ready")
+                return is_listening(ports["s3.port"]) and all(
+                    store.put(k, bytes(4096)) for k in keys
+                )
 
         command.append("-s3.config=s3.json")
         stack.enter_context(Service(command, takes_files, signal.SIGKILL, cwd=folder, **QUIET))
