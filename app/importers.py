@@ -1,5 +1,6 @@
 """Every kind of import, by the name that its records carry."""
 
+from app.flashovers import importing as flashover_import
 from typing import Any
 
 from app.assets import calendars, past, register_import, string_event_import
@@ -11,7 +12,8 @@ from app.work_orders import status_import
 _ALL: list[Importer[Any, Any, Any]] = [
     register_import.IMPORTER,
     calendars.IMPORTER,
-    *past.IMPORTERS.values(),
+    past.IMPORTER,
+    flashover_import.IMPORTER,
     string_event_import.IMPORTER,
     swab_import.IMPORTER,
     weather_import.IMPORTER,

@@ -28,6 +28,8 @@ import app.dashboard.pages.overview
 import app.dashboard.pages.places
 import app.dashboard.pages.reference
 import app.dashboard.pages.strings
+import app.flashovers.api
+import app.flashovers.pages
 import app.hazards.api
 import app.imports.api
 import app.imports.pages
@@ -97,6 +99,7 @@ API = (
     app.review.api,
     app.alarms.api,
     app.hazards.api,
+    app.flashovers.api,
     app.planning.api.plans,
     app.planning.api.schedule,
     app.budget.api,
@@ -120,6 +123,7 @@ PAGES = (
     app.alarms.pages,
     app.assets.pages,
     app.conditions.pages,
+    app.flashovers.pages,
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
     app.dashboard.pages.places,

@@ -180,13 +180,62 @@ class StringEvent(Voidable):
     created_by: Mapped[str]
 
 
+class FlashoverCause(StrEnum):
+    UNKNOWN = "unknown"
+    POLLUTION = "pollution"
+    LIGHTNING = "lightning"
+    BIRDS = "birds"
+    VEGETATION = "vegetation"
+    WIND = "wind"
+    EQUIPMENT = "equipment"
+    OTHER = "other"
+
+    @property
+    def may_be_dirt(self) -> bool:
+        return self in (FlashoverCause.UNKNOWN, FlashoverCause.POLLUTION)
+
+
+class Reclose(StrEnum):
+    SUCCESSFUL = "successful"
+    FAILED = "failed"
+    NOT_TRIED = "not_tried"
+
+
 class Flashover(Voidable):
     """One that a person reported. Known only by its day, it is put after that day's washes."""
 
     __tablename__ = "flashovers"
-    __table_args__ = (sa.Index(None, "string_id", "occurred_at"),)
+    __table_args__ = (
+        sa.Index(None, "string_id", "occurred_at"),
+        sa.Index(None, "line_id", "occurred_at"),
+    )
 
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
+    tower_id: Mapped[int | None] = mapped_column(sa.ForeignKey("towers.id"), index=True)
+    string_id: Mapped[int | None] = mapped_column(sa.ForeignKey("strings.id"))  # type: ignore[assignment]
+    distance_km: Mapped[float | None]
+    """From the line's first tower."""
+    by_distance: Mapped[bool] = mapped_column(default=False)
+    """Nobody named its tower. It is the one nearest to that distance."""
     occurred_at: Mapped[datetime]
+    cause: Mapped[FlashoverCause] = mapped_column(default=FlashoverCause.UNKNOWN)
+    reclose: Mapped[Reclose | None]
+    outage_minutes: Mapped[float | None]
     note: Mapped[str | None]
     created_at: Mapped[Created]
     created_by: Mapped[str]
+
+    line: Mapped[Line] = relationship(lazy="selectin")
+    tower: Mapped[Tower | None] = relationship(lazy="selectin")
+    string: Mapped[String | None] = relationship(lazy="selectin")
+
+    @property
+    def subject(self) -> str:
+        return super().subject if self.string_id else f"line {self.line_id}"
+
+    @property
+    def place(self) -> str:
+        if self.tower and not self.by_distance:
+            return (self.string or self.tower).label
+        along = "" if self.distance_km is None else f" at {self.distance_km:g} km"
+        return self.line.name + along + (f", near {self.tower.name}" if self.tower else "")

@@ -1,3 +1,4 @@
+from app.flashovers import importing as flashover_import
 from typing import Annotated
 
 import sqlalchemy as sa
@@ -43,33 +44,17 @@ def get_forecast(caller: Viewer, string_id: RowId) -> outlook.Forecast:
         return outlook.forecast(db, string_id)
 
 
-@router.post("/strings/{string_id}/flashovers", status_code=201)
-def record_flashover(caller: Crew, string_id: RowId, typed: FlashoverIn) -> FlashoverOut:
-    with caller.write() as db:
-        flashover = flashovers.record(db, string_id, typed)
-        return FlashoverOut.model_validate(flashover)
-
-
-@router.post("/flashovers/{flashover_id}/restore")
-def restore_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
-    """Bring back a flashover that was voided by mistake."""
-    with caller.write() as db:
-        return FlashoverOut.model_validate(flashovers.restore(db, flashover_id, typed.why))
-
-
-@router.post("/flashovers/{flashover_id}/void")
-def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> FlashoverOut:
-    with caller.write() as db:
-        flashover = flashovers.void(db, flashover_id, typed.why)
-        return FlashoverOut.model_validate(flashover)
-
-
 @router.post("/past/{kind}/import", **bodies.TAKES_FILE)
 async def import_past(
     caller: Planner, request: Request, kind: past.PastKind, query: Annotated[ImportOptions, Query()]
 ) -> past.PastImported:
-    """Import a table with `line`, `tower`, `string` and `date`, all or nothing."""
-    return await imports.receive(caller, request, past.IMPORTERS[kind], query)
+    """Import a table with `line`, `tower`, `string` and `date`, all or nothing.
+
+    Flashovers need only `line` and `date`, and take `time`, `distance_km`, `cause`, `reclose`,
+    `outage_minutes` and `note`.
+    """
+    importer = past.IMPORTER if kind is past.PastKind.WASHES else flashover_import.IMPORTER
+    return await imports.receive(caller, request, importer, query)
 
 
 @router.get("/calendars")

@@ -21,6 +21,11 @@ class Voidable(Base):
     voided_at: Mapped[datetime | None]
     void_reason: Mapped[str | None]
 
+    @property
+    def subject(self) -> str:
+        """What the audit log files it under."""
+        return f"string {self.string_id}"
+
 
 Record = TypeVar("Record", bound=Voidable)
 
@@ -51,5 +56,5 @@ def _noun(table: type[Voidable]) -> str:
 
 def _note(db: Session, record: Voidable, verb: str, why: str) -> None:
     noun = _noun(type(record))
-    audit.record(db, f"{verb} a {noun}", f"string {record.string_id}", **{noun: record.id}, why=why)
+    audit.record(db, f"{verb} a {noun}", record.subject, **{noun: record.id}, why=why)
     changes.mark(db, [record.string_id])

@@ -54,7 +54,7 @@ NOUNS = {
     "calibration": Noun(Calibration, lambda model: model.name, "/calibrations/{0.id}"),
     "circuit": Noun(Circuit, lambda circuit: f"Circuit {circuit.name}", "/lines/{0.line_id}"),
     "crew": Noun(WashCrew, lambda crew: crew.name, "/crews/{0.id}"),
-    "flashover": Noun(Flashover, lambda flashover: flashover.occurred_at),
+    "flashover": Noun(Flashover, lambda flashover: flashover.occurred_at, "/flashovers/{0.id}"),
     "flight": Noun(Flight, lambda row: f"Flight {row.id}, {row.line.name}", "/flights/{0.id}"),
     "line": Noun(Line, lambda line: line.name, "/lines/{0.id}"),
     "outage": Noun(Outage, lambda row: f"{row.line.name}, circuit {row.circuit.name}", "/outages"),
@@ -75,6 +75,8 @@ NAMED_NOUNS = ("file", "settings", "user")
 """Subjects that hold a name already."""
 CODES = {
     "calendar",
+    "cause",
+    "reclose",
     "cleaning_method",
     "confirmed",
     "surface",

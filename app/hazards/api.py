@@ -1,3 +1,4 @@
+from app.assets.models import FlashoverCause
 from datetime import datetime
 from typing import Annotated
 
@@ -31,6 +32,7 @@ class HazardOut(Output):
     source: HazardSource
     recording_id: int | None
     flashover_id: int | None
+    cause: FlashoverCause | None
     alarm_id: int | None
     state: HazardState
 

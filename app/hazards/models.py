@@ -4,7 +4,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.assets.models import Wash
+from app.assets.models import FlashoverCause, Wash
 from app.core.orm import Base, Created, Key
 from ml.grading.assessment import HazardKind
 
@@ -44,6 +44,8 @@ class Hazard(Base):
     )
     """Only a sensor's spare windows are ever deleted, and each day keeps its worst."""
     flashover_id: Mapped[int | None] = mapped_column(sa.ForeignKey("flashovers.id"))
+    cause: Mapped[FlashoverCause | None]
+    """Of a reported flashover."""
     state: Mapped[HazardState] = mapped_column(default=HazardState.STANDING)
     over: Mapped[bool] = mapped_column(default=False)
     """Calm has followed it, or its sensor was replaced."""
@@ -56,8 +58,15 @@ class Hazard(Base):
     """The alarms have yet to answer its latest change."""
     alarm_id: Mapped[int | None] = mapped_column(sa.ForeignKey("alarms.id"), index=True)
 
+    @property
+    def may_be_dirt(self) -> bool:
+        return self.cause.may_be_dirt if self.cause else self.kind is not HazardKind.DRY_DISCHARGE
+
 
 STANDING = Hazard.state == HazardState.STANDING
+NEEDS_NO_WASH = Hazard.cause.is_not(None) & Hazard.cause.in_(
+    [cause for cause in FlashoverCause if not cause.may_be_dirt]
+)
 
 
 def washed_since(*only: sa.ColumnElement[bool]) -> sa.Exists:

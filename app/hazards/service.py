@@ -8,12 +8,13 @@ from itertools import chain, zip_longest
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, lazyload
 
 from app.assessments import trust
 from app.assessments.models import Assessment
 from app.assessments.service import SHOWS_HAZARD
-from app.assets.models import Flashover
+from app.assets.models import Flashover, FlashoverCause, String
+from app.assets.flashovers import BEARS_ON_STRING
 from app.core import changes, clock
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
 from app.recordings.models import NOT_VOIDED, Measurement, Recording
@@ -26,7 +27,6 @@ FINDINGS = {
     HazardKind.HEAVY_ACTIVITY: "Activity is heavy, so the string may be near flashover.",
     HazardKind.DRY_DISCHARGE: "There is discharge in dry air.",
 }
-REPORTED = "The string flashed over."
 _ENDANGERED = sa.func.coalesce(Recording.string_id, Recording.proposed_string_id)
 _PUSHED = Hazard.recording_id.is_(None) & (Hazard.source == HazardSource.SENSOR)
 
@@ -46,6 +46,7 @@ class _Shown:
     flashover_id: int | None = None
     peak_ma: float | None = None
     over: bool = False
+    cause: FlashoverCause | None = None
 
 
 def follow(db: Session, string_ids: Collection[int]) -> None:
@@ -96,11 +97,19 @@ def _revise(hazard: Hazard, shown: _Shown) -> None:
 
 
 def _reported(db: Session, string_ids: Collection[int]) -> Iterator[_Shown]:
-    reports = sa.select(Flashover).where(Flashover.string_id.in_(string_ids))
-    for each in db.scalars(reports.filter_by(voided_at=None).order_by(Flashover.id)):
+    reports = sa.select(String.id, Flashover).join(Flashover, BEARS_ON_STRING)
+    reports = reports.where(String.id.in_(string_ids), Flashover.voided_at.is_(None))
+    for string_id, each in db.execute(reports.options(lazyload("*")).order_by(Flashover.id)):
         at, by = each.occurred_at, f"reported by {each.created_by}"
-        kind, source = HazardKind.FLASHOVER, HazardSource.REPORT
-        yield _Shown(each.string_id, kind, at, at, REPORTED, source, by, flashover_id=each.id)
+        told = (HazardKind.FLASHOVER, at, at, _finding(each), HazardSource.REPORT, by)
+        yield _Shown(string_id, *told, flashover_id=each.id, cause=each.cause)
+
+
+def _finding(report: Flashover) -> str:
+    what = "The string" if report.string_id else "A string on this tower"
+    what = "A string on or near this tower" if report.by_distance else what
+    why = "" if report.cause is FlashoverCause.UNKNOWN else f" Cause: {report.cause}."
+    return f"{what} flashed over.{why}"
 
 
 def _recorded(db: Session, string_ids: Collection[int]) -> Iterator[_Shown]:

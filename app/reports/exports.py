@@ -1,5 +1,6 @@
 """Every list that can be saved as a file. Each takes its list's filters, and gives every page."""
 
+from app.flashovers import queries as flashovers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -16,7 +17,7 @@ from app.alarms.models import Alarm
 from app.alarms.schemas import AlarmOut, AlarmQuery
 from app.assessments.schemas import RecordingOut
 from app.assets import register, register_export
-from app.assets.models import String, Wash
+from app.assets.models import Flashover, String, Wash
 from app.assets.register_export import RegisterFormat
 from app.conditions import queries as conditions
 from app.conditions.schemas import StringOut, StringQuery
@@ -165,6 +166,7 @@ EXPORTS = {
         ("recordings", lists.RecordingsQuery, Recording, RecordingOut, lists.recordings),
         ("alarms", AlarmQuery, Alarm, AlarmOut, _alarms),
         ("swabs", SwabQuery, Swab, SwabOut, _swabs),
+        ("flashovers", flashovers.FlashoverQuery, Flashover, lists.FlashoverRow, lists.flashovers),
         ("washes", lists.DatedQuery, Wash, lists.WashRow, lists.washes),
         ("work-orders", OrderQuery, WorkOrder, lists.OrderRow, _orders),
     )

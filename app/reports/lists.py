@@ -1,5 +1,7 @@
 """Any list of the API as rows of a table, with the same names for its columns."""
 
+from app.flashovers import queries as trips
+from app.assets.models import Flashover, FlashoverCause, Reclose
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from typing import TypeVar, get_args, get_origin
@@ -172,3 +174,35 @@ def order_row(order: WorkOrder) -> OrderRow:
         "skipped": order.count(ItemOutcome.SKIPPED),
     }
     return OrderRow.model_validate(vars(order) | worked_out)
+
+
+class FlashoverRow(Output):
+    """Headed as the import takes it."""
+
+    id: int
+    line: str
+    tower: str | None
+    string: str | None
+    distance_km: float | None
+    nearest_tower: str | None
+    occurred_at: datetime
+    cause: FlashoverCause
+    reclose: Reclose | None
+    outage_minutes: float | None
+    note: str | None
+    created_by: str
+    void_reason: str | None
+
+
+def flashovers(db: Session, query: trips.FlashoverQuery) -> Listing[FlashoverRow]:
+    def row(each: Flashover) -> FlashoverRow:
+        tower = each.tower and each.tower.name
+        names = {
+            "line": each.line.name,
+            "tower": None if each.by_distance else tower,
+            "nearest_tower": tower if each.by_distance else None,
+            "string": each.string and each.string.name,
+        }
+        return FlashoverRow.model_validate(vars(each) | names)
+
+    return trips.search(db, query).listing(row)

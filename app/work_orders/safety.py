@@ -15,7 +15,7 @@ from app.core import audit, clock, preferences
 from app.core.database import SYSTEM, actor_of
 from app.core.errors import FieldError
 from app.core.fields import CLOCK_TOLERANCE
-from app.hazards.models import STANDING, Hazard, HazardState, washed_since
+from app.hazards.models import NEEDS_NO_WASH, STANDING, Hazard, HazardState, washed_since
 from app.work_orders.models import LiveApproval
 from app.work_orders.schemas import ApprovalIn, WorkRules
 from ml.grading.assessment import WASH_NOW, HazardKind
@@ -34,16 +34,16 @@ def holding(at: datetime | None = None) -> sa.Select[int, HazardKind]:
     """The hazards that hold their strings. A wash alone lifts no hold: a named person must.
 
     That is whoever closes its alarm, or an engineer who approves live washing. What was washed
-    before it was ever put on record, and raised no alarm, is history. With `at`, those that
-    came after that time are left out.
+    before it was ever put on record, and raised no alarm, is history. Lightning and the like
+    wait for no wash. With `at`, those that came after that time are left out.
     """
     its_alarm = sa.exists().where(Alarm.id == Hazard.alarm_id).correlate(Hazard)
     closed = its_alarm.where(Alarm.closed_by != SYSTEM)
     approved = sa.exists().where(
         LiveApproval.string_id == Hazard.string_id, LiveApproval.created_at > Hazard.worsened_at
     )
-    lifted = washed_since() & (closed | approved.correlate(Hazard))
-    history = Hazard.alarm_id.is_(None) & washed_since(Wash.washed_at < Hazard.created_at)
+    lifted = (washed_since() | NEEDS_NO_WASH) & (closed | approved.correlate(Hazard))
+    history = Hazard.alarm_id.is_(None) & (NEEDS_NO_WASH | washed_since(Wash.washed_at < Hazard.created_at))
     in_force = STANDING | ((Hazard.state == HazardState.REGRADED) & its_alarm.where(ACTIVE))
     found = sa.select(Hazard.string_id, Hazard.kind)
     found = found.where(Hazard.kind.in_(WASH_NOW), in_force, ~lifted, ~history)

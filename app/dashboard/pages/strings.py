@@ -88,16 +88,6 @@ def record_flashover(caller: Crew, string_id: RowId, form: Form) -> Response:
     return string_page(caller, string_id)
 
 
-@router.post("/flashovers/{flashover_id}/void")
-def void_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response:
-    with caller.read() as db:
-        string_id = fetch(db, Flashover, flashover_id).string_id
-    with form, caller.write() as db:
-        flashovers.void(db, flashover_id, form.parse(Why).why)
-        return redirect(f"/strings/{string_id}", "Flashover voided. It stays in the history.")
-    return string_page(caller, string_id)
-
-
 @router.post("/washes/{wash_id}/restore")
 def restore_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
     with caller.read() as db:
@@ -105,14 +95,4 @@ def restore_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         washes.restore(db, wash_id, form.parse(Why).why)
         return redirect(f"/strings/{string_id}", "The wash counts again.")
-    return string_page(caller, string_id)
-
-
-@router.post("/flashovers/{flashover_id}/restore")
-def restore_flashover(caller: Planner, flashover_id: RowId, form: Form) -> Response:
-    with caller.read() as db:
-        string_id = fetch(db, Flashover, flashover_id).string_id
-    with form, caller.write() as db:
-        flashovers.restore(db, flashover_id, form.parse(Why).why)
-        return redirect(f"/strings/{string_id}", "The flashover counts again.")
     return string_page(caller, string_id)

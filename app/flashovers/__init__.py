@@ -1,0 +1,1 @@
+"""Why lines trip, and how often. `app.assets.flashovers` keeps the records."""
