@@ -1,9 +1,10 @@
 """Every kind of import, by the name that its records carry."""
 
-from app.flashovers import importing as flashover_import
 from typing import Any
 
 from app.assets import calendars, past, register_import, string_event_import
+from app.findings import importing as finding_import
+from app.flashovers import importing as flashover_import
 from app.imports.service import Importer
 from app.swabs import importing as swab_import
 from app.weather import importing as weather_import
@@ -14,6 +15,7 @@ _ALL: list[Importer[Any, Any, Any]] = [
     calendars.IMPORTER,
     past.IMPORTER,
     flashover_import.IMPORTER,
+    finding_import.IMPORTER,
     string_event_import.IMPORTER,
     swab_import.IMPORTER,
     weather_import.IMPORTER,

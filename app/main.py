@@ -28,6 +28,8 @@ import app.dashboard.pages.overview
 import app.dashboard.pages.places
 import app.dashboard.pages.reference
 import app.dashboard.pages.strings
+import app.findings.api
+import app.findings.pages
 import app.flashovers.api
 import app.flashovers.pages
 import app.hazards.api
@@ -100,6 +102,7 @@ API = (
     app.alarms.api,
     app.hazards.api,
     app.flashovers.api,
+    app.findings.api,
     app.planning.api.plans,
     app.planning.api.schedule,
     app.budget.api,
@@ -124,6 +127,7 @@ PAGES = (
     app.assets.pages,
     app.conditions.pages,
     app.flashovers.pages,
+    app.findings.pages,
     app.dashboard.pages.admin,
     app.dashboard.pages.overview,
     app.dashboard.pages.places,

@@ -1,23 +1,22 @@
-from app.flashovers import importing as flashover_import
 from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
 
-from app.accounts.access import Admin, Crew, Planner, Viewer
-from app.assets import calendars, flashovers, past
+from app.accounts.access import Admin, Planner, Viewer
+from app.assets import calendars, past
 from app.assets.calendars import CalendarIn, CalendarOut, CalendarsImported
-from app.assets.flashovers import FlashoverIn, FlashoverOut
 from app.assets.models import Line
 from app.conditions import outlook, queries, savings, seasons
 from app.conditions.rules import WashingRules
 from app.conditions.schemas import StringOut, StringQuery
 from app.core import preferences
-from app.core.fields import RowId, Why
+from app.core.fields import RowId
 from app.core.orm import fetch
 from app.core.paging import Listing, Paging, page_of
 from app.core.web import bodies
 from app.dashboard import readiness
+from app.flashovers import importing as flashover_import
 from app.imports import web as imports
 from app.imports.schemas import ImportOptions
 

@@ -12,7 +12,7 @@ from app.assets.models import String, StringEvent
 from app.conditions import cases
 from app.conditions.cases import Setting
 from app.conditions.models import ReferenceTower
-from app.swabs import service as swabs
+from app.swabs.models import Swab
 from ml.forecast.intervals import Interval
 from ml.forecast.judgement import as_it_stood, in_one_zone, judge
 from ml.forecast.rules import limit_mg_cm2, nsdd_factor, um_kv
@@ -40,7 +40,10 @@ def just_before(db: Session, strings: Sequence[String], at: datetime) -> dict[in
     on_them = db.scalars(sa.select(String.id).where(String.tower_id.in_(around))).all()
     loaded = cases.on_towers_of(db, on_them, setting)
     then = [[as_it_stood(s.case, s.readings, day, rules) for s in each.strings] for each in loaded]
-    nsdd = swabs.highest_nsdd(db, on_them, at - cases.NSDD_MEMORY, until=at)
+    swabbed = sa.select(Swab.string_id, sa.func.max(Swab.nsdd_mg_cm2)).filter_by(voided_at=None)
+    swabbed = swabbed.where(Swab.taken_at.between(at - cases.NSDD_MEMORY, at))
+    swabbed = swabbed.where(Swab.string_id.in_(on_them)).group_by(Swab.string_id)
+    nsdd = {string_id: found for string_id, found in db.execute(swabbed) if found is not None}
     judged = {
         string.string_id: judgement
         for each, cased in zip(loaded, in_one_zone(then, rules), strict=True)
@@ -67,8 +70,8 @@ def _limit(
     for event in reversed(events):
         design |= event.was if event.occurred_at >= at else {}
     kind = insulators.find(db, design["insulator_type"]) if design["insulator_type"] else None
-    by_units = kind and design["units"] and design["units"] * kind.unit_creepage_mm
+    by_units = (design["units"] or 0) * kind.unit_creepage_mm if kind else 0
     creepage_mm = min(filter(None, (design["creepage_mm"], by_units)), default=None)
-    factor = setting.chosen.material_factor(design["material"] or (kind and kind.material))
+    factor = setting.chosen.material_factor(design["material"] or (kind.material if kind else None))
     um = um_kv(string.voltage_kv, string.highest_voltage_kv)
     return limit_mg_cm2(setting.rules, creepage_mm, um, factor, string.tower.line.criticality)

@@ -21,6 +21,7 @@ from app.assessments.models import Calibration
 from app.assets.models import Circuit, Flashover, Line, String, Tower, Wash
 from app.core import formats, labels, preferences
 from app.core.audit import AuditEntry
+from app.findings.models import Finding, RepairOrder
 from app.notifications.models import Receiver
 from app.planning.models import Plan
 from app.recordings.models import Flight, Recording, Setup
@@ -54,6 +55,11 @@ NOUNS = {
     "calibration": Noun(Calibration, lambda model: model.name, "/calibrations/{0.id}"),
     "circuit": Noun(Circuit, lambda circuit: f"Circuit {circuit.name}", "/lines/{0.line_id}"),
     "crew": Noun(WashCrew, lambda crew: crew.name, "/crews/{0.id}"),
+    "finding": Noun(
+        Finding,
+        lambda row: f"{formats.words(row.component)} on {row.string.label}",
+        "/findings/{0.id}",
+    ),
     "flashover": Noun(Flashover, lambda flashover: flashover.occurred_at, "/flashovers/{0.id}"),
     "flight": Noun(Flight, lambda row: f"Flight {row.id}, {row.line.name}", "/flights/{0.id}"),
     "line": Noun(Line, lambda line: line.name, "/lines/{0.id}"),
@@ -61,6 +67,7 @@ NOUNS = {
     "plan": Noun(Plan, lambda plan: plan.first_day),
     "receiver": Noun(Receiver, lambda row: urlsplit(row.address).hostname or row.address),
     "recording": Noun(Recording, _recording_name, "/recordings/{0.id}"),
+    "repair order": Noun(RepairOrder, lambda order: order.number, "/repair-orders/{0.id}"),
     "sensor": Noun(Sensor, lambda sensor: sensor.name, "/sensors/{0.id}"),
     "setup": Noun(Setup, lambda setup: setup.name, "/setups/{0.id}"),
     "station": Noun(Station, lambda station: station.name, "/weather/stations/{0.id}"),
@@ -76,6 +83,7 @@ NAMED_NOUNS = ("file", "settings", "user")
 CODES = {
     "calendar",
     "cause",
+    "component",
     "reclose",
     "cleaning_method",
     "confirmed",

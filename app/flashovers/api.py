@@ -82,5 +82,3 @@ def void_flashover(caller: Planner, flashover_id: RowId, typed: Why) -> Flashove
     with caller.write() as db:
         flashover = flashovers.void(db, flashover_id, typed.why)
         return FlashoverOut.model_validate(flashover)
-
-

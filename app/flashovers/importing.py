@@ -37,7 +37,7 @@ FIELDS = [
     TableField("outage_minutes", ["outage_mins?"]),
     TableField("note", ["notes"]),
 ]
-_SPELLINGS = {
+_SPELLINGS: dict[str, dict[str, str]] = {
     "cause": {
         "bird": FlashoverCause.BIRDS,
         "contamination": FlashoverCause.POLLUTION,
@@ -61,14 +61,13 @@ def _match(data: bytes, options: ImportOptions, remembered: Remembered) -> Match
 
 def _moment(dates: DateColumn, row: Row) -> datetime:
     moment = dates.parse_past(date_cell(row), "date")
-    if moment.time() != time.min:
-        return moment
-    if "time" not in row.cells:
-        return moment + timedelta(days=1, seconds=-1)
-    # A spreadsheet may put a day of its own in front of a time.
-    if (of_day := _TIME_OF_DAY.search(row.cells["time"])) is None:
-        raise FieldError("time", "Write it like 06:30.")
-    return dates.parse_past(f"{moment:%Y-%m-%d} {of_day[0]}", "time")
+    if moment.time() == time.min and "time" in row.cells:
+        # A spreadsheet may put a day of its own in front of a time.
+        if (of_day := _TIME_OF_DAY.search(row.cells["time"])) is None:
+            raise FieldError("time", "Write it like 06:30.")
+        moment = dates.parse_past(f"{moment:%Y-%m-%d} {of_day[0]}", "time")
+    # Logs write midnight for a time that is not known.
+    return moment + timedelta(days=1, seconds=-1) if moment.time() == time.min else moment
 
 
 def _read(db: Session, table: MatchedTable) -> list[Told]:

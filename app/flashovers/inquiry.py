@@ -98,11 +98,15 @@ def of(db: Session, flashover_id: int) -> FlashoverInquiry:
     hours = [hour for each in stored.values() for hour in each if not hour.is_forecast]
     # Known only by its day, it may have happened in any of that day's hours.
     is_day_only = (at + timedelta(seconds=1)).astimezone(zone).strftime("%T") == "00:00:00"
-    lately = [each for each in hours if each.at > at - (24 if is_day_only else WETTING_HOURS) * HOUR]
+    lately = [
+        each for each in hours if each.at > at - (24 if is_day_only else WETTING_HOURS) * HOUR
+    ]
     wet = any(map(_is_wet, lately))
     mates = register.strings(db, tower_id) if tower_id else []
     earlier = sa.select(Flashover).filter_by(line_id=flashover.line_id, voided_at=None)
-    earlier = earlier.where(Flashover.occurred_at < at, *[Flashover.tower_id.in_(near)] * bool(near))
+    earlier = earlier.where(
+        Flashover.occurred_at < at, *[Flashover.tower_id.in_(near)] * bool(near)
+    )
     newest = earlier.order_by(Flashover.occurred_at.desc()).limit(MOST_LISTED)
     return FlashoverInquiry(
         flashover=FlashoverOut.model_validate(flashover),

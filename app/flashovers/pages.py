@@ -2,7 +2,7 @@ from fastapi import APIRouter, Response
 
 from app.accounts.access import Crew, Planner, Viewer
 from app.assets import flashovers, register
-from app.assets.flashovers import FlashoverIn, TripIn
+from app.assets.flashovers import TripIn
 from app.assets.models import Flashover
 from app.core.fields import RowId, Why, validate
 from app.core.orm import fetch

@@ -1,4 +1,3 @@
-from app.assets.models import FlashoverCause
 from datetime import datetime
 from typing import Annotated
 
@@ -7,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from app.accounts.access import Viewer
+from app.assets.models import FlashoverCause
 from app.core.fields import Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.hazards.models import Hazard, HazardSource, HazardState

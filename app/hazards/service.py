@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session, lazyload
 from app.assessments import trust
 from app.assessments.models import Assessment
 from app.assessments.service import SHOWS_HAZARD
-from app.assets.models import Flashover, FlashoverCause, String
 from app.assets.flashovers import BEARS_ON_STRING
+from app.assets.models import Flashover, FlashoverCause, String
 from app.core import changes, clock
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
 from app.recordings.models import NOT_VOIDED, Measurement, Recording

@@ -1,6 +1,5 @@
 """Every list that can be saved as a file. Each takes its list's filters, and gives every page."""
 
-from app.flashovers import queries as flashovers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -29,6 +28,10 @@ from app.core.jobs import Job
 from app.core.orm import Base
 from app.core.paging import Listing
 from app.core.site import Site
+from app.findings import service as findings
+from app.findings.models import Finding
+from app.findings.schemas import FindingOut, FindingQuery
+from app.flashovers import queries as flashovers
 from app.planning import plans, service
 from app.planning import queries as planning
 from app.planning.models import PlanItem, PlanSurvey
@@ -102,6 +105,10 @@ def _swabs(db: Session, page: SwabQuery) -> Listing[SwabOut]:
     return swabs.search(db, page).listing(lambda swab: swab)
 
 
+def _findings(db: Session, page: FindingQuery) -> Listing[FindingOut]:
+    return findings.search(db, page).listing(FindingOut.of)
+
+
 def _orders(db: Session, page: OrderQuery) -> Listing[lists.OrderRow]:
     return orders.search(db, page).listing(lists.order_row)
 
@@ -166,6 +173,7 @@ EXPORTS = {
         ("recordings", lists.RecordingsQuery, Recording, RecordingOut, lists.recordings),
         ("alarms", AlarmQuery, Alarm, AlarmOut, _alarms),
         ("swabs", SwabQuery, Swab, SwabOut, _swabs),
+        ("findings", FindingQuery, Finding, FindingOut, _findings),
         ("flashovers", flashovers.FlashoverQuery, Flashover, lists.FlashoverRow, lists.flashovers),
         ("washes", lists.DatedQuery, Wash, lists.WashRow, lists.washes),
         ("work-orders", OrderQuery, WorkOrder, lists.OrderRow, _orders),

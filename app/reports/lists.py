@@ -1,7 +1,5 @@
 """Any list of the API as rows of a table, with the same names for its columns."""
 
-from app.flashovers import queries as trips
-from app.assets.models import Flashover, FlashoverCause, Reclose
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from typing import TypeVar, get_args, get_origin
@@ -12,13 +10,14 @@ from sqlalchemy.orm import Session
 
 from app.assessments import service as assessments
 from app.assessments.schemas import RecordingOut
-from app.assets.models import String, Wash
+from app.assets.models import Flashover, FlashoverCause, Reclose, String, Wash
 from app.core import clock, preferences
 from app.core.errors import TooLargeError
 from app.core.exports import Cell
 from app.core.fields import Day, Output, RowId
 from app.core.paging import Listing, Paging, page_of
 from app.core.site import Site
+from app.flashovers import queries as trips
 from app.recordings.models import CONFIRMED, Recording, State
 from app.work_orders.models import CleaningMethod, ItemOutcome, OrderState, WorkOrder
 from ml.planning.methods import WashMethod

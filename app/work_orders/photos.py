@@ -6,7 +6,8 @@ file as it came, and a job puts the JPEG in its place.
 
 import hashlib
 import io
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from uuid import uuid4
 
@@ -22,6 +23,7 @@ MAX_JPEG_PIXELS = 70_000_000
 MAX_OTHER_PIXELS = 25_000_000
 """A JPEG is shrunk as it is decoded. The others are decoded whole."""
 LONGEST_SIDE_PX = 2000
+WAIT_S = 3
 RECEIVED = "received-photos"
 _JPEGS = ("JPEG", "MPO")
 _END_OF_JPEG = b"\xff\xd9"
@@ -59,6 +61,15 @@ def receive(storage: Storage, data: bytes) -> str:
 
 def is_shrunk(key: str) -> bool:
     return not key.startswith(f"{RECEIVED}/")
+
+
+def once_shrunk(stored_key: Callable[[], str]) -> str:
+    """If its job takes more than a moment, this is the key of the file as it came."""
+    key, until = stored_key(), time.monotonic() + WAIT_S
+    while not is_shrunk(key) and time.monotonic() < until:
+        time.sleep(0.1)
+        key = stored_key()
+    return key
 
 
 def media_type(key: str) -> str:

@@ -43,7 +43,9 @@ def holding(at: datetime | None = None) -> sa.Select[int, HazardKind]:
         LiveApproval.string_id == Hazard.string_id, LiveApproval.created_at > Hazard.worsened_at
     )
     lifted = (washed_since() | NEEDS_NO_WASH) & (closed | approved.correlate(Hazard))
-    history = Hazard.alarm_id.is_(None) & (NEEDS_NO_WASH | washed_since(Wash.washed_at < Hazard.created_at))
+    history = Hazard.alarm_id.is_(None) & (
+        NEEDS_NO_WASH | washed_since(Wash.washed_at < Hazard.created_at)
+    )
     in_force = STANDING | ((Hazard.state == HazardState.REGRADED) & its_alarm.where(ACTIVE))
     found = sa.select(Hazard.string_id, Hazard.kind)
     found = found.where(Hazard.kind.in_(WASH_NOW), in_force, ~lifted, ~history)

@@ -6,7 +6,7 @@ from app.alarms.schemas import AlarmQuery
 from app.assessments import decisions
 from app.assets import flashovers, register, washes
 from app.assets.flashovers import FlashoverIn
-from app.assets.models import Flashover, Wash
+from app.assets.models import Wash
 from app.assets.schemas import WashIn
 from app.conditions import outlook, queries
 from app.conditions.schemas import StringQuery
@@ -15,6 +15,7 @@ from app.core.orm import fetch
 from app.core.web.forms import Form
 from app.core.web.rendering import redirect
 from app.dashboard import history
+from app.findings import service as findings
 from app.hazards import service as hazards
 from app.sensors import service as sensors
 from app.work_orders import safety
@@ -56,6 +57,7 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
             ).items,
             muted=alarms.all_muted(db, string_id),
             hazards=hazards.of_strings(db, [string_id])[string_id],
+            findings=findings.open_on(db, string_id),
             hold=safety.unapproved(db, [string_id]).get(string_id),
             decision=decisions.latest(db, [string_id]).get(string_id),
             order=orders.open_order_of(db, string_id),

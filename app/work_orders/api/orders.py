@@ -1,4 +1,3 @@
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -28,8 +27,6 @@ from app.work_orders.schemas import (
 )
 
 router = APIRouter(prefix="/work-orders", tags=["Work orders"])
-
-PHOTO_WAIT_S = 3
 
 
 @router.get("")
@@ -138,10 +135,7 @@ def _photo_key(caller: Caller, order_id: int, entry_id: int) -> str:
 )
 def get_photo(caller: Viewer, order_id: RowId, entry_id: RowId) -> Response:
     """A job shrinks each photo. If that takes more than a moment, this is the file as it came."""
-    key, until = _photo_key(caller, order_id, entry_id), time.monotonic() + PHOTO_WAIT_S
-    while not photos.is_shrunk(key) and time.monotonic() < until:
-        time.sleep(0.1)
-        key = _photo_key(caller, order_id, entry_id)
+    key = photos.once_shrunk(lambda: _photo_key(caller, order_id, entry_id))
     return downloads.stored_file(
         caller.request, caller.site.storage, key, photos.media_type(key), {}
     )

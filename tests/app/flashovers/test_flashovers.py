@@ -12,10 +12,13 @@ from tests.support.washing import condition, swab, wash
 from tests.support.work import day, pdf_text, try_order
 
 # A tenth of a degree of latitude is 11.1195 km, so the line is 33.3585 km long.
-REGISTER = "line,tower,string,zone,latitude,longitude,last_washed,voltage_kv,creepage_mm\n" + "".join(
-    f"Coast,T{tower},{string},Shore,{27 + at / 10},85,{day(-100)},132,2900\n"
-    for at, tower in enumerate((1, 2, 3, 10))
-    for string in "AB"
+REGISTER = (
+    "line,tower,string,zone,latitude,longitude,last_washed,voltage_kv,creepage_mm\n"
+    + "".join(
+        f"Coast,T{tower},{string},Shore,{27 + at / 10},85,{day(-100)},132,2900\n"
+        for at, tower in enumerate((1, 2, 3, 10))
+        for string in "AB"
+    )
 )
 
 
@@ -38,8 +41,14 @@ def is_held(utility):
     return try_order(utility, 1, method="live").status_code == 409
 
 
-@pytest.mark.parametrize(("cause", "database_url"), [("lightning", "sqlite"), ("Birds", "postgres")], indirect=["database_url"])
-def test_lightning_and_birds_demand_no_wash_but_hold_live_work_until_someone_has_looked(coast, cause):
+@pytest.mark.parametrize(
+    ("cause", "database_url"),
+    [("lightning", "sqlite"), ("Birds", "postgres")],
+    indirect=["database_url"],
+)
+def test_lightning_and_birds_demand_no_wash_but_hold_live_work_until_someone_has_looked(
+    coast, cause
+):
     before = condition(coast)
     trip(coast, tower="T1", string="A", cause=cause)
     assert condition(coast) == before
@@ -76,7 +85,7 @@ def test_a_pollution_flashover_speaks_for_its_tower_and_zone_until_its_cause_cha
     mate, far = condition(coast, "T1", "B"), condition(coast, "T10")
     assert mate["due_on"] <= day()
     assert far["esdd_high"] > far["limit_mg_cm2"]
-    assert not (mate["trusted"] or far["trusted"])
+    assert [mate["trusted"], far["trusted"]] == [False, False]
     swab(coast, 1, 0.01)
     assert "by a pollution flashover" in coast.admin.words("/strings/1")
     coast.post("/swabs/1/void", why="Wrong jar")
@@ -85,7 +94,7 @@ def test_a_pollution_flashover_speaks_for_its_tower_and_zone_until_its_cause_cha
 
 
 LOG = """Line;Date;Time;Tower;String;Distance (m);Cause;Reclose;Outage minutes
-Coast;25.03.2024;00:00;T1;all;;Pollution;lockout;90
+Coast;25.03.2024;4:10 PM;T1;all;;Pollution;lockout;90
 Coast;26.03.2024;14:05;;;11000;lightning;yes;0,5
 Coast;27.03.2025;;T3;;;Lightning;;
 Coast;28.03.2025;;;;;;;
@@ -98,8 +107,13 @@ def test_a_log_is_imported_once_and_gives_the_rates_worked_by_hand(coast):
         return coast.api.post("/past/flashovers/import", content=table).json()
 
     assert send(LOG)["added"] == 6
-    assert (send(LOG)["added"], send(coast.api.get("/exports/flashovers.csv").content)["added"]) == (0, 0)
-    line, unmapped = coast.get("/flashover-rates", first_day="2022-01-01", last_day="2025-12-31")["lines"]
+    assert (
+        send(LOG)["added"],
+        send(coast.api.get("/exports/flashovers.csv").content)["added"],
+    ) == (0, 0)
+    line, unmapped = coast.get("/flashover-rates", first_day="2022-01-01", last_day="2025-12-31")[
+        "lines"
+    ]
     # Four trips in 33.3585 km over four years. Both strings of T1 are one trip.
     assert line["total"]["per_100_km_year"] == pytest.approx(2.99774, rel=1e-5)
     by_cause = {each["cause"]: round(each["per_100_km_year"], 3) for each in line["causes"]}
@@ -110,7 +124,7 @@ def test_a_log_is_imported_once_and_gives_the_rates_worked_by_hand(coast):
     exported = coast.api.get("/exports/flashovers.csv?cause=lightning").content.decode("utf-8-sig")
     rows = [(r["tower"], r["nearest_tower"]) for r in csv.DictReader(io.StringIO(exported))]
     assert rows == [("T3", ""), ("", "T2")]
-    assert coast.get("/flashovers")["items"][-1]["occurred_at"].startswith("2024-03-25T00:00")
+    assert coast.get("/flashovers")["items"][-1]["occurred_at"].startswith("2024-03-25T16:10")
     assert "1 trip" in coast.admin.words("/flashovers")
     assert "cause" in send("line,date,cause\nCoast,2024-01-01,polution")["detail"]
 
@@ -156,11 +170,19 @@ def test_the_inquiry_shows_only_what_stood_before_the_flashover(coast):
 
     wash(coast, 19)
     coast.post("/insulator-types", name="Rod", material="composite", unit_creepage_mm=4500)
-    coast.post("/strings/1/events", kind="replaced", occurred_at=days_ago(10), insulator_type="Rod", units=1)
+    coast.post(
+        "/strings/1/events",
+        kind="replaced",
+        occurred_at=days_ago(10),
+        insulator_type="Rod",
+        units=1,
+    )
     coast.post("/strings/1/swabs", taken_at=days_ago(1), esdd_mg_cm2=0.01, nsdd_mg_cm2=1.9)
     assert condition(coast)["limit_mg_cm2"] != pytest.approx(limit)
     assert coast.get(f"{path}/inquiry") == then
     for words in (coast.admin.words(path), pdf_text(coast.api.get(f"{path}/report"))):
         assert "The evidence points to pollution." in words
         assert "washed 80 days before" in words
-    assert "changes no wash date" in pdf_text(coast.api.get(f"/flashovers/{trip(coast)['id']}/report"))
+    assert "changes no wash date" in pdf_text(
+        coast.api.get(f"/flashovers/{trip(coast)['id']}/report")
+    )

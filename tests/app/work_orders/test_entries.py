@@ -128,7 +128,7 @@ def test_the_web_process_decodes_no_photo_and_refuses_a_vast_one(utility, monkey
 
     assert "megapixels" in upload("photo-0001", (6000, 5000), "PNG").text
     path = f"{ORDER}/photos/{upload('photo-0002', (40, 30), 'WEBP').json()['id']}"
-    monkeypatch.setattr("app.work_orders.api.orders.PHOTO_WAIT_S", 0)
+    monkeypatch.setattr("app.work_orders.photos.WAIT_S", 0)
     assert utility.api.get(path).headers["content-type"] == "image/webp"
     utility.work()
     assert utility.api.get(path).headers["content-type"] == "image/jpeg"

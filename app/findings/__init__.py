@@ -1,0 +1,1 @@
+"""Defects that patrols find, and the orders that deal with them. Neither says anything of dirt."""
