@@ -89,7 +89,7 @@ class Client(TestClient):
 class Browser(Client):
     """Somebody signed in, whose forms carry the CSRF token."""
 
-    def submit(self, action, **fields):
+    def submit(self, action, /, **fields):
         token = csrf_token(self.cookies["creepage_session"])
         answer = self.post(action, data={"csrf_token": token, **fields})
         assert answer.history or answer.is_error, "Reloading this answer would post it again."
