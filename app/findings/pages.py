@@ -113,10 +113,10 @@ def repair_orders_page(caller: Viewer) -> Response:
         return caller.render("findings/orders.html", page=orders.search(db, query), query=query)
 
 
-@router.get("/repair-orders/{order_id}")
-def repair_order_page(caller: Viewer, order_id: RowId) -> Response:
+@router.get("/repair-orders/{repair_id}")
+def repair_order_page(caller: Viewer, repair_id: RowId) -> Response:
     with caller.read() as db:
-        order = fetch(db, RepairOrder, order_id)
+        order = fetch(db, RepairOrder, repair_id)
         return caller.render(
             "findings/order.html",
             order=order,
@@ -126,17 +126,17 @@ def repair_order_page(caller: Viewer, order_id: RowId) -> Response:
         )
 
 
-@router.post("/repair-orders/{order_id}/complete")
-def complete_repair_order(caller: Crew, order_id: RowId, form: Form) -> Response:
+@router.post("/repair-orders/{repair_id}/complete")
+def complete_repair_order(caller: Crew, repair_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        orders.complete(db, order_id, form.parse(RepairCompletion, caller.zone))
-        return redirect(f"/repair-orders/{order_id}", "Signed off.")
-    return repair_order_page(caller, order_id)
+        orders.complete(db, repair_id, form.parse(RepairCompletion, caller.zone))
+        return redirect(f"/repair-orders/{repair_id}", "Signed off.")
+    return repair_order_page(caller, repair_id)
 
 
-@router.post("/repair-orders/{order_id}/cancel")
-def cancel_repair_order(caller: Planner, order_id: RowId, form: Form) -> Response:
+@router.post("/repair-orders/{repair_id}/cancel")
+def cancel_repair_order(caller: Planner, repair_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
-        orders.cancel(db, order_id, form.parse(Why).why)
-        return redirect(f"/repair-orders/{order_id}", "Cancelled.")
-    return repair_order_page(caller, order_id)
+        orders.cancel(db, repair_id, form.parse(Why).why)
+        return redirect(f"/repair-orders/{repair_id}", "Cancelled.")
+    return repair_order_page(caller, repair_id)
