@@ -78,6 +78,10 @@ class Finding(Voidable):
     )
 
     @property
+    def is_of_insulator(self) -> bool:
+        return self.component in (Component.INSULATOR, Component.END_FITTING)
+
+    @property
     def state(self) -> str:
         return "voided" if self.voided_at else "closed" if self.closed_on else "open"
 

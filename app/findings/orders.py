@@ -51,6 +51,10 @@ def issue(db: Session, typed: RepairOrderIn) -> RepairOrder:
     findings = db.scalars(standing.where(Finding.id.in_(typed.finding_ids))).all()
     if len(findings) != len(set(typed.finding_ids)):
         raise FieldError("finding_ids", "Choose only findings that are still open.")
+    if typed.task is RepairTask.REPLACE and not all(each.is_of_insulator for each in findings):
+        raise FieldError(
+            "task", "To change a fitting, order a repair. A replacement is a new string."
+        )
     ids = {*typed.string_ids, *(each.string_id for each in findings)}
     strings = db.scalars(sa.select(String).where(String.id.in_(ids))).all()
     if len(strings) != len(ids) or not 0 < len(ids) <= MAX_STRINGS:

@@ -83,6 +83,9 @@ def test_a_replacement_is_recorded_on_what_was_done_until_its_order_is_cancelled
     flash_over(cracked, 1)
     add_outage(cracked)
     assert order(cracked, "replace").status_code == 422
+    cracked.post("/strings/7/findings", **CRACK | {"component": "clamp"})
+    assert "order a repair" in order(cracked, "replace", method="dead", finding_ids=[3]).text
+    cracked.post("/findings/3/void", why="Another line")
     assert order(cracked, "replace", method="dead", finding_ids=[1, 2]).status_code == 201
     assert "Say why" in sign_off(cracked, 1).text
     sign_off(cracked, 1, note="No time", insulator_type="Rod", units=1).raise_for_status()
