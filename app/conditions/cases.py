@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import NamedTuple, Self
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.assets import yearly
-from app.assets.models import CalendarKind, Line, Material, String, Tower, Wash
+from app.assets.models import CalendarKind, FlashoverCause, Line, Material, String, Tower, Wash
 from app.conditions import evidence, seasons
 from app.conditions.evidence import Observation
 from app.conditions.rules import WashingRules
@@ -33,6 +33,9 @@ from ml.grading.assessment import HazardKind, Reason
 
 RAIN_MEMORY = timedelta(days=4 * 365)
 NSDD_MEMORY = timedelta(days=730)
+POLLUTION_FLASHOVER = "flashover"
+LIMITS_AT_FLASHOVER = Interval(1, 1.7, 3)
+"""A string that pollution flashed over is taken to have been this many times over its limit."""
 TOWERS_TOGETHER = 5
 GOLDEN_SHARE = 0.618034
 """Its multiples fall evenly between whole numbers, however few of them there are."""
@@ -145,10 +148,12 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     for string_id, tower_id, registered_at, retired_at, zone, site_class, *design in strings:
         seen = readings.get(string_id, [])
         history = history_of(tuple(washes.get(string_id, ())), rain.get(tower_id, no_rain))
+        limit, calendar, weight = terms(zone, *design)
+        seen = seen and [_sized(each, limit) for each in seen]
         case = StringCase(
             weigh(seen, history, rules, setting.now),
             history,
-            *terms(zone, *design),
+            *(limit, calendar, weight),
             site_class,
             bool(seen) and any(each.hazard is HazardKind.FLASHOVER for each in seen),
             int(day(registered_at)),
@@ -160,6 +165,13 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         LoadedTower(tower_id, zone, bool(retired), each, fit_tower([s.case for s in each], rules))
         for (tower_id, zone, retired), each in grouped.items()
     ]
+
+
+def _sized(reading: EsddReading, limit_mg_cm2: float) -> EsddReading:
+    """Gives a pollution flashover its ESDD."""
+    if reading.instrument != POLLUTION_FLASHOVER:
+        return reading
+    return replace(reading, interval=Interval(*(n * limit_mg_cm2 for n in LIMITS_AT_FLASHOVER)))
 
 
 def _washes(
@@ -184,7 +196,9 @@ def _readings(
             found[string_id] = [_reading(each, day(each.at)) for each in listed]
     for string_id, dangers in hazards.of_strings(db, string_ids).items():
         for each in dangers:
-            if each.kind is not HazardKind.DRY_DISCHARGE:  # It says nothing of dirt.
+            if each.cause is FlashoverCause.POLLUTION:
+                found[string_id].append(EsddReading(day(each.at), POLLUTION_FLASHOVER))
+            if each.may_be_dirt:
                 days = {day(each.at), day(each.last_at)}
                 found[string_id] += [EsddReading(on, "hazard", hazard=each.kind) for on in days]
     for string_id, at in evidence.unread(db, string_ids).items():

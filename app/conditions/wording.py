@@ -25,6 +25,7 @@ _INSTRUMENTS = {
     "uv": "UV video",
     "current": "leakage current",
     "swab": "a swab",
+    "flashover": "a pollution flashover",
     "person": "a person's override",
 }
 
