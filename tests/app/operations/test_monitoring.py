@@ -40,12 +40,19 @@ def test_a_full_disk_refuses_the_upload_fails_readiness_and_loses_nothing(utilit
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_database_with_no_room_says_that_the_disk_is_full(utility):
     assert utility.get("/me")
-    utility.site.close()
-    sa.event.listen(
-        utility.site.database.engine, "connect", lambda db, _: db.execute("PRAGMA max_page_count=1")
-    )
     register = "line,tower,string\n" + "".join(f"Hill,T{n},A\n" for n in range(300))
-    answer = utility.import_register(register)
+    engine = utility.site.database.engine
+
+    def leave_no_room(connection, _):
+        connection.execute("PRAGMA max_page_count=1")
+
+    engine.dispose()
+    sa.event.listen(engine, "connect", leave_no_room)
+    try:
+        answer = utility.import_register(register)
+    finally:  # Later tests share this engine.
+        sa.event.remove(engine, "connect", leave_no_room)
+        engine.dispose()
     assert (answer.status_code, "disk is full" in answer.text) == (507, True)
 
 
