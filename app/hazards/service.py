@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, zip_longest
 
 import sqlalchemy as sa
@@ -17,7 +17,7 @@ from app.assets.flashovers import BEARS_ON_STRING
 from app.assets.models import Flashover, FlashoverCause, String
 from app.core import changes, clock
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
-from app.recordings.models import NOT_VOIDED, Measurement, Recording
+from app.recordings.models import ANY_ZONE_S, NOT_VOIDED, Measurement, Recording
 from ml.grading.assessment import HazardKind
 from ml.leakage.hazards import Episode, Memory
 
@@ -141,6 +141,11 @@ def _in(
 ) -> _Shown:
     # With no capture time it dates from its upload, so that no earlier wash answers it.
     start = recording.captured_at or recording.created_at
+    # Nor does a wash between the day given and a later one that the file states.
+    if stamp := recording.stamped_at:
+        stamp = stamp.replace(tzinfo=stamp.tzinfo or UTC)
+        if start < stamp < recording.created_at + timedelta(seconds=ANY_ZONE_S):
+            start = min(stamp, recording.created_at)
     latest = max(start, recording.created_at)
     at, last_at = (min(start + timedelta(seconds=each), latest) for each in span_s)
     sensor = recording.as_uploaded.get("sensor")

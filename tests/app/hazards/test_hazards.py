@@ -316,6 +316,17 @@ def test_a_file_and_a_sensor_with_the_same_numbers_give_the_same_hazards(utility
 
 
 @on_sqlite
+def test_a_file_dated_after_a_wash_is_not_answered_by_it_whatever_day_is_typed(utility):
+    wash(utility, 5)
+    rows = "".join(f"{day(-2)} 06:{minute:02}:00,{150 + minute % 3}\n" for minute in range(40))
+    recording = utility.grade(f"time,peak_ma\n{rows}", captured_at=days_ago(9))
+    assert (active(utility), is_held(utility)) == ([("high_current", "open")], True)
+    said = {"clock_was_wrong": True, "why": "It runs a week fast"}
+    utility.api.patch(f"/recordings/{recording['id']}", json=said).raise_for_status()
+    assert utility.get("/hazards")["items"][0]["at"][:10] == day(-9)
+
+
+@on_sqlite
 def test_a_new_model_closes_no_alarm_even_if_its_recording_was_once_corrected(bench):
     utility = bench.utility
     bench.survey([0.03, 0.08, 0.15, 0.3])
