@@ -16,6 +16,7 @@ from app.core.database import actor_of, lock
 from app.core.errors import ConflictError
 from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
 from app.core.orm import fetch
+from app.imports.journal import adopt
 
 DETAILS = ("cause", "reclose", "outage_minutes")
 BLANKS = (None, FlashoverCause.UNKNOWN)
@@ -128,7 +129,7 @@ def _record(db: Session, place: FaultPlace, typed: FlashoverIn) -> Flashover:
             raise ConflictError(
                 f"This is on record as flashover {same.id}, with other details. Correct that one."
             )
-        return same
+        return adopt(db, same, same.created_at)
     db.add(flashover := Flashover(created_by=actor_of(db), **_values(place, typed)))
     db.flush()
     audit.record(db, "recorded a flashover", flashover.subject, **typed.model_dump())

@@ -129,6 +129,7 @@ def test_a_swab_file_is_asked_about_in_its_preview_and_undoing_restores_what_it_
 @pytest.mark.parametrize(
     ("kind", "path", "fields"),
     [
+        ("flashovers", "/past/flashovers/import", {"occurred_at": days_ago(2)}),
         ("washes", "/past/washes/import", {"washed_at": days_ago(2)}),
         ("swabs", "/swabs/import", {"taken_at": days_ago(2), "esdd_mg_cm2": 0.3}),
     ],
