@@ -35,6 +35,8 @@ import app.flashovers.pages
 import app.hazards.api
 import app.imports.api
 import app.imports.pages
+import app.insulation.api
+import app.insulation.pages
 import app.notifications.api
 import app.notifications.pages
 import app.operations.api.monitoring
@@ -64,6 +66,8 @@ import app.scada.api
 import app.sensors.api
 import app.sensors.pages.sensors
 import app.sensors.pages.settings
+import app.severity.api
+import app.severity.pages
 import app.swabs.api
 import app.swabs.pages
 import app.weather.api
@@ -89,6 +93,8 @@ API = (
     app.assets.api.register,
     app.assets.api.washes,
     app.assets.api.insulators,
+    app.insulation.api,
+    app.severity.api,
     app.conditions.api,
     app.dashboard.api,
     app.recordings.api.recordings,
@@ -140,6 +146,8 @@ PAGES = (
     app.calibration.pages,
     app.review.pages,
     app.swabs.pages,
+    app.insulation.pages,
+    app.severity.pages,
     app.planning.pages.plans,
     app.planning.pages.routes,
     app.planning.pages.rules,

@@ -22,6 +22,7 @@ import app.recordings.models
 import app.recordings.renderings.models
 import app.recordings.uploads.models
 import app.sensors.models
+import app.severity.models
 import app.swabs.models
 import app.weather.models
 import app.work_orders.models  # noqa: F401

@@ -179,6 +179,14 @@ class StringEvent(Voidable):
     created_at: Mapped[Created]
     created_by: Mapped[str]
 
+    @property
+    def label(self) -> str:
+        if self.kind is StringEventKind.REPELLENCY:
+            return f"Spray test: repellency class {self.repellency_class}"
+        if new := self.fitted.get("insulator_type"):
+            return f"Replaced by {self.fitted['units']} × {new}"
+        return self.kind.capitalize()
+
 
 class FlashoverCause(StrEnum):
     UNKNOWN = "unknown"

@@ -18,6 +18,7 @@ from app.core.database import actor_of, lock
 from app.core.errors import ConflictError, FieldError
 from app.core.fields import AnyCase, Input, Name, Output, PastMoment, Sentence, Typed
 from app.core.orm import fetch
+from app.imports.journal import adopt
 
 COATED, REPLACED, REPELLENCY = StringEventKind
 _IN_ORDER = (StringEvent.occurred_at, StringEvent.kind == COATED, StringEvent.id)
@@ -67,7 +68,7 @@ def record(db: Session, string_id: int, typed: StringEventIn) -> StringEvent:
     string, at = fetch(db, String, string_id, lock=True), typed.occurred_at
     fitted = _fitted(db, typed)
     if same := find(db, string_id, typed):
-        return same
+        return adopt(db, same, same.created_at)
     event = StringEvent(
         string_id=string_id,
         fitted=fitted,
@@ -117,7 +118,9 @@ def of_string(db: Session, string_id: int) -> Sequence[StringEvent]:
     return db.scalars(events.order_by(*_IN_ORDER)).all()[::-1]
 
 
-def standing(db: Session, string_ids: Collection[int]) -> dict[int, list[StringEvent]]:
+def standing(
+    db: Session, string_ids: Collection[int] | sa.Select[int]
+) -> dict[int, list[StringEvent]]:
     """Oldest first."""
     found = defaultdict(list)
     events = sa.select(StringEvent).filter_by(voided_at=None).order_by(*_IN_ORDER)

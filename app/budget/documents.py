@@ -15,6 +15,7 @@ from app.core.exports import MEDIA_TYPES, Cell, Rows, TableFormat, write_workboo
 from app.core.jobs import Job
 from app.core.site import Site
 from app.core.storage import get_bytes
+from app.insulation.printing import printed_remedies
 from app.reports import printing
 from app.reports.exports import File
 from app.reports.order_sheets import letterhead
@@ -53,8 +54,10 @@ def write(site: Site, budget: Budget, form: BudgetFormat) -> File:
         return File(f"{name}.json", "application/json", budget.model_dump_json().encode())
     with site.read() as db:
         head, zone = letterhead(db), preferences.site_zone(db)
+        beyond = printed_remedies(db) if form is BudgetFormat.PDF else None
     if form is BudgetFormat.PDF:
-        return printing.typeset(site, printing.Draft("budget", name, head | _printed(budget, zone)))
+        data = head | _printed(budget, zone) | {"beyond": beyond}
+        return printing.typeset(site, printing.Draft("budget", name, data))
     sheets = write_workbook(_sheets(budget, site.settings.demo), zone)
     return File(f"{name}.xlsx", MEDIA_TYPES[TableFormat.XLSX], sheets)
 

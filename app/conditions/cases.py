@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.assets import yearly
-from app.assets.models import CalendarKind, FlashoverCause, Line, Material, String, Tower, Wash
-from app.conditions import evidence, seasons
+from app.assets import insulators, string_events, yearly
+from app.assets.models import CalendarKind, FlashoverCause, Line, String, Tower, Wash
+from app.conditions import evidence, seasons, surfaces
 from app.conditions.evidence import Observation
 from app.conditions.rules import WashingRules
 from app.core import clock, preferences
@@ -26,7 +26,7 @@ from ml.forecast.intervals import Interval
 from ml.forecast.readings import EsddReading
 from ml.forecast.rules import Rules, limit_mg_cm2, nsdd_factor, um_kv
 from ml.forecast.sources import TowerCase
-from ml.forecast.strings import StringCase, weigh
+from ml.forecast.strings import StringCase, taken_down, weigh
 from ml.forecast.towers import TowerFit, fit_tower
 from ml.forecast.zones import ZonePool
 from ml.grading.assessment import HazardKind, Reason
@@ -89,6 +89,7 @@ class LoadedTower(NamedTuple):
     zone: str | None
     retired: bool
     strings: list[LoadedString]
+    taken_down: list[StringCase]
     fit: TowerFit | None
 
     @property
@@ -105,7 +106,7 @@ class LoadedTower(NamedTuple):
             return case._replace(limit_mg_cm2=case.limit_mg_cm2 * factor)
 
         cases = [allowed_for(each) if around else each.case for each in self.strings]
-        return TowerCase(cases, self.fit, zone)
+        return TowerCase(cases, self.fit, zone, self.taken_down)
 
 
 def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> list[LoadedTower]:
@@ -116,8 +117,9 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     )
     on_towers = sa.select(
         *(String.id, String.tower_id, String.registered_at, String.retired_at),
-        *(Tower.zone, Tower.site_class, Tower.line_id, String.wash_interval_days),
-        *(String.creepage_mm, String.voltage_kv, String.highest_voltage_kv, String.material),
+        *(Tower.zone, Tower.site_class, insulators.MATERIAL, String.installed_year),
+        *(Tower.line_id, String.wash_interval_days),
+        *(insulators.CREEPAGE_MM, String.voltage_kv, String.highest_voltage_kv),
     ).where(String.tower_id == Tower.id, String.tower_id.in_(towers))
     strings = db.connection().execute(on_towers.order_by(String.id)).all()
     ids, day = [row[0] for row in strings], cache(setting.day)
@@ -125,6 +127,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     lines = {line.id: line for line in db.scalars(wanted_lines)}
     zone_seasons = seasons.of_zones(db, {row.zone for row in strings})
     washes, readings = _washes(db, ids, day), _readings(db, ids, day)
+    events = string_events.standing(db, ids)
     nsdd = swabs.highest_nsdd(db, ids, clock.now() - NSDD_MEMORY)
     rain, no_rain, history_of = _rain(db, towers, setting), Rain(rules), cache(WashHistory)
 
@@ -136,19 +139,22 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         creepage_mm: float | None,
         nominal_kv: float | None,
         highest_kv: float | None,
-        material: Material | None,
+        factor: float,
     ) -> tuple[float, WashCalendar, float]:
-        line, factor = lines[line_id], chosen.material_factor(material)
-        um = um_kv(nominal_kv, highest_kv)
+        line, um = lines[line_id], um_kv(nominal_kv, highest_kv)
         limit = limit_mg_cm2(rules, creepage_mm, um, factor, line.criticality)
         calendar = calendar_of(line, interval_days, chosen, zone_seasons.get(zone))
         return limit, calendar, line.criticality.weight
 
     grouped: dict[tuple[int, str | None, int], list[LoadedString]] = defaultdict(list)
-    for string_id, tower_id, registered_at, retired_at, zone, site_class, *design in strings:
-        seen = readings.get(string_id, [])
-        history = history_of(tuple(washes.get(string_id, ())), rain.get(tower_id, no_rain))
-        limit, calendar, weight = terms(zone, *design)
+    for string_id, tower_id, registered_at, retired_at, zone, site_class, *rest in strings:
+        material, installed_year, *design = cast(list[Any], rest)
+        seen, done = readings.get(string_id, []), events.get(string_id, ())
+        factor = surfaces.material_factor(chosen, material, done, installed_year, registered_at)
+        replaced = tuple(day(each.occurred_at) for each in done if each.wash_id)
+        washed = tuple(washes.get(string_id, ()))
+        history = history_of(washed, rain.get(tower_id, no_rain), replaced)
+        limit, calendar, weight = terms(zone, *design, factor)
         seen = seen and [_sized(each, limit) for each in seen]
         case = StringCase(
             weigh(seen, history, rules, setting.now),
@@ -161,10 +167,12 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         )
         string = LoadedString(string_id, case, seen, nsdd.get(string_id))
         grouped[tower_id, zone, string_id if retired_at else 0].append(string)
-    return [
-        LoadedTower(tower_id, zone, bool(retired), each, fit_tower([s.case for s in each], rules))
-        for (tower_id, zone, retired), each in grouped.items()
-    ]
+    found = []
+    for (tower_id, zone, retired), each in grouped.items():
+        old = [case for s in each for case in taken_down(s.case, s.readings, rules, setting.now)]
+        fit = fit_tower([*(s.case for s in each), *old], rules)
+        found.append(LoadedTower(tower_id, zone, bool(retired), each, old, fit))
+    return found
 
 
 def _sized(reading: EsddReading, limit_mg_cm2: float) -> EsddReading:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import insulators, string_events
 from app.assets.models import String, StringEvent
-from app.conditions import cases
+from app.conditions import cases, surfaces
 from app.conditions.cases import Setting
 from app.conditions.models import ReferenceTower
 from app.swabs.models import Swab
@@ -72,6 +72,10 @@ def _limit(
     kind = insulators.find(db, design["insulator_type"]) if design["insulator_type"] else None
     by_units = (design["units"] or 0) * kind.unit_creepage_mm if kind else 0
     creepage_mm = min(filter(None, (design["creepage_mm"], by_units)), default=None)
-    factor = setting.chosen.material_factor(design["material"] or (kind.material if kind else None))
+    material = design["material"] or (kind.material if kind else None)
+    earlier = [event for event in events if event.occurred_at < at]
+    factor = surfaces.material_factor(
+        setting.chosen, material, earlier, design["installed_year"], string.registered_at, at
+    )
     um = um_kv(string.voltage_kv, string.highest_voltage_kv)
     return limit_mg_cm2(setting.rules, creepage_mm, um, factor, string.tower.line.criticality)

@@ -74,13 +74,14 @@ def zone_season_page(caller: Planner, zone: Name) -> Response:
     with caller.read() as db:
         return caller.render(
             "conditions/zone_season.html",
-            zone=seasons.of_zone(db, zone),
+            place=seasons.of_zone(db, zone),
             proposal=seasons.propose(db, seasons.SeasonPlace(zone=zone)),
         )
 
 
 @router.post("/zone-season")
-def change_zone_season(caller: Planner, zone: Name, form: Form) -> Response:
+def change_zone_season(caller: Planner, form: Form) -> Response:
+    zone = form.text("zone")
     with form, caller.write() as db:
         season = form.text("season") or yearly.NONE
         seasons.save(db, validate(seasons.ZoneSeasonIn, {"zone": zone, "season": season}))

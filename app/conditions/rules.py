@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.assets.models import Material
 from app.core.fields import Name, Positive, Typed
 from app.core.preferences import Preferences
 from ml.forecast.rules import Rules
@@ -25,6 +24,7 @@ class WashingRules(Preferences):
     flashover_exponent: Annotated[float, Field(ge=0.1, le=0.6), Typed] = _USUAL.flashover_exponent
     composite_factor: Factor = 1.25
     coated_factor: Factor = 1.25
+    coating_life_years: Annotated[float, Field(ge=1, le=40), Typed] = 10
     criticality_factor: Annotated[float, Field(ge=0.3, le=1), Typed] = _USUAL.criticality_factor
     risk_price: Annotated[float, Field(ge=0.1, le=50), Typed] = Field(
         default=_USUAL.risk_price,
@@ -47,7 +47,3 @@ class WashingRules(Preferences):
     def for_forecast(self) -> Rules:
         chosen = self.model_dump(include={field.name for field in fields(Rules)})
         return Rules(**chosen).at_costs(self.wash_cost, self.inspection_cost)
-
-    def material_factor(self, material: Material | None) -> float:
-        factors = {Material.COMPOSITE: self.composite_factor, Material.COATED: self.coated_factor}
-        return factors.get(material, 1.0) if material else 1.0

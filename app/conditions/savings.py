@@ -89,7 +89,8 @@ def _brought_forward(case: StringCase) -> float:
         return float(sum(wash >= case.known_since for wash in washes))
     extra = 0.0
     for earlier, wash in pairwise(washes):
-        if wash >= case.known_since and (due := calendar.after_wash(earlier)):
+        is_wash = wash not in case.history.replacements
+        if is_wash and wash >= case.known_since and (due := calendar.after_wash(earlier)):
             # Against a deadline, an early wash is extra only if the deadline still stands after it.
             gained = (calendar.after_wash(wash) or due) - due
             extra += max(0.0, 1 - gained / calendar.cycle_days)

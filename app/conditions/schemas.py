@@ -75,6 +75,9 @@ class StringOut(Output):
     highest_voltage_kv: float | None
     creepage_mm: float | None
     material: Material | None
+    insulator_type: str | None
+    units: int | None
+    installed_year: int | None
     wash_interval_days: int | None
     retired_at: datetime | None
     condition: ConditionOut

@@ -14,6 +14,7 @@ from app.conditions.cases import LoadedTower, Setting
 from app.conditions.models import Condition, Standing, ZoneEstimate
 from app.core import clock, events, jobs, preferences
 from app.core.database import lock, survey_tables
+from app.severity import zones as severity
 from ml.forecast import inspections
 from ml.forecast.judgement import judge
 from ml.forecast.zones import ZonePool
@@ -54,7 +55,7 @@ def refresh_all(db: Session) -> None:
     """After a change of rules, which may also change how zones are pooled."""
     ids = _lock(db, sa.true())
     setting = Setting.load(db)
-    for name in db.scalars(sa.select(ZoneEstimate.zone)).all():
+    for name in sorted({*db.scalars(sa.select(ZoneEstimate.zone)), *severity.with_stations(db)}):
         zones.pool(db, name, setting)
     refresh(db, ids)
 

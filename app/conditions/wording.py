@@ -134,7 +134,7 @@ def _source(source: EvidenceSource, setting: Setting) -> str:
     said = f"{kind} of {_day(source.day, setting)}"
     if source.basis is OWN:
         return said
-    references = formats.count(source.references, "string" if source.basis is TOWER else "tower")
+    references = formats.count(source.references, "string" if source.basis is TOWER else "place")
     return f"{said} from {references}{_WHERE[source.basis]}"
 
 

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy.orm import Session
 
 from app.assets.models import String, Tower
+from app.conditions import monitoring
 from app.conditions.cases import LoadedTower, Setting
 from app.conditions.models import ReferenceTower, ZoneEstimate
 from app.core import jobs
@@ -50,7 +51,7 @@ def store_references(db: Session, towers: Collection[LoadedTower]) -> list[Refer
     # A tower whose strings are all retired passes nothing on.
     after = {tower.tower_id: (tower.zone, nothing) for tower in towers}
     for tower in (tower for tower in towers if tower.zone and not tower.retired):
-        cases = [each.case for each in tower.strings]
+        cases = [*(each.case for each in tower.strings), *tower.taken_down]
         reference = model.tower_reference(cases, tower.fit, tower.nsdd_mg_cm2)
         after[tower.tower_id] = (tower.zone, reference or nothing)
     stored = sa.select(ReferenceTower.tower_id, ReferenceTower.zone, ReferenceTower.says)
@@ -77,7 +78,9 @@ def store_references(db: Session, towers: Collection[LoadedTower]) -> list[Refer
 def pool(db: Session, name: str, setting: Setting) -> bool:
     """Pool the zone's references afresh. True if that changed anything."""
     stored = db.scalars(sa.select(ReferenceTower.says).where(ReferenceTower.zone == name))
-    pooled = model.pool([_REFERENCE.validate_python(says) for says in stored], setting.rules)
+    pooled = model.pool(towers := [_REFERENCE.validate_python(s) for s in stored], setting.rules)
+    if stations := monitoring.references(db, name, pooled, setting):
+        pooled = model.pool([*towers, *stations], setting.rules)
     old = load(db, [name])[name]
     _store(db, name, pooled, pending=False)
     return pooled != old

@@ -26,6 +26,7 @@ from app.notifications.models import Receiver
 from app.planning.models import Plan
 from app.recordings.models import Flight, Recording, Setup
 from app.sensors.models import Sensor
+from app.severity.models import MonitoringStation
 from app.swabs.models import Swab
 from app.weather.models import Station
 from app.work_orders.models import Outage, WashCrew, WorkOrder
@@ -63,6 +64,7 @@ NOUNS = {
     "flashover": Noun(Flashover, lambda flashover: flashover.occurred_at, "/flashovers/{0.id}"),
     "flight": Noun(Flight, lambda row: f"Flight {row.id}, {row.line.name}", "/flights/{0.id}"),
     "line": Noun(Line, lambda line: line.name, "/lines/{0.id}"),
+    "monitoring station": Noun(MonitoringStation, lambda s: s.name, "/insulation/stations/{0.id}"),
     "outage": Noun(Outage, lambda row: f"{row.line.name}, circuit {row.circuit.name}", "/outages"),
     "plan": Noun(Plan, lambda plan: plan.first_day),
     "receiver": Noun(Receiver, lambda row: urlsplit(row.address).hostname or row.address),

@@ -12,8 +12,8 @@ from app.assessments import decisions
 from app.assessments import service as assessments
 from app.assessments.decisions import Decision
 from app.assessments.models import Assessment
-from app.assets import flashovers, washes
-from app.assets.models import Flashover, String, Wash
+from app.assets import flashovers, string_events, washes
+from app.assets.models import Flashover, String, StringEvent, Wash
 from app.conditions import evidence, outlook
 from app.conditions.evidence import Source
 from app.conditions.outlook import Forecast, WashCheck
@@ -39,6 +39,7 @@ class Entry:
     wash: Wash | None = None
     check: WashCheck | None = None
     flashover: Flashover | None = None
+    event: StringEvent | None = None
 
 
 def of_string(db: Session, string_id: int) -> list[Entry]:
@@ -62,6 +63,15 @@ def of_string(db: Session, string_id: int) -> list[Entry]:
         for wash, check in zip(washed, checks, strict=True)
     ]
     return sorted(entries, key=lambda entry: entry.at, reverse=True)
+
+
+def with_events(db: Session, string_id: int, entries: list[Entry]) -> list[Entry]:
+    """Adds coatings and spray tests, and puts each replacement in the place of its wash."""
+    events = string_events.of_string(db, string_id)
+    replacing = {event.wash_id for event in events}
+    kept = [each for each in entries if not (each.wash and each.wash.id in replacing)]
+    added = [Entry(event.occurred_at, event=event) for event in events]
+    return sorted(kept + added, key=lambda entry: entry.at, reverse=True)
 
 
 class EventKind(StrEnum):

@@ -14,8 +14,8 @@ from sqlalchemy.orm import Session, undefer
 
 from app.core import changes, clock
 from app.core.errors import ConflictError
-from app.core.orm import Base
-from app.core.voiding import Record, Voidable
+from app.core.orm import Base, Row
+from app.core.voiding import Voidable
 from app.imports.models import Import
 
 Values = dict[str, Any]
@@ -92,13 +92,14 @@ def added_by(db: Session, kind: str, table: Table) -> set[int]:
     return {row_id for each in packed for row_id in Journal(each)[table].added}
 
 
-def adopt(db: Session, record: Record, created_at: datetime) -> Record:
+def adopt(db: Session, record: Row, created_at: datetime) -> Row:
     """A person has entered this record too, so undoing the import that added it must leave it."""
+    (record_id,) = sa.inspect(type(record)).primary_key_from_instance(record)
     since = sa.select(Import).where(Import.created_at >= created_at, Import.undone_at.is_(None))
     for made in db.scalars(since.options(undefer(Import.journal)).with_for_update()).all():
         journal = Journal(made.journal)
-        if record.id in (added := journal[type(record)].added):
-            added.remove(record.id)
+        if record_id in (added := journal[type(record)].added):
+            added.remove(record_id)
             made.journal = journal.packed()
     return record
 

@@ -29,16 +29,20 @@ MAX_ROWS = 10_000
 ADDRESS = ("line", "tower", "string")
 NEEDS = [*([name] for name in ADDRESS), ["taken_at"], ["esdd_mg_cm2", "conductivity_us_cm"]]
 
-_PER_AREA = {"mg/cm²": 1.0, "µg/cm²": 1e-3}
-_CONDUCTIVITY = {"µS/cm": 1.0, "mS/cm": 1e3, "mS/m": 10.0, "S/m": 1e4}
+PER_AREA_UNITS = {"mg/cm²": 1.0, "µg/cm²": 1e-3}
+CONDUCTIVITY_UNITS = {"µS/cm": 1.0, "mS/cm": 1e3, "mS/m": 10.0, "S/m": 1e4}
 _NAMED = [
     *place_fields(),
     TableField("taken_at", ["date|taken(_on)?|swabbed_at|swab_date"], title="Date"),
     TableField("time"),
-    TableField("esdd_mg_cm2", ["esdd"], _PER_AREA),
-    TableField("nsdd_mg_cm2", ["nsdd"], _PER_AREA),
-    TableField("conductivity_us_cm", ["conductivity(_water)?"], _CONDUCTIVITY, needs_unit=True),
-    TableField("blank_us_cm", ["blank(_water)?(_conductivity)?"], _CONDUCTIVITY, needs_unit=True),
+    TableField("esdd_mg_cm2", ["esdd"], PER_AREA_UNITS),
+    TableField("nsdd_mg_cm2", ["nsdd"], PER_AREA_UNITS),
+    TableField(
+        "conductivity_us_cm", ["conductivity(_water)?"], CONDUCTIVITY_UNITS, needs_unit=True
+    ),
+    TableField(
+        "blank_us_cm", ["blank(_water)?(_conductivity)?"], CONDUCTIVITY_UNITS, needs_unit=True
+    ),
     TableField("corrected_to_25c", ["corrected_to_25(_c)?"]),
     TableField("temperature_c", ["(water_)?temp(erature)?"], {"°C": 1.0}),
     TableField("volume_ml", ["volume(_water)?"], {"ml": 1, "cm³": 1, "l": 1e3}, needs_unit=True),

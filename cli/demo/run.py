@@ -10,7 +10,7 @@ from app.accounts.models import Role
 from app.accounts.schemas import NewUser
 from app.core.settings import Settings
 from cli import serving, wiring
-from cli.demo import defects, faults, flight, history, samples, sensors, weather, work
+from cli.demo import defects, faults, flight, history, insulation, samples, sensors, weather, work
 from ml.errors import InputError
 
 MARKER = "simulated.txt"
@@ -36,6 +36,7 @@ def serve_demo(port: int) -> None:
         weather.build(site)
         history.build(site)
         written.result()
+    insulation.build(site)
     faults.build(site)
     defects.build(site)
     work.build(site)

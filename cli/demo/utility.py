@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.assets import calendars, register
 from app.assets.calendars import CalendarIn
-from app.assets.models import String
+from app.assets.models import Material, String
 from app.assets.register_files import read_register
 from app.assets.register_import import import_register
 from app.assets.schemas import RegisterOptions, StringAddress
@@ -31,6 +31,13 @@ CAMERAS = {
 DEPOT = (-22.962, 14.532)
 SPAN_DEGREES = 0.0036
 PHASES = "ABC"
+FOG, STANDARD, ROD = "Glass anti-fog", "Glass standard", "Silicone long rod 66"
+TYPES = {
+    FOG: (Material.GLASS, "Anti-fog", 440, 210),
+    STANDARD: (Material.GLASS, "Standard", 320, 190),
+    ROD: (Material.COMPOSITE, "Alternating sheds", 2400, 110),
+}
+"""Material, profile, and a unit's creepage and diameter in mm."""
 
 
 @dataclass(frozen=True)
@@ -74,14 +81,19 @@ def set_up(db: Session) -> None:
 def add_line(db: Session, line: MadeUpLine) -> None:
     table = csv.writer(text := io.StringIO())
     names = "line tower string phase circuit zone latitude longitude voltage_kv creepage_mm"
-    table.writerow([*names.split(), "material"])
+    table.writerow([*names.split(), "material", "insulator_type", "units", "site_class"])
+    fitted = FOG if line is COAST else STANDARD
+    units, site_class = (
+        math.ceil(line.creepage_mm / TYPES[fitted][2]),
+        "c" if line is UPLAND else "d",
+    )
     latitude, longitude = line.start
     for number in range(1, line.towers + 1):
         bearing = math.radians(line.bearing_degrees + 16 * math.sin(number / 3))
         latitude += SPAN_DEGREES * math.cos(bearing)
         longitude += SPAN_DEGREES * math.sin(bearing) / math.cos(math.radians(latitude))
         place = (line.zone, f"{latitude:.5f}", f"{longitude:.5f}")
-        design = (line.voltage_kv, line.creepage_mm, "glass")
+        design = (line.voltage_kv, line.creepage_mm, "glass", fitted, units, site_class)
         table.writerows((line.name, f"T{number}", p, p, 1, *place, *design) for p in PHASES)
     file = read_register(text.getvalue().encode(), preferences.site_zone(db), RegisterOptions())
     import_register(db, file, "simulated register")

@@ -1,7 +1,6 @@
 """The utility's own calendar, and what is assumed of a string that nobody has inspected."""
 
 import math
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,19 +9,13 @@ from ml.forecast.deposit import Day
 from ml.forecast.intervals import LogEstimate
 from ml.forecast.rules import Rules
 from ml.forecast.seasons import RiskSeason, YearlyDay
+from ml.insulation.severity import SiteClass, class_named
 
 BACKLOG_STAGES = ((0.5, 0.0, 0.25), (0.15, 0.0, 0.6), (0.03, 0.5, 0.8), (0.0, 0.75, 1.0))
 """The least risk for each stage, and the part of the backlog's time that it takes. They overlap
 so that a register with no site classes, which all falls in the second, still starts at once."""
 
-_CLASSES = (
-    (("a", "very light"), 0.01),
-    (("b", "light", "i"), 0.03),
-    (("c", "medium", "moderate", "ii"), 0.08),
-    (("d", "heavy", "iii"), 0.2),
-    (("e", "very heavy", "iv"), 0.4),
-)
-EQUILIBRIUM_MG_CM2 = {name: esdd for names, esdd in _CLASSES for name in names}
+EQUILIBRIUM_MG_CM2 = dict(zip(SiteClass, (0.01, 0.03, 0.08, 0.2, 0.4), strict=True))
 
 
 class WashCalendar(NamedTuple):
@@ -78,8 +71,7 @@ def _next(deadlines: Iterable[YearlyDay], day: Day) -> int | None:
 @lru_cache(maxsize=256)
 def assumed_equilibrium(site_class: str | None, has_flashed_over: bool) -> LogEstimate:
     """A rough level from the site's class. It orders work and never sets a grade or a limit."""
-    name = " ".join(re.findall(r"[a-z]+", (site_class or "").casefold())).removeprefix("class ")
-    esdd = EQUILIBRIUM_MG_CM2.get(name, EQUILIBRIUM_MG_CM2["medium"])
+    esdd = EQUILIBRIUM_MG_CM2[class_named(site_class) or SiteClass.MEDIUM]
     if has_flashed_over:
-        esdd = max(esdd, EQUILIBRIUM_MG_CM2["heavy"])
+        esdd = max(esdd, EQUILIBRIUM_MG_CM2[SiteClass.HEAVY])
     return LogEstimate(math.log(esdd), 0.7**2)

@@ -20,6 +20,8 @@ Day = float
 
 LEFT_BY_A_WASH = Interval(0.15, 0.3, 0.5)
 """A jet wash removes 50 to 85% of a hard deposit."""
+LEFT_BY_REPLACING = 0.02
+"""New insulators are clean, but an estimate needs a logarithm."""
 UNKNOWN_SHARE = Interval(0.4, 0.65, 1.0)
 """Before its first wash on record, a string may have been anywhere in a washing cycle."""
 WASH_VARIANCE, UNKNOWN_VARIANCE = LEFT_BY_A_WASH.variance, UNKNOWN_SHARE.variance
@@ -94,12 +96,17 @@ class DepositShare(NamedTuple):
 class WashHistory:
     """What has cleaned one string. Strings that were washed together can share one."""
 
-    def __init__(self, washes: Iterable[Day], rain: Rain) -> None:
+    def __init__(self, washes: Iterable[Day], rain: Rain, replacements: Iterable[Day] = ()) -> None:
+        """Each replacement is among the washes too."""
+        self.replacements = sorted(replacements)
         self.washes, self.rain, self.settle_days = sorted(washes), rain, rain.settle_days
         self.last_wash = self.washes[-1] if self.washes else None
         self._left: list[float] = []
         for count, wash in enumerate(self.washes):
-            self._left.append(LEFT_BY_A_WASH.mid * self._share(wash, count).mid)
+            self._left.append(self._left_by(wash) * self._share(wash, count).mid)
+
+    def _left_by(self, wash: Day) -> float:
+        return LEFT_BY_REPLACING if wash in self.replacements else LEFT_BY_A_WASH.mid
 
     def washed_between(self, start: Day, end: Day) -> list[Day]:
         """A reading at the very time of a wash is taken to follow it, and so stands."""
@@ -109,7 +116,8 @@ class WashHistory:
         return self.last_wash is not None and self.last_wash > day
 
     def until(self, day: Day) -> "WashHistory":
-        return WashHistory(self.washed_between(0, day), self.rain)
+        replacements = (each for each in self.replacements if each <= day)
+        return WashHistory(self.washed_between(0, day), self.rain, replacements)
 
     def share(self, day: Day) -> DepositShare:
         return self._share(day, bisect_right(self.washes, day))
@@ -128,14 +136,14 @@ class WashHistory:
         first = min([day, *self.washes[:1]])
         wet = UNKNOWN_SHARE.mid * self.rain.unwashed_share(first)
         if self.washes and first == self.washes[0]:
-            wet = self.wet(wet * LEFT_BY_A_WASH.mid ** self.washes.count(first), 1, first, day)
+            wet = self.wet(wet * self._left_by(first) ** self.washes.count(first), 1, first, day)
         return max(math.log(self.share(day).mid / wet), 0)
 
     def carry(self, start: Day, end: Day) -> tuple[float, float]:
         """With no rain: the part of a deposit that is kept, and the share of equilibrium gained."""
-        kept, gained, left = 1.0, 0.0, LEFT_BY_A_WASH.mid
+        kept, gained = 1.0, 0.0
         for wash in self.washed_between(start, end):
-            fading = math.exp((start - wash) / self.settle_days)
+            fading, left = math.exp((start - wash) / self.settle_days), self._left_by(wash)
             kept, gained, start = left * kept * fading, left * (1 - (1 - gained) * fading), wash
         fading = math.exp((start - end) / self.settle_days)
         return kept * fading, 1 - (1 - gained) * fading
@@ -148,7 +156,7 @@ class WashHistory:
 
     def wet(self, esdd: float, equilibrium: float, start: Day, end: Day) -> float:
         for wash in self.washed_between(start, end):
-            esdd = LEFT_BY_A_WASH.mid * self.rain.grown(esdd, equilibrium, start, wash)
+            esdd = self._left_by(wash) * self.rain.grown(esdd, equilibrium, start, wash)
             start = wash
         return self.rain.grown(esdd, equilibrium, start, end)
 

@@ -183,7 +183,7 @@ def _lapses(
 ) -> Iterator[tuple[Lapse | None, EvidenceBasis]]:
     """What stops this evidence from postponing the wash, and where it was seen; gravest first."""
     own, history, recent = case.evidence, case.history, now - rules.fresh_days - 1
-    mates = [mate.evidence for mate in tower.strings if mate.evidence is not own]
+    mates = [mate.evidence for mate in tower.witnesses if mate.evidence is not own]
     inherits = basis is not OWN
 
     def stands(day: Day) -> bool:

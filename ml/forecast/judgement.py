@@ -84,7 +84,7 @@ def judge(towers: Sequence[TowerCase], rules: Rules, now: Day) -> list[list[Judg
     distinct: dict[tuple[StringCase, int], TowerCase] = {}
     keys = []
     for tower in towers:
-        is_unseen = all(case.evidence is NOTHING for case in tower.strings)
+        is_unseen = all(case.evidence is NOTHING for case in tower.witnesses)
         keys.append([(case, id(tower.zone if is_unseen else tower)) for case in tower.strings])
         distinct.update(dict.fromkeys(keys[-1], tower))
     sources = {key: sources_of(key[0], tower, rules, now) for key, tower in distinct.items()}

@@ -37,6 +37,12 @@ class TowerCase:
     strings: Sequence[StringCase]
     fit: TowerFit | None
     zone: ZonePool = NO_ZONE
+    taken_down: Sequence[StringCase] = ()
+    """Replaced insulators. They speak for the tower, and are not judged."""
+
+    @property
+    def witnesses(self) -> list[StringCase]:
+        return [*self.strings, *self.taken_down]
 
 
 class EvidenceSource(NamedTuple):
@@ -92,7 +98,7 @@ def sources_of(case: StringCase, tower: TowerCase, rules: Rules, now: Day) -> St
     if not (own.estimate and rules.is_fresh(own.estimate.day, now)):
         alone += [
             _from_mate(seen, mate.history, history, rules)
-            for mate in tower.strings
+            for mate in tower.witnesses
             if mate.evidence is not own
             for seen in mate.evidence.unanswered
         ]

@@ -97,6 +97,8 @@ class StringCase(NamedTuple):
 def weigh(
     readings: Sequence[EsddReading], history: WashHistory, rules: Rules, now: Day
 ) -> StringEvidence:
+    if history.replacements:
+        readings = [each for each in readings if each.day >= history.replacements[-1]]
     if not readings:
         return NOTHING
     daily = by_day(readings, history)
@@ -144,6 +146,19 @@ def weigh(
         max((r.day for r in readings if r.unread and int(r.day) > trusted_on), default=None),
         surge_on,
     )
+
+
+def taken_down(
+    case: StringCase, readings: Sequence[EsddReading], rules: Rules, now: Day
+) -> list[StringCase]:
+    """The insulators that hung here before each replacement. They now count as a tower-mate."""
+    found, history = [], case.history
+    for count, day in enumerate(history.replacements):
+        theirs = WashHistory(history.washes, history.rain, history.replacements[:count])
+        evidence = weigh([each for each in readings if each.day < day], theirs, rules, now)
+        if evidence is not NOTHING:
+            found.append(case._replace(evidence=evidence, history=theirs))
+    return found
 
 
 def is_worse(seen: Interval, expected: LogEstimate) -> bool:

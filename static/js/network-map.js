@@ -1,4 +1,4 @@
-// Lines and towers by their worst string's share of its limit, or its grade. The view is kept in the address.
+// Lines and towers by their worst string's share of its limit, its grade or its creepage. The view is kept in the address.
 import { call } from "./api.js";
 import { colour } from "./colours.js";
 import { element } from "./elements.js";
@@ -11,15 +11,27 @@ const chooser = document.querySelector("select[name=line]");
 const inks = Object.fromEntries(["surface", "quiet", "edge", "bad", "ink"].map((name) => [name, colour(name)]));
 const measure = document.querySelector("select[name=by]");
 const bands = [...document.querySelectorAll("[data-from-pct]")].map((band) => Number(band.dataset.fromPct));
+const REMEDIES = { coat: "Coating", add_units: "Adding units", composite: "Changing to composite" };
+const graded = { isKnown: (tower) => tower.grade, unknown: (tower) => tower.unknown };
+const shareOf = (percent) => ({
+  step: (tower) => bands.findLastIndex((from) => percent(tower) >= from),
+  fills: bands.map((from, step) => colour(`share-${step}`)),
+  darkFrom: 2,
+  text: (tower) => Math.min(percent(tower), 999),
+});
+// Fetched when its layer is first chosen, since it takes longer than the rest.
+let needs;
+const needOf = (tower) => needs?.get(tower.id) ?? {};
 // For each measure: a tower's step on its scale, the step from which the fill is dark, and its text.
 const MEASURES = {
-  limit: {
-    step: (tower) => bands.findLastIndex((from) => tower.limitPct >= from),
-    fills: bands.map((from, step) => colour(`share-${step}`)),
-    darkFrom: 2,
-    text: (tower) => Math.min(tower.limitPct, 999),
+  limit: { ...graded, ...shareOf((tower) => tower.limitPct) },
+  insulation: {
+    ...shareOf((tower) => needOf(tower).pct),
+    isKnown: (tower) => needOf(tower).pct,
+    unknown: (tower) => needOf(tower).unknown,
   },
   grade: {
+    ...graded,
     step: (tower) => GRADES.indexOf(tower.grade),
     fills: GRADES.map((grade) => colour(`grade-${grade}`)),
     darkFrom: 3,
@@ -31,16 +43,17 @@ if (address.searchParams.get("by") in MEASURES) measure.value = address.searchPa
 
 function paint(context, tower, x, y, roomy) {
   const radius = roomy ? 12 : 4.5;
-  const { step, fills, darkFrom, text } = MEASURES[measure.value];
+  const { step, fills, darkFrom, text, isKnown, unknown } = MEASURES[measure.value];
+  const known = isKnown(tower);
   const ring = (extra, style, width, dashes = []) => {
     context.beginPath();
     context.arc(x, y, radius + extra, 0, 2 * Math.PI);
     Object.assign(context, { strokeStyle: style, lineWidth: width });
     context.setLineDash(dashes);
   };
-  const doubtful = tower.unknown > 0 || !tower.grade;
+  const doubtful = unknown(tower) > 0 || !known;
   ring(0, doubtful ? inks.ink : inks.edge, doubtful && roomy ? 1.5 : 1, doubtful ? [3, 2] : []);
-  context.fillStyle = tower.grade ? fills[step(tower)] : inks.surface;
+  context.fillStyle = known ? fills[step(tower)] : inks.surface;
   context.fill();
   context.stroke();
   if (tower.hazard) {
@@ -48,8 +61,13 @@ function paint(context, tower, x, y, roomy) {
     context.stroke();
   }
   if (!roomy) return;
-  const ink = !tower.grade ? inks.quiet : step(tower) >= darkFrom ? "#fff" : "#1b1b1b";
-  label(context, tower.grade ? text(tower) : "?", x, y, ink);
+  const ink = !known ? inks.quiet : step(tower) >= darkFrom ? "#fff" : "#1b1b1b";
+  label(context, known ? text(tower) : "?", x, y, ink);
+}
+
+function describeNeed({ pct, remedy, years }) {
+  const pays = REMEDIES[remedy] ? ` ${REMEDIES[remedy]} pays back in ${years} years.` : "";
+  return (pct ? `A string needs ${pct}% of the creepage that it has.` : "Its need of creepage is not known.") + pays;
 }
 
 function describe(tower) {
@@ -57,6 +75,7 @@ function describe(tower) {
     tower.grade ? `Worst grade ${tower.grade}. A string is at ${tower.limitPct}% of its limit.` : "No grade.",
     tower.grade && tower.unknown && `Strings with no grade: ${tower.unknown}.`,
     tower.hazard && "Flashover, high current or heavy activity.",
+    measure.value === "insulation" && describeNeed(needOf(tower)),
   ];
   return element(
     "div",
@@ -69,8 +88,8 @@ function describe(tower) {
 
 // Where marks overlap, the worst shows, and an unknown tower outranks a clean one.
 function severity(tower) {
-  const { step, darkFrom } = MEASURES[measure.value];
-  return 10 * tower.hazard + (tower.grade ? step(tower) : darkFrom - 0.5);
+  const { step, darkFrom, isKnown } = MEASURES[measure.value];
+  return 10 * tower.hazard + (isKnown(tower) ? step(tower) : darkFrom - 0.5);
 }
 const towersOf = ({ lines }) =>
   lines
@@ -113,8 +132,15 @@ if (towers.length) {
     setMarks(towersOf((network = now)));
     for (const key of document.querySelectorAll("[data-key]")) key.hidden = key.dataset.key !== measure.value;
   };
-  redraw(network);
-  measure.addEventListener("change", () => (redraw(network), keepView()));
+  const showLayer = async () => {
+    redraw(network);
+    if (measure.value !== "insulation" || needs) return;
+    const found = await call("/api/v1/insulation/map").catch((refusal) => noteAnswer(refusal.status));
+    needs = found?.towers && new Map(found.towers.map(([id, pct, unknown, remedy, years]) => [id, { pct, unknown, remedy, years }]));
+    redraw(network);
+  };
+  await showLayer();
+  measure.addEventListener("change", () => (showLayer(), keepView()));
   document.addEventListener("htmx:after:swap", () => call("/api/v1/map").then(redraw, (refusal) => noteAnswer(refusal.status)));
   box.dataset.drawn = towers.length;
 }

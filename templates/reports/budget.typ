@@ -35,3 +35,16 @@
 #figures(("Period", ..data.headings), data.periods)
 #section[What this assumes]
 #small(list(..data.assumptions))
+
+#if data.beyond != none {
+  pagebreak()
+  section[Wash, coat or re-insulate]
+  data.beyond.summary
+  section[Lines, quickest payback first]
+  figures(("Line", ..data.beyond.headings), data.beyond.lines)
+  if data.beyond.towers != () {
+    section[Towers where a remedy pays back first]
+    figures(("Tower", ..data.beyond.headings), data.beyond.towers)
+  }
+  block(above: 10pt, small(data.beyond.assumptions))
+}

@@ -52,6 +52,11 @@ def furnish(utility):
     utility.post("/strings/1/swabs", taken_at=days_ago(2), esdd_mg_cm2=0.1)
     utility.post("/flights", line="Coast", flown_at=days_ago(1), crew="North", humidity_pct=85)
     add_crew(utility, days_off=[day(20), day(21)])
+    utility.api.patch("/towers/3", json={"zone": "Shore", "site_class": "b"})
+    utility.post("/insulator-types", name="U120", material="glass", unit_creepage_mm=320)
+    utility.post("/strings/1/events", kind="coated", occurred_at=days_ago(40))
+    utility.post("/monitoring-stations", name="Surf", zone="Shore")
+    utility.post("/monitoring-stations/1/deposits", taken_at=days_ago(9), esdd_mg_cm2=0.1)
     add_outage(utility)
     issue(utility, 1)
     sensor = {"name": "lc1", "line": "Coast", "tower": "T1", "string": "A", "kind": "peak"}

@@ -17,6 +17,8 @@ from app.core.web.rendering import redirect
 from app.dashboard import history
 from app.findings import service as findings
 from app.hazards import service as hazards
+from app.insulation import adequacy
+from app.insulation.wording import verdict
 from app.sensors import service as sensors
 from app.work_orders import safety
 from app.work_orders import service as orders
@@ -44,11 +46,14 @@ def string_page(caller: Viewer, string_id: RowId) -> Response:
         condition = queries.of_string(db, string_id)
         entries = history.of_string(db, string_id)
         forecast = outlook.forecast(db, string_id)
+        insulation = adequacy.of_string(db, string_id)
         return caller.render(
             "dashboard/string.html",
+            insulation=insulation,
+            insulation_verdict=verdict(insulation),
             condition=condition,
             string=condition.string,
-            entries=entries,
+            entries=history.with_events(db, string_id, entries),
             origin=forecast.origin,
             chart=history.chart(history.History.of(db, string_id, entries), forecast),
             sensor=sensors.of_string(db, string_id),

@@ -55,7 +55,7 @@ def test_a_zones_season_gathers_a_wash_and_the_page_says_whether_the_crews_can_d
     swab(utility, 0, 0.04)
     assert condition(utility)["due_on"] > str(ahead(60))
     assert "No line or zone has a risk season" in utility.admin.words("/seasons")
-    assert utility.admin.submit("/zone-season?zone=Shore", season=span(40, 280)).is_success
+    assert utility.admin.submit("/zone-season", zone="Shore", season=span(40, 280)).is_success
     found = condition(utility)
     assert (found["due_on"], "risk season" in found["reason"]) == (str(ahead(40)), True)
 

@@ -82,5 +82,6 @@ def test_past_events_are_imported_once_and_undone(typed):
     assert (first["added"], design(typed)[2]) == (2, "coated")
     again = typed.api.post("/string-events/import?preview=true", content=table).json()
     assert (again["added"], again["already_known"]) == (0, 2)
+    typed.post("/strings/2/events", kind="coated", occurred_at="2012-03-25T00:00:00Z")
     typed.post(f"/imports/{first['import_id']}/undo", why="Wrong file")
-    assert design(typed)[2] == "glass"
+    assert (design(typed)[2], typed.string(string="B")["material"]) == ("glass", "coated")

@@ -1,0 +1,1 @@
+"""Whether strings have the creepage that their sites need, and which remedy pays."""

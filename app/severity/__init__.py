@@ -1,0 +1,1 @@
+"""How polluted each zone is, by pilot strings, dust gauges and swabs."""
