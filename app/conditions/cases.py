@@ -155,7 +155,7 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
         washed = tuple(washes.get(string_id, ()))
         history = history_of(washed, rain.get(tower_id, no_rain), replaced)
         limit, calendar, weight = terms(zone, *design, factor)
-        seen = seen and [_sized(each, limit) for each in seen]
+        seen = seen and [_sized(each, limit, replaced, rules) for each in seen]
         case = StringCase(
             weigh(seen, history, rules, setting.now),
             history,
@@ -175,11 +175,16 @@ def on_towers_of(db: Session, string_ids: Collection[int], setting: Setting) -> 
     return found
 
 
-def _sized(reading: EsddReading, limit_mg_cm2: float) -> EsddReading:
-    """Gives a pollution flashover its ESDD."""
+def _sized(
+    reading: EsddReading, limit: float, replaced: Sequence[Day], rules: Rules
+) -> EsddReading:
+    """Gives a pollution flashover its ESDD. For insulators taken down since, the limit is at most
+    the site's usual one, so that far better ones do not make the tower look far dirtier."""
     if reading.instrument != POLLUTION_FLASHOVER:
         return reading
-    return replace(reading, interval=Interval(*(n * limit_mg_cm2 for n in LIMITS_AT_FLASHOVER)))
+    if any(day > reading.day for day in replaced):
+        limit = min(limit, rules.limit_mg_cm2)
+    return replace(reading, interval=Interval(*(n * limit for n in LIMITS_AT_FLASHOVER)))
 
 
 def _washes(

@@ -89,6 +89,11 @@ def test_a_pollution_flashover_speaks_for_its_tower_and_zone_until_its_cause_cha
     swab(coast, 1, 0.01)
     assert "by a pollution flashover" in coast.admin.words("/strings/1")
     coast.post("/swabs/1/void", why="Wrong jar")
+    coast.post("/insulator-types", name="Rod", material="composite", unit_creepage_mm=6000)
+    rod = {"kind": "replaced", "occurred_at": days_ago(1), "insulator_type": "Rod", "units": 1}
+    coast.post("/strings/1/events", **rod)
+    assert 1 <= condition(coast, "T10")["esdd_mg_cm2"] / far["esdd_mg_cm2"] < 1.1
+    coast.post("/string-events/1/void", why="Not done")
     coast.post("/flashovers/1/void", why="Another line")
     assert (condition(coast, "T1", "B"), condition(coast, "T10")) == before
 
