@@ -259,7 +259,9 @@ def every_kind_of_page(demo):
     )
     routes = (route for module in PAGES for route in module.router.routes)
     paths = {
-        route.path.replace("approvals/{job_id}", f"approvals/{approval['id']}")
+        route.path.replace("approvals/{job_id}", f"approvals/{approval['id']}").replace(
+            "/zone-season", f"/zone-season?zone={string['zone']}"
+        )
         for route in routes
         if "GET" in route.methods
     }
