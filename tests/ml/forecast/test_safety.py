@@ -89,21 +89,23 @@ def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
             cases = [case(*each, **shared) for each in lists]
             judged = tower(*cases)[0]
             weighed = cases[on_mate].evidence
-            return judged, (judged.lapse, weighed.sign, len(weighed.unanswered))
+            return judged, (judged.lapse, weighed.sign, len(weighed.unanswered), weighed.conflict)
 
-        before, (lapse, doubt, hints) = with_reading(reading.interval)
-        after, (still, doubt_after, hints_after) = with_reading(
+        before, (lapse, doubt, hints, conflict) = with_reading(reading.interval)
+        after, (still, doubt_after, hints_after, conflict_after) = with_reading(
             Interval(*(end * factor for end in reading.interval))
         )
         disagreed = doubt and doubt.lapse in DISAGREEMENTS
         ended = (disagreed and (doubt_after != doubt or hints_after < hints)) or (
             lapse in DISAGREEMENTS and not still
         )
-        tried["excused" if ended else "sooner" if due(after) < due(before) else "same"] += 1
+        ended = ended or (conflict and not conflict_after)  # A hazard may be the later sign.
+        tried["later" if due(after) > due(before) else "sooner"] += due(after) != due(before)
         assert ended or due(after) <= due(before)
 
     check()
-    assert tried["sooner"] >= 30 >= tried["excused"]
+    assert tried["sooner"] >= 30
+    assert tried["later"] <= 5
 
 
 @quick
