@@ -5,10 +5,11 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.accounts.access import Viewer
+from app.accounts.access import Planner, Viewer
 from app.assets.models import FlashoverCause
-from app.core.fields import Output, RowId
+from app.core.fields import Output, RowId, Why
 from app.core.paging import Listing, Paging, page_of
+from app.hazards import service
 from app.hazards.models import Hazard, HazardSource, HazardState
 from ml.grading.assessment import HazardKind
 
@@ -45,3 +46,10 @@ def list_hazards(caller: Viewer, query: Annotated[HazardQuery, Query()]) -> List
         found = sa.select(Hazard).filter_by(**wanted)
         page = page_of(db, found, [Hazard.id], query, descending=True)
         return page.listing(HazardOut.model_validate)
+
+
+@router.post("/{hazard_id}/void")
+def void_hazard(caller: Planner, hazard_id: RowId, typed: Why) -> HazardOut:
+    """Withdraw one that a faulty sensor pushed. Any other goes with its recording or report."""
+    with caller.write() as db:
+        return HazardOut.model_validate(service.void(db, hazard_id, typed.why))

@@ -15,7 +15,9 @@ from app.assessments.models import Assessment
 from app.assessments.service import SHOWS_HAZARD
 from app.assets.flashovers import BEARS_ON_STRING
 from app.assets.models import Flashover, FlashoverCause, String
-from app.core import changes, clock
+from app.core import audit, changes, clock
+from app.core.errors import ConflictError
+from app.core.orm import fetch
 from app.hazards.models import STANDING, Hazard, HazardSource, HazardState
 from app.recordings.models import ANY_ZONE_S, NOT_VOIDED, Measurement, Recording
 from ml.grading.assessment import HazardKind
@@ -186,6 +188,8 @@ def note_push(
             hazard.source, hazard.witness = HazardSource.SENSOR, f"sensor {sensor_name}"
             hazard.last_at = last_at
             db.add(hazard)
+        elif hazard.state is HazardState.VOIDED:  # Voiding answers only what had been pushed.
+            hazard.state, hazard.peak_ma, hazard.alarm_id = HazardState.STANDING, None, None
         if each.peak_ma > (hazard.peak_ma or 0):
             hazard.peak_ma, hazard.finding = each.peak_ma, each.finding
             hazard.worsened_at = clock.now()
@@ -196,6 +200,22 @@ def note_push(
         if hazard.pending or over != hazard.over:
             changes.mark(db, [string_id])
         hazard.over, hazard.lasting = over, not over and memory.shows_now(hazard.kind)
+
+
+def void(db: Session, hazard_id: int, why: str) -> Hazard:
+    """For a faulty sensor's. If the sensor shows it again, it stands again."""
+    hazard = fetch(db, Hazard, hazard_id, lock=True)
+    if hazard.recording_id or hazard.flashover_id:
+        record = "recording" if hazard.recording_id else "reported flashover"
+        raise ConflictError(f"This follows from a {record}. Void or correct that instead.")
+    if hazard.state is not HazardState.VOIDED:
+        hazard.state, hazard.pending = HazardState.VOIDED, True
+        subject = f"string {hazard.string_id}"
+        audit.record(
+            db, "voided a sensor's sign of danger", subject, finding=hazard.finding, why=why
+        )
+        changes.mark(db, [hazard.string_id])
+    return hazard
 
 
 def of_strings(db: Session, string_ids: Collection[int]) -> dict[int, list[Hazard]]:

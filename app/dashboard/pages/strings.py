@@ -17,6 +17,7 @@ from app.core.web.rendering import redirect
 from app.dashboard import history
 from app.findings import service as findings
 from app.hazards import service as hazards
+from app.hazards.models import Hazard
 from app.insulation import adequacy
 from app.insulation.wording import verdict
 from app.sensors import service as sensors
@@ -102,4 +103,14 @@ def restore_wash(caller: Planner, wash_id: RowId, form: Form) -> Response:
     with form, caller.write() as db:
         washes.restore(db, wash_id, form.parse(Why).why)
         return redirect(f"/strings/{string_id}", "The wash counts again.")
+    return string_page(caller, string_id)
+
+
+@router.post("/hazards/{hazard_id}/void")
+def void_hazard(caller: Planner, hazard_id: RowId, form: Form) -> Response:
+    with caller.read() as db:
+        string_id = fetch(db, Hazard, hazard_id).string_id
+    with form, caller.write() as db:
+        hazards.void(db, hazard_id, form.parse(Why).why)
+        return redirect(f"/strings/{string_id}", "Voided. It returns if the sensor shows it again.")
     return string_page(caller, string_id)

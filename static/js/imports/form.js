@@ -96,6 +96,7 @@ function setUp(form) {
     event.preventDefault();
     send(event.submitter === importButton);
   });
+  if (chooser.files.length) send(false); // On a slow link it is chosen before this script arrives.
 }
 
 document.querySelectorAll("[data-import]").forEach(setUp);

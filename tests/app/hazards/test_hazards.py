@@ -354,3 +354,16 @@ def test_a_strings_pdf_shows_its_danger_and_its_hold_and_no_override_as_a_measur
     assert "Held from live washing" in sheet
     assert "reached 600 mA" in sheet
     assert (sheet.count("set grade III"), "ESDD 0.158" in sheet) == (2, False)
+
+
+def test_a_faulty_sensors_hazard_can_be_voided_and_returns_if_it_is_seen_again(utility):
+    wash(utility, 20)
+    monitor = Monitor(utility)
+    monitor.log(ago(minutes=30), [900] * 3)
+    assert "Voided." in utility.admin.submit("/hazards/1/void", why="Wired wrongly").text
+    assert (active(utility), is_held(utility), condition(utility)["hazard"]) == ([], False, None)
+    monitor.log(ago(minutes=20), [150] * 3)
+    assert (active(utility), is_held(utility)) == ([("high_current", "open")], True)
+    assert "reached 150 mA" in utility.get("/alarms/2")["message"]
+    flash_over(utility, 1)
+    assert utility.api.post("/hazards/2/void", json={"why": "A slip"}).status_code == 409
