@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 pytest_plugins = [
     "tests.support.servers",
@@ -17,6 +18,8 @@ pytest_plugins = [
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None)
 settings.load_profile("seeded")
+# It also draws on the constants of whichever modules are loaded, which differ from run to run.
+providers._get_local_constants = lambda: providers._local_constants
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
 

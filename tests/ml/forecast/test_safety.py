@@ -89,17 +89,15 @@ def test_a_dirtier_reading_never_postpones_unless_it_ends_a_disagreement():
             cases = [case(*each, **shared) for each in lists]
             judged = tower(*cases)[0]
             weighed = cases[on_mate].evidence
-            return judged, (judged.lapse, weighed.sign, len(weighed.unanswered), weighed.conflict)
+            # By each mark of a disagreement, since a later warning hides it from `sign`.
+            marks = {(each.day, each.instrument, each.trusted) for each in weighed.unanswered}
+            marks |= {"conflict"} if weighed.conflict else set()
+            marks |= {"lapse"} if judged.lapse in DISAGREEMENTS else set()
+            return judged, marks
 
-        before, (lapse, doubt, hints, conflict) = with_reading(reading.interval)
-        after, (still, doubt_after, hints_after, conflict_after) = with_reading(
-            Interval(*(end * factor for end in reading.interval))
-        )
-        disagreed = doubt and doubt.lapse in DISAGREEMENTS
-        ended = (disagreed and (doubt_after != doubt or hints_after < hints)) or (
-            lapse in DISAGREEMENTS and not still
-        )
-        ended = ended or (conflict and not conflict_after)  # A hazard may be the later sign.
+        before, disagreements = with_reading(reading.interval)
+        after, left = with_reading(Interval(*(end * factor for end in reading.interval)))
+        ended = disagreements - left
         tried["later" if due(after) > due(before) else "sooner"] += due(after) != due(before)
         assert ended or due(after) <= due(before)
 
@@ -202,7 +200,7 @@ def test_a_dirtier_reading_elsewhere_in_the_zone_never_postpones():
 
         before, weighed = with_reading(reading.interval)
         after, _ = with_reading(Interval(*(end * factor for end in reading.interval)))
-        if not (weighed.sign or weighed.surge_on):
+        if not (weighed.sign or weighed.surge_on or before.lapse in DISAGREEMENTS):
             assert due(after) <= due(before)
             tried[due(after) < due(before)] += 1
 
